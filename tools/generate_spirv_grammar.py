@@ -48,7 +48,8 @@ def row(number, name, operands, entry, group=""):
     capabilities = ",".join(entry.get("capabilities", []))
     extension = [*sorted(entry.get("extensions", []), key=lambda e: "KHR" not in e), ""][0]
     version = entry.get("version", "1.0").replace("None", "9.9").replace("1.0", "")
-    return f"{number};{name};{operands};{group};{capabilities};{extension};{version}".rstrip(";")
+    names = ",".join([name, *entry.get("aliases", [])])
+    return f"{number};{names};{operands};{group};{capabilities};{extension};{version}".rstrip(";")
 
 
 def tables_of(grammar, name):
@@ -88,7 +89,7 @@ def main(folder):
     )
     text = header + "from typing import Final\n\n"
     text += "EXTENDED_SETS: Final = (\n" + "".join(f'    "{n}",\n' for n in EXTENDED_SETS) + ")\n\n"
-    text += "# number;name;operands;group;capabilities;extension;version\n"
+    text += "# number;name and aliases;operands;group;capabilities;extension;version\n"
     text += "TABLES: Final[dict[str, str]] = {\n"
     for name, rows in tables.items():
         text += f'    "{name}": """\n' + "\n".join(rows) + '\n""",\n'

@@ -21,10 +21,10 @@ _UNKNOWN: Final = "Unknown_"
 class Row:
     def __init__(self, line: str) -> None:
         fields = (line + ";" * 6).split(";")
-        number, name, operands, group, capabilities, extension, version = fields[:7]
+        number, names, operands, group, capabilities, extension, version = fields[:7]
         tokens = operands.split(",") if operands else []
         self.number = int(number)
-        self.name = name
+        self.name = names.partition(",")[0]
         self.has_type = "t" in tokens
         self.has_result = "r" in tokens
         self.operands = [token for token in tokens if token not in ("t", "r")]
@@ -40,6 +40,7 @@ class Table:
     """The core instructions ("Op"), an extended instruction set, or an enumeration.
 
     A number that the grammar lacks is called `Unknown_<number>`, with `unknown` as its operands.
+    Khronos keeps a name as an alias when it promotes an extension, so saved text stays writable.
     """
 
     def __init__(self, text: str, unknown: str) -> None:
@@ -52,7 +53,8 @@ class Table:
             fields = line.split(";", 2)
             number = int(fields[0])
             self.lines[number] = line
-            self.numbers[fields[1]] = number
+            for name in fields[1].split(","):
+                self.numbers[name] = number
 
     def row(self, number: int) -> Row:
         found = self.rows.get(number)

@@ -22,6 +22,7 @@ from nirpy.ir.ops.intrinsics import (
 from nirpy.ir.types import POINTER, VECTOR, VOID_TYPE
 from nirpy.ir.values import Operand, Value
 
+_STRUCTURE: Final = (Op.FunctionParameter, Op.Phi, Op.LoopMerge, Op.SelectionMerge)
 _PURE_GROUPS: Final = ("Arithmetic", "Bit", "Relational_and_Logical", "Conversion", "Composite")
 _PURE_NAMES: Final = frozenset(
     """
@@ -39,10 +40,10 @@ _VOLATILE_TEXEL: Final = 0x800
 def carry(cursor: Cursor, opcode: int, at: int, end: int) -> None:
     module, words = cursor.module, cursor.words
     row = CORE.row(opcode)
-    if row.group in ("Annotation", "Debug", "Mode-Setting", "Function", "Extension"):
+    if row.group in ("Annotation", "Debug", "Mode-Setting", "Extension"):
         if opcode != Op.ExtInst:
             raise module.error("it cannot stand here")
-    elif row.has_result != row.has_type or opcode in (Op.Phi, Op.LoopMerge, Op.SelectionMerge):
+    elif row.has_result != row.has_type or opcode in _STRUCTURE:
         raise module.error("it cannot stand here")
     type = module.type(words[at + 1]) if row.has_type else VOID_TYPE
     id = words[at + 2] if row.has_type else 0

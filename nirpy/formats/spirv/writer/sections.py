@@ -16,6 +16,7 @@ from nirpy.formats.spirv.writer.declarations import (
     decorate,
     encode,
     intern_type,
+    operand_id,
     type_id,
 )
 from nirpy.formats.spirv.writer.entry_points import write_entry_points
@@ -76,6 +77,7 @@ def _write_globals(out: Output) -> None:
     for variable in shader.variables:
         if variable.mode == SSBO and variable.space.storage == "Uniform":
             out.buffer_blocks.add(without_arrays(variable.type))
+    _write_workgroup_sizes(out)
     late: list[Declaration] = []
     for declaration in shader.declarations:
         if declaration.op == "OpExtInst" or declaration.op == "address_of":
@@ -88,6 +90,15 @@ def _write_globals(out: Output) -> None:
         write_variable(out, variable, out.globals)
     for declaration in late:
         declaration_id(out, declaration)
+
+
+def _write_workgroup_sizes(out: Output) -> None:
+    """They must come before any cooperative matrix type that is spread over a workgroup."""
+    for entry in out.shader.entry_points:
+        for mode in entry.modes:
+            if mode.name == "LocalSizeId":
+                for size in mode.operands:
+                    operand_id(out, size)
 
 
 def _names_variable(declaration: Declaration) -> bool:
