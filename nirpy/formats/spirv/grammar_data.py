@@ -440,6 +440,7 @@ TABLES: Final[dict[str, str]] = {
 4501;OpImageBlockMatchWindowSADQCOM;t,r,i,i,i,i,i;Image;TextureBlockMatch2QCOM;;9.9
 4502;OpImageBlockMatchGatherSSDQCOM;t,r,i,i,i,i,i;Image;TextureBlockMatch2QCOM;;9.9
 4503;OpImageBlockMatchGatherSADQCOM;t,r,i,i,i,i,i;Image;TextureBlockMatch2QCOM;;9.9
+4505;OpBFloat16MulAddQCOM;t,r,i,i,i;Arithmetic;BFloat16MulAddQCOM;;9.9
 4540;OpCompositeConstructCoopMatQCOM;t,r,i;Composite;CooperativeMatrixConversionQCOM;;9.9
 4541;OpCompositeExtractCoopMatQCOM;t,r,i;Composite;CooperativeMatrixConversionQCOM;;9.9
 4542;OpExtractSubArrayQCOM;t,r,i,i;Composite;CooperativeMatrixConversionQCOM;;9.9
@@ -1127,6 +1128,8 @@ TABLES: Final[dict[str, str]] = {
 4463;RoundingModeRTZ;n;;RoundingModeRTZ;SPV_KHR_float_controls;1.4
 4489;NonCoherentTileAttachmentReadQCOM;;;TileShadingQCOM;;9.9
 4490;TileShadingRateQCOM;n,n,n;;TileShadingQCOM;;9.9
+4507;SubgroupSizeHalfQCOM;;;SubgroupSizeQCOM;;9.9
+4508;SubgroupSizeFullQCOM;;;SubgroupSizeQCOM;;9.9
 5017;EarlyAndLateFragmentTestsAMD;;;Shader;SPV_AMD_shader_early_and_late_fragment_tests;9.9
 5027;StencilRefReplacingEXT;;;StencilExportEXT;SPV_EXT_shader_stencil_export;9.9
 5069;CoalescingAMDX;;;ShaderEnqueueAMDX;;9.9
@@ -1811,6 +1814,8 @@ TABLES: Final[dict[str, str]] = {
 4495;TileShadingQCOM;;;Shader;SPV_QCOM_tile_shading;9.9
 4496;CooperativeMatrixConversionQCOM;;;CooperativeMatrixKHR;SPV_QCOM_cooperative_matrix_conversion;9.9
 4498;TextureBlockMatch2QCOM;;;;SPV_QCOM_image_processing2;9.9
+4504;BFloat16MulAddQCOM;;;;SPV_QCOM_bfloat16_muladd;9.9
+4506;SubgroupSizeQCOM;;;;SPV_QCOM_subgroup_size;9.9
 4539;MultipleWaitQueuesQCOM;;;;SPV_QCOM_multiple_wait_queues;9.9
 4543;ImageGatherLinearQCOM;;;;SPV_QCOM_image_processing3;9.9
 4544;ImageGatherExtendedModesQCOM;;;;SPV_QCOM_image_processing3;9.9
