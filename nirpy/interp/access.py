@@ -46,7 +46,7 @@ def load(invocation: Invocation, pointer: Pointer, type: Type) -> Data:
         for index in range(count):
             parts.append(load(invocation, part(invocation, pointer, type, index), type.part(index)))
         return tuple(parts)
-    size = lane_bytes(type) or HANDLE_BYTES
+    size = lane_bytes(type) or min(layout_of(type).size, HANDLE_BYTES)
     lanes = read(invocation, pointer, size, type.components or 1, layout_of(type).step)
     if type.bit_size == 1:
         return tuple([undefined(1) if lane > BITS else int(lane != 0) for lane in lanes])
@@ -67,7 +67,7 @@ def store(
     lanes = invocation.lanes(data, type)
     if type.bit_size == 1:
         lanes = tuple([undefined(32) if lane > BITS else lane for lane in lanes])
-    size = lane_bytes(type) or HANDLE_BYTES
+    size = lane_bytes(type) or min(layout_of(type).size, HANDLE_BYTES)
     write(invocation, pointer, size, lanes, layout_of(type).step, mask)
 
 

@@ -21,10 +21,12 @@ from nirpy.ir.types import (
     VECTOR,
     Type,
 )
+from nirpy.ir.values import Const
 from nirpy.limits import MAX_ARRAY_LENGTH, MAX_TYPE_DEPTH
 
 HANDLE_BYTES: Final = 8
 BOOL_BYTES: Final = 4
+_CARRIED_VECTORS: Final = ("OpTypeVector", "OpTypeVectorIdEXT", "OpTypeMatrix")
 
 
 @final
@@ -97,12 +99,28 @@ def _measure(type: Type, depth: int) -> Layout:
     elif type.kind == STRUCT:
         layout = _measure_members(type, depth)
     else:
-        layout = Layout(HANDLE_BYTES, HANDLE_BYTES)
+        size = _carried_number_bytes(type) or HANDLE_BYTES
+        layout = Layout(size, min(size, HANDLE_BYTES))
         layout.is_concrete = layout.is_numeric = False
     if not type.is_aggregate:
         layout.leaf_types[type] = None
     type.cached_layout = layout
     return layout
+
+
+def _carried_number_bytes(type: Type) -> int:
+    """The size of a number without a model, such as a bfloat16, or of a vector of them; else 0.
+
+    They lie at stated offsets in buffers, where a handle's slot would cover their neighbours.
+    A specializable count of lanes is taken for one, which tells them apart just as well.
+    """
+    first, second = (*type.operands, None, None)[:2]
+    if type.name in ("OpTypeFloat", "OpTypeInt") and isinstance(first, int):
+        return (first + 7) >> 3
+    if type.name not in _CARRIED_VECTORS or not isinstance(first, Type):
+        return 0
+    count = second.lanes[0] if isinstance(second, Const) and second.lanes else second
+    return layout_of(first).size * (count if isinstance(count, int) else 1)
 
 
 def _measure_lanes(type: Type) -> Layout:
