@@ -2,8 +2,9 @@
 
 Nothing is folded where devices may disagree with the row: an undefined result such as a
 division by zero, a NaN or a denormal, an approximated function that leaves the finite range,
-or float arithmetic under a rounding mode other than the default. A specialization constant is
-no constant here.
+or float arithmetic under a rounding mode other than the default. Nor is an operation folded where
+devices use a formula that can be off by more than rounding, as in `mod(1.0, 0.1)`, or promise no
+precision, as in a shader's `sin(1000.0)`. A specialization constant is no constant here.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from nirpy.ir.instructions import Alu
 from nirpy.ir.numbers import MIN_EXPONENT, bits_to_float
 from nirpy.ir.ops.alu import GATHER, INEXACT, REPACK
 from nirpy.ir.ops.known import CONSTRUCT, COPY_LOGICAL, MOV
+from nirpy.ir.ops.precision_table import CONDITIONAL_OPS, devices_agree
 from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import VECTOR, Type
 from nirpy.ir.values import UNDEF, Const, Value
@@ -70,6 +72,10 @@ def evaluate(shader: Shader, alu: Alu, srcs: list[Value]) -> Value | None:
     sizes = [src.type.bit_size for src in srcs]
     for index, port in enumerate(op.inputs):
         if port.kind == "f" and not are_ordinary(shader, operands[index], sizes[index], op.flags):
+            return None
+    if op.name in CONDITIONAL_OPS:
+        is_kernel = any([entry.stage == "kernel" for entry in shader.entry_points])
+        if not devices_agree(op.name, sizes[0], op.numbers(operands, sizes), is_kernel):
             return None
     lanes: list[int] = []
     for lane in op.evaluate(operands, sizes, alu.type.bit_size):

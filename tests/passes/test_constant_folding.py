@@ -6,6 +6,8 @@ import pytest
 from nirpy.ir import ALU_OPS
 from nirpy.ir.numbers import float_to_bits
 
+SHADER = "shader: MESA_SHADER_COMPUTE"
+
 
 def folded(operation, size, result):
     return f"- {size} %r = {operation}\n+ {size} %r = load_const ({result})\n@use (%r)"
@@ -31,8 +33,6 @@ def folded(operation, size, result):
         ("fround_even 2.5", "2.0"),
         ("f2i32 -2.75", "-2"),
         ("u2f32 0xffffffff", "4294967296.0"),
-        # Rounding the product first would give 0.
-        ("ffma 4097.0, 4097.0, -16785408.0", "1.0"),
     ],
 )
 def test_scalar(rewrites, operation, result):
@@ -136,3 +136,105 @@ def test_matrix_without_an_ordinary_inverse(result, columns):
         @use (%x, %r)
     """)
     assert "fmat_inverse" in text
+
+
+@pytest.mark.parametrize(
+    "operation",
+    [
+        "fmod 1.0, 0.1",  # the quotient rounds to 10
+        "frem 1.0, 0.1",
+        "fmod 21.0, 7.0",  # 21 * (1 / 7) may fall short of 3
+        "fmod 1e10, 3.0",
+        "ffma 4097.0, 4097.0, -16785408.0",  # 0 where it is not fused
+        "ffma_weak 4097.0, 4097.0, -16785408.0",
+        "ffma 3e38, 2.0, -3e38",
+        "flrp 1e10, 1.0, 1.0",  # 0 as x + (y - x) * t
+        "flrp -3e38, 3e38, 0.5",
+        "fsmoothstep 1.0, 0.0, 0.25",
+        "fsmoothstep -3e38, 3e38, 0.0",
+        "fdiv 3e38, 2e38",  # the reciprocal is a denormal
+        "fpow -2.0, 2.0",
+        "fpow 0.0, 0.0",
+        "fpow 1.0000001, 1e7",
+        "fsin 1000.0",
+        "fcos -4.0",
+        "ftan 1.5707963",
+        "fatan2 0.0, 0.0",
+        "fatan2 -0.0, -1.0",
+        "facos 0.9999999",
+        "fsinh 1e-10",
+        "fcosh 89.0",
+        "ftanh 100.0",
+        "fasinh -10000.0",
+        "facosh 1e30",
+        "fatanh 1e-10",
+        "flog 1.0000001",
+        "ldexp 1e-30, 200",
+        "fclamp 0.5, 1.0, 0.0",
+        "iclamp 0, 1, -1",
+    ],
+)
+def test_formula_that_is_off_by_more_than_rounding(keeps, operation):
+    keeps(f"32 %r = {operation}", SHADER)
+
+
+@pytest.mark.parametrize(
+    ("lanes", "operation"),
+    [
+        ("1e30, 0.0", "32 %r = flength %k"),
+        ("1e-30, 1e-30", "32 %r = flength %k"),
+        ("1e30, 0.0", "32 %r = fdistance %k, %k.yx"),
+        ("1e30, 0.0", "32x2 %r = fnormalize %k"),
+        ("1e-30, 0.0", "32x2 %r = fnormalize %k"),
+        ("1e10, 1.0, -1e10", "32 %r = fdot3 %k, %k.yyy"),
+        ("0.1, 0.3, 0.7", "32x3 %r = fcross %k, %k"),
+        ("0.70710678, 0.70710678, 1.0, 0.0", "32x2 %r = freflect %k.zw, %k.xy"),
+        ("0.1, -0.1", "32x2 %r = ffaceforward %k, %k, %k.xx"),
+        ("0.6, 0.8, 1.0, 0.0", "32x2 %r = frefract %k.xy, %k.zw, 1.25"),
+        ("1e-6, 1.0", "32 %r = pack_half_2x16 %k"),
+        ("-0.5, 0.0", "32 %r = pack_snorm_2x16 %k"),
+        ("0x00010001", "32x2 %r = unpack_half_2x16 %k"),
+    ],
+)
+def test_vector_formula_that_is_off_by_more_than_rounding(keeps, lanes, operation):
+    width = lanes.count(",") + 1
+    keeps(f"32{f'x{width}' * (width > 1)} %k = load_const ({lanes})\n{operation}", SHADER)
+
+
+@pytest.mark.parametrize(
+    ("operation", "result"),
+    [
+        ("fmod -7.5, 2.0", "0.5"),
+        ("frem -7.5, 2.0", "-1.5"),
+        ("fmod 10.0, 3.0", "1.0"),
+        ("fmod 8.0, 4.0", "0.0"),
+        ("fdiv 1.0, 3.0", "0.33333334"),
+        ("ffma 2.0, 3.0, -6.0", "0.0"),
+        ("flrp 2.0, 4.0, 0.25", "2.5"),
+        ("fsmoothstep 0.0, 3.0, 1.5", "0.5"),
+        ("fsmoothstep 0.0, 3.0, 4.0", "1.0"),
+        ("fpow 2.0, 10.0", "1024.0"),
+        ("fcos 3.14159274", "-1.0"),
+        ("flength %k", "5.0"),
+        ("fdot2 %k, %k", "25.0"),
+    ],
+)
+def test_formula_that_only_rounds(rewrites, operation, result):
+    vector = "- 32x2 %k = load_const (3.0, 4.0)\n" * ("%k" in operation)
+    rewrites(vector + folded(operation, 32, result), SHADER)
+
+
+def test_normalize(rewrites):
+    rewrites("- 32x2 %k = load_const (3.0, 4.0)\n" + folded("fnormalize %k", "32x2", "0.6, 0.8"))
+
+
+@pytest.mark.parametrize(
+    ("operation", "result"),
+    [
+        ("ffma 4097.0, 4097.0, -16785408.0", "1.0"),
+        ("frem 1.0, 0.1", "0.099999987"),
+        ("fpow -2.0, 2.0", "4.0"),
+    ],
+)
+def test_opencl_promises_more(rewrites, operation, result):
+    rewrites(folded(operation, 32, result), "shader: MESA_SHADER_KERNEL")

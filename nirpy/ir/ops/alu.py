@@ -76,10 +76,8 @@ class AluOp:
             return list(repack(operands[0], operand_sizes[0], result_size))
         function = self.function
         assert function is not None
-        size = result_size
-        numbers: list[list[Any]] = []
-        for port, lanes, lane_size in zip(self.inputs, operands, operand_sizes):
-            numbers.append([_decode(port.kind, bits, lane_size) for bits in lanes])
+        size, numbers = result_size, self.numbers(operands, operand_sizes)
+        for port, lane_size in zip(self.inputs, operand_sizes):
             if port.bit_size == SHARED_SIZE:
                 size = lane_size
         if self.is_per_lane:
@@ -89,6 +87,13 @@ class AluOp:
             result = function(size, *whole)
             results = [result] if self.output.width == 1 else result
         return [_encode(self.output.kind, result, result_size) for result in results]
+
+    def numbers(self, operands: list[list[int]], operand_sizes: list[int]) -> list[list[Any]]:
+        """What the bits of each operand's lanes mean to this operation."""
+        numbers: list[list[Any]] = []
+        for port, lanes, size in zip(self.inputs, operands, operand_sizes):
+            numbers.append([_decode(port.kind, bits, size) for bits in lanes])
+        return numbers
 
     @property
     def can_evaluate(self) -> bool:
