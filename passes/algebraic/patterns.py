@@ -37,6 +37,7 @@ class Pattern:
         else:
             assert isinstance(expression, float)
             self.kind, self.real = REAL, expression
+        self.is_literal = self.kind >= INTEGER
 
     def bits(self, bit_size: int) -> int:
         if self.kind == REAL:
@@ -54,7 +55,7 @@ class Rule:
         srcs = self.pattern.srcs
         self.needs_constant = max([src.kind for src in srcs]) >= CONSTANT_NAME
         self.needs_twins = [(src.kind, src.number) for src in srcs] == [(NAME, 0), (NAME, 0)]
-        self.literals = [src for src in srcs if src.kind >= INTEGER]
+        self.literals = [src for src in srcs if src.is_literal]
         self.inner_ops = [src.op for src in srcs if src.op is not None]
 
 

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from typing import final
+from typing import Final, final
 
-from nirpy.ir.builder import Builder, result_type
+from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import Alu, Swizzle
 from nirpy.ir.modes import EXACT, NON_UNIFORM, RELAXED_PRECISION
-from nirpy.ir.ops.alu import COMMUTATIVE, SHARED_SIZE
+from nirpy.ir.ops.alu import COMMUTATIVE, SHARED_SIZE, AluOp, Port
 from nirpy.ir.shader import Function
-from nirpy.ir.types import VECTOR, Type, resized
+from nirpy.ir.types import BOOL, FLOAT, INT, UINT, VECTOR, Type, vector
 from nirpy.ir.values import CONST, Const, Value
 from nirpy.manager.protocol import Context
 from nirpy.passes._values import forward
-from nirpy.passes.algebraic.patterns import CONSTANT_NAME, NAME, NAMES, RULES, Pattern, Rule
+from nirpy.passes.algebraic.patterns import NAME, NAMES, RULES, Pattern, Rule
 from nirpy.passes.constant_folding import evaluate
 from nirpy.passes.cse import is_same_value
+
+_DEFAULT_SIZE: Final = 32  # of a literal that may have any size, such as a shift count
 
 
 def algebraic(function: Function, context: Context) -> bool:
@@ -53,12 +55,12 @@ class Rewriter:
             self._unbind(0)
             if not self._match(rule.pattern, alu):
                 continue
-            if self._bit_size(rule.replacement, alu.type.bit_size) != alu.type.bit_size:
+            if self._bit_size(rule.replacement) not in (0, alu.type.bit_size):
                 continue
             if not self.context.rewrite("apply an identity", alu):
                 return False
             self.builder.move_before(alu)
-            forward(self.builder, alu, self._build(rule.replacement, alu))
+            forward(self.builder, alu, self._build(rule.replacement, alu.type, alu))
             return True
         return False
 
@@ -113,7 +115,7 @@ class Rewriter:
             return not src.decorations and not src.flags & NON_UNIFORM and self._match(pattern, src)
         if pattern.kind != NAME and src.kind != CONST:
             return False
-        if pattern.kind in (NAME, CONSTANT_NAME):
+        if not pattern.is_literal:
             return self._bind(pattern.number, alu, index)
         assert isinstance(src, Const)
         bits = pattern.bits(src.type.bit_size)
@@ -139,32 +141,43 @@ class Rewriter:
         assert owner is not None
         return owner.srcs[index], owner.swizzle(index)
 
-    def _bit_size(self, pattern: Pattern, default: int) -> int:
+    def _bit_size(self, pattern: Pattern) -> int:
+        """0 where nothing in the expression settles it, as for a literal."""
         op = pattern.op
         if op is None:
-            is_name = pattern.kind in (NAME, CONSTANT_NAME)
-            return self._named(pattern)[0].type.bit_size if is_name else default
-        if op.output.bit_size > 0:
-            return op.output.bit_size
-        first = 0 if op.inputs[0].bit_size == SHARED_SIZE else 1
-        return self._bit_size(pattern.srcs[first], default)
+            return 0 if pattern.is_literal else self._named(pattern)[0].type.bit_size
+        if op.output.bit_size == SHARED_SIZE:
+            return self._shared_size(pattern, op)
+        return max(op.output.bit_size, 0)
 
-    def _build(self, pattern: Pattern, root: Alu) -> Value:
+    def _shared_size(self, pattern: Pattern, op: AluOp) -> int:
+        for port, src in zip(op.inputs, pattern.srcs):
+            size = self._bit_size(src) if port.bit_size == SHARED_SIZE else 0
+            if size:
+                return size
+        return 0
+
+    def _build(self, pattern: Pattern, type: Type, root: Alu) -> Value:
         builder, op = self.builder, pattern.op
+        if pattern.is_literal:
+            return builder.shader.integer(pattern.bits(type.bit_size), type)
         if op is None:
-            if pattern.kind not in (NAME, CONSTANT_NAME):
-                return builder.shader.integer(pattern.bits(root.type.bit_size), root.type)
             value, swizzle = self._named(pattern)
             return builder.swizzle(value, swizzle) if swizzle else value
+        shared = self._shared_size(pattern, op)
+        if not shared:
+            shared = type.bit_size if op.output.bit_size == SHARED_SIZE else _DEFAULT_SIZE
         srcs: list[Value] = []
         swizzles: list[Swizzle] = []
-        for src in pattern.srcs:
-            value, swizzle = self._named(src) if src.op is None else (self._build(src, root), ())
+        for port, src in zip(op.inputs, pattern.srcs):
+            if src.op is None and not src.is_literal:
+                value, swizzle = self._named(src)
+            else:
+                size = shared if port.bit_size == SHARED_SIZE else max(port.bit_size, 0)
+                wanted = _source_type(port, size or self._bit_size(src) or _DEFAULT_SIZE, type)
+                value, swizzle = self._build(src, wanted, root), ()
             srcs.append(value)
             swizzles.append(swizzle)
-        type: Type = root.type
-        if self._bit_size(pattern, type.bit_size) != type.bit_size:
-            type = resized(result_type(op, srcs), type.components)
         made = builder.alu(op, type, srcs, swizzles if any(swizzles) else None)
         made.flags = root.flags & (EXACT | RELAXED_PRECISION)
         if all([src.kind == CONST for src in srcs]):
@@ -173,3 +186,14 @@ class Rewriter:
                 made.remove()
                 return folded
         return made
+
+
+def _source_type(port: Port, bit_size: int, result: Type) -> Type:
+    """It keeps the result's hint where that suits the operand."""
+    if bit_size == 1:
+        base = BOOL
+    elif port.kind == "f" or (port.kind == "x" and result.base == FLOAT):
+        base = FLOAT
+    else:
+        base = INT if result.base == INT else UINT
+    return vector(base, bit_size, port.width if port.width > 0 else result.components)

@@ -2,8 +2,8 @@
 
 A name matches any source, the same each time it appears; `#c` matches only a constant. A number
 matches a constant with that value in every lane, -1 being all ones (so true) and 0 false. The
-first two sources of a commutative operation match in either order. An operation of a
-replacement whose sources are all constants is folded.
+first two sources of a commutative operation match in either order. In a replacement, a
+number takes the size that its place asks for, and an operation on constants alone is folded.
 """
 
 from __future__ import annotations

@@ -9,6 +9,7 @@ import nirpy
 from nirpy.interp import compare
 from nirpy.ir import ALU_OPS
 from nirpy.ir.numbers import float_to_bits
+from nirpy.passes.algebraic.patterns import RULES, Rule
 from nirpy.passes.algebraic.rules_table import EXACT_RULES, INEXACT_RULES
 
 INEXACT = "algebraic(inexact=true)"
@@ -175,3 +176,30 @@ def test_look_alike(keeps, text):
 
 def test_device_that_flushes_or_rounds_otherwise(keeps):
     keeps("%r = fmul %f, 1.0", "target: default_rounding=false")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "before", "after"),
+    [
+        (("inot", "a"), ("ixor", "a", -1), "%r = inot %v", "%r = ixor %v, %k"),
+        (("ineg", "a"), ("isub", 0, "a"), "%r = ineg %w", "%r = isub 0, %w"),
+        (("iadd", "a", "a"), ("ishl", "a", 1), "%r = iadd %w, %w", "%r = ishl %w, %one"),
+        (("fadd", "a", "a"), ("fmul", 2.0, "a"), "%r = fadd %f, %f", "%r = fmul 2.0, %f"),
+        (("b2i32", "c"), ("bcsel", "c", 1, 0), "%r = b2i32 %c", "32 %r = bcsel %c, 1, 0"),
+        (
+            ("ieq", "a", "b"),
+            ("ieq", 0, ("ixor", "a", "b")),
+            "%r = ieq %x, %y",
+            "%t = ixor %x, %y\n+ %r = ieq 0, %t",
+        ),
+    ],
+)
+def test_literal_in_a_replacement(rewrites, pattern, replacement, before, after):
+    constants = "+ 32x4 %k = load_const (-1)\n" * ("%k" in after)
+    constants += "+ 32 %one = load_const (1)\n" * ("%one" in after)
+    rules = RULES.setdefault(ALU_OPS[pattern[0]], [])
+    rules.insert(0, Rule(pattern, replacement, True))
+    try:
+        rewrites(f"{constants}- {before}\n+ {after}\n@use (%r)")
+    finally:
+        del rules[0]
