@@ -6,7 +6,7 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import attrs
 
@@ -14,6 +14,7 @@ from nirpy.api.optimizing import optimize
 from nirpy.api.reading import is_spirv, loads, read_file
 from nirpy.api.registry import DEFAULT_PIPELINE, PipelineSpec, build_pipeline
 from nirpy.api.writing import OutputFormat, dumps, find_format
+from nirpy.buffers import Buffer, bytes_of, is_buffer
 from nirpy.errors import NirpyError, UsageError
 from nirpy.ir import Shader, clone_shader
 from nirpy.manager.protocol import Pass
@@ -22,7 +23,8 @@ from nirpy.manager.results import Result
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
-BatchInput: TypeAlias = str | os.PathLike[str] | bytes | Shader
+BatchInput: TypeAlias = "str | os.PathLike[str] | Buffer | Shader"
+_Source: TypeAlias = str | os.PathLike[str] | bytes | Shader
 
 # Enough to feed a cluster, and few enough that a huge input is never all in memory.
 _TASKS_AHEAD = 1024
@@ -65,7 +67,7 @@ def optimize_batch(
     is. Without `format`, SPIR-V stays SPIR-V and all else becomes NIR text. `inputs` is consumed
     as the work goes on, `chunk_size` to a task.
     """
-    if isinstance(inputs, str | bytes | os.PathLike | Shader):
+    if isinstance(inputs, str | bytes | bytearray | memoryview | os.PathLike | Shader):
         raise UsageError("optimize_batch takes a list of inputs, not one")
     if chunk_size < 1:
         raise UsageError("chunk_size must be at least 1")
@@ -73,13 +75,19 @@ def optimize_batch(
     build_pipeline(pipeline, passes)
     find_format(format or "nir")
     settings = _Settings(pipeline, passes, format, options, verify, statistics)
+    sources = map(_source, inputs)
     if executor is None:
-        return (_process(settings, source) for source in inputs)
-    return _in_chunks(executor, settings, iter(inputs), chunk_size)
+        return (_process(settings, source) for source in sources)
+    return _in_chunks(executor, settings, sources, chunk_size)
+
+
+def _source(given: Any) -> _Source:
+    """Not every buffer object can travel to a worker, but its bytes can."""
+    return bytes_of(given, "an input") if is_buffer(given) and not isinstance(given, str) else given
 
 
 def _in_chunks(
-    executor: Executor, settings: _Settings, inputs: Iterator[BatchInput], size: int
+    executor: Executor, settings: _Settings, inputs: Iterator[_Source], size: int
 ) -> Iterator[BatchItem]:
     tasks: deque[Future[list[BatchItem]]] = deque()
     try:
@@ -94,11 +102,11 @@ def _in_chunks(
             task.cancel()
 
 
-def _process_chunk(settings: _Settings, chunk: list[BatchInput]) -> list[BatchItem]:
+def _process_chunk(settings: _Settings, chunk: list[_Source]) -> list[BatchItem]:
     return [_process(settings, source) for source in chunk]
 
 
-def _process(settings: _Settings, source: BatchInput) -> BatchItem:
+def _process(settings: _Settings, source: _Source) -> BatchItem:
     try:
         if isinstance(source, Shader):
             shader, default = clone_shader(source), "nir"

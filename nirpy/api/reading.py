@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable
 
+from nirpy.buffers import Buffer, bytes_of, is_buffer
 from nirpy.errors import InputError, LimitError, UsageError
 from nirpy.ir import INTRINSICS, Intrinsic, IntrinsicOp, Shader
 from nirpy.limits import MAX_INPUT_BYTES
@@ -41,7 +42,7 @@ def load(
 
 
 def loads(
-    data: str | bytes,
+    data: str | Buffer,
     *,
     name: str = "",
     bounds_checks: bool = True,
@@ -65,7 +66,7 @@ def load_all(
 
 
 def loads_all(
-    data: str | bytes,
+    data: str | Buffer,
     *,
     name: str = "",
     bounds_checks: bool = True,
@@ -81,15 +82,16 @@ def loads_all(
 
 
 def read_each(
-    data: str | bytes, name: str, bounds_checks: bool, intrinsics: Iterable[IntrinsicOp]
+    data: str | Buffer, name: str, bounds_checks: bool, intrinsics: Iterable[IntrinsicOp]
 ) -> list[Shader | InputError]:
     """Each shader, or in its place the reason why it cannot be read, which starts with `name`."""
-    if not isinstance(data, str | bytes | bytearray | memoryview):
+    if not isinstance(data, str) and not is_buffer(data):
         raise UsageError(f"expected str or bytes, not {type(data).__name__}: `load` takes a path")
+    content = data if isinstance(data, str) else bytes_of(data, "data")
     rows = {op.name: op for op in intrinsics}
     with PAUSE:
         try:
-            found = _read(data if isinstance(data, str) else bytes(data), name, bounds_checks, rows)
+            found = _read(content, name, bounds_checks, rows)
         except RecursionError:
             found = [LimitError("the input nests deeper than Python's recursion limit")]
         except InputError as error:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
 from typing import Final, final
 
+from nirpy.buffers import Buffer, bytes_of
 from nirpy.errors import InputError
 from nirpy.interp import interface
 from nirpy.interp.engine import run_workgroup
@@ -83,11 +85,11 @@ class Execution:
 
 def execute(
     shader: Shader,
-    arguments: Sequence[bytes | int | float] = (),
+    arguments: Sequence[Buffer | int | float] = (),
     *,
-    buffers: Mapping[int | tuple[int, ...], bytes] | None = None,
-    inputs: Mapping[int | str, bytes] | None = None,
-    push_constants: bytes = b"",
+    buffers: Mapping[int | tuple[int, ...], Buffer] | None = None,
+    inputs: Mapping[int | str, Buffer] | None = None,
+    push_constants: Buffer = b"",
     specialization: Mapping[int, int] | None = None,
     entry: str = "",
     groups: Sequence[int] = (1,),
@@ -98,29 +100,36 @@ def execute(
 
     A kernel's `arguments` are numbers, or bytes for a buffer. `buffers` go by binding, by
     (set, binding) or by (set, binding, array element), and `inputs` by location or built-in.
-    `specialization` maps a SpecId to unsigned bits.
+    `specialization` maps a SpecId to unsigned bits. Any buffer object, such as a NumPy array,
+    stands for its bytes, and is left as it is.
     """
     point, given = find_entry(shader, entry), Inputs()
     given.specialization = dict(specialization or {})
     types = argument_types(shader, point)
     for index, argument in enumerate(arguments):
         type = types.get(index)
-        if isinstance(argument, bytes):
-            bind_pointer(given, index, type, contents_of(argument))
+        if not isinstance(argument, int | float | Real):
+            bind_pointer(given, index, type, _contents(argument, f"argument {index}"))
         elif type is not None:
-            is_float = isinstance(argument, float) or type.base == FLOAT
-            bits = float_to_bits(argument, type.bit_size) if is_float else int(argument) & BITS
+            is_float = not isinstance(argument, Integral) or type.base == FLOAT
+            bits = (
+                float_to_bits(float(argument), type.bit_size) if is_float else int(argument) & BITS
+            )
             given.memory[interface.argument_key(index)] = contents_of(bits.to_bytes(8, "little"))
     for where, data in (buffers or {}).items():
         place = (0, where, 0) if isinstance(where, int) else (*where, 0)
-        bind_buffer(given, shader, place[0], place[1], place[2], contents_of(data))
+        bind_buffer(given, shader, place[0], place[1], place[2], _contents(data, f"buffer {where}"))
     for name, data in (inputs or {}).items():
         key = f"input {name}" if isinstance(name, str) else interface.location_key("input", name)
-        given.memory[key] = contents_of(data)
-    given.memory[interface.PUSH_CONSTANTS] = contents_of(push_constants)
+        given.memory[key] = _contents(data, f"input {name}")
+    given.memory[interface.PUSH_CONSTANTS] = _contents(push_constants, "push_constants")
     machine = Machine(shader, point, given, steps)
     machine.launch = Launch(three(local_size or fixed_size(machine)), three(groups))
     return dispatch(machine)
+
+
+def _contents(data: Buffer, what: str) -> Contents:
+    return contents_of(bytes_of(data, what))
 
 
 def three(numbers: Sequence[int], filler: int = 1) -> Lanes:
