@@ -43,6 +43,7 @@ __all__ = [
     "reflect",
     "set_collector_pause",
     "shader_pass",
+    "specialize",
 ]
 
 # Importing takes longer than optimizing a small shader, so each name waits for its first use.
@@ -52,7 +53,7 @@ if TYPE_CHECKING:
     from nirpy.api.batch import BatchItem, optimize_batch
     from nirpy.api.copying import clone
     from nirpy.api.optimizing import optimize
-    from nirpy.api.reading import load, load_all, loads, loads_all
+    from nirpy.api.reading import load, load_all, loads, loads_all, specialize
     from nirpy.api.reflection import Reflection, reflect
     from nirpy.api.registry import available_passes, find_pass
     from nirpy.api.writing import OutputFormat, dump, dumps, msl_binding_map
@@ -79,7 +80,7 @@ else:
         "api.batch": "BatchItem optimize_batch",
         "api.copying": "clone",
         "api.optimizing": "optimize",
-        "api.reading": "load load_all loads loads_all",
+        "api.reading": "load load_all loads loads_all specialize",
         "api.reflection": "Reflection reflect",
         "api.registry": "available_passes find_pass",
         "api.writing": "OutputFormat dump dumps msl_binding_map",

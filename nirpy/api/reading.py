@@ -8,7 +8,8 @@ from collections.abc import Iterable
 
 from nirpy.buffers import Buffer, bytes_of, is_buffer
 from nirpy.errors import InputError, LimitError, UsageError
-from nirpy.ir import INTRINSICS, Intrinsic, IntrinsicOp, Shader
+from nirpy.ir import INTRINSICS, Intrinsic, IntrinsicOp, Shader, clone_shader
+from nirpy.ir.overrides import GivenValues, Overrides
 from nirpy.limits import MAX_INPUT_BYTES
 from nirpy.manager.collector import PAUSE
 
@@ -32,13 +33,18 @@ def load(
     *,
     bounds_checks: bool = True,
     intrinsics: Iterable[IntrinsicOp] = (),
+    overrides: GivenValues | None = None,
 ) -> Shader:
     """Read the one shader in a file of SPIR-V, NIR text or WGSL.
 
     `bounds_checks` applies to WGSL. `intrinsics` are rows for names that NIR text may use.
+    `overrides` fixes WGSL overrides and specialization constants, by name or id.
     """
     with PAUSE:
-        return _only(load_all(path, bounds_checks=bounds_checks, intrinsics=intrinsics), "load_all")
+        return _only(
+            load_all(path, bounds_checks=bounds_checks, intrinsics=intrinsics, overrides=overrides),
+            "load_all",
+        )
 
 
 def loads(
@@ -47,10 +53,13 @@ def loads(
     name: str = "",
     bounds_checks: bool = True,
     intrinsics: Iterable[IntrinsicOp] = (),
+    overrides: GivenValues | None = None,
 ) -> Shader:
     """Like `load`, from a file's content. `name` stands for the file in messages."""
     with PAUSE:
-        shaders = loads_all(data, name=name, bounds_checks=bounds_checks, intrinsics=intrinsics)
+        shaders = loads_all(
+            data, name=name, bounds_checks=bounds_checks, intrinsics=intrinsics, overrides=overrides
+        )
         return _only(shaders, "loads_all")
 
 
@@ -59,10 +68,13 @@ def load_all(
     *,
     bounds_checks: bool = True,
     intrinsics: Iterable[IntrinsicOp] = (),
+    overrides: GivenValues | None = None,
 ) -> list[Shader]:
     """Read every shader in a file, such as a Mesa log."""
     data, name = read_file(path), os.fspath(path)
-    return loads_all(data, name=name, bounds_checks=bounds_checks, intrinsics=intrinsics)
+    return loads_all(
+        data, name=name, bounds_checks=bounds_checks, intrinsics=intrinsics, overrides=overrides
+    )
 
 
 def loads_all(
@@ -71,10 +83,11 @@ def loads_all(
     name: str = "",
     bounds_checks: bool = True,
     intrinsics: Iterable[IntrinsicOp] = (),
+    overrides: GivenValues | None = None,
 ) -> list[Shader]:
     """Like `load_all`, from a file's content."""
     shaders = []
-    for found in read_each(data, name, bounds_checks, intrinsics):
+    for found in read_each(data, name, bounds_checks, intrinsics, Overrides(overrides)):
         if isinstance(found, InputError):
             raise found
         shaders.append(found)
@@ -82,7 +95,11 @@ def loads_all(
 
 
 def read_each(
-    data: str | Buffer, name: str, bounds_checks: bool, intrinsics: Iterable[IntrinsicOp]
+    data: str | Buffer,
+    name: str,
+    bounds_checks: bool,
+    intrinsics: Iterable[IntrinsicOp],
+    overrides: Overrides,
 ) -> list[Shader | InputError]:
     """Each shader, or in its place the reason why it cannot be read, which starts with `name`."""
     if not isinstance(data, str) and not is_buffer(data):
@@ -91,7 +108,7 @@ def read_each(
     rows = {op.name: op for op in intrinsics}
     with PAUSE:
         try:
-            found = _read(content, name, bounds_checks, rows)
+            found = _read(content, name, bounds_checks, rows, overrides)
         except RecursionError:
             found = [LimitError("the input nests deeper than Python's recursion limit")]
         except InputError as error:
@@ -103,18 +120,47 @@ def read_each(
 
 
 def _read(
-    data: str | bytes, name: str, bounds_checks: bool, rows: dict[str, IntrinsicOp]
+    data: str | bytes,
+    name: str,
+    bounds_checks: bool,
+    rows: dict[str, IntrinsicOp],
+    overrides: Overrides,
 ) -> list[Shader | InputError]:
     if len(data) > MAX_INPUT_BYTES:
         raise LimitError(f"the input is larger than the limit of {MAX_INPUT_BYTES >> 20} MiB")
     if isinstance(data, bytes) and is_spirv(data):
         from nirpy.formats.spirv import read_spirv
 
-        return [read_spirv(data)]
+        return [_overridden(read_spirv(data), overrides)]
     text = data.removeprefix("\ufeff") if isinstance(data, str) else _decode(data)
     if _is_nir(text):
-        return _read_nir(text, rows)
-    return [_read_wgsl(text, name, bounds_checks)]
+        found = _read_nir(text, rows)
+        return [_overridden(s, overrides) if isinstance(s, Shader) else s for s in found]
+    return [_read_wgsl(text, name, bounds_checks, overrides)]
+
+
+def _overridden(shader: Shader, overrides: Overrides) -> Shader:
+    if overrides.given:
+        from nirpy.ir.freezing import apply_overrides
+
+        apply_overrides(shader, overrides)
+    return shader
+
+
+def specialize(
+    shader: Shader, overrides: GivenValues | None = None, *, freeze: bool = False
+) -> Shader:
+    """A copy in which these constants are fixed, by name or id, with all that depends on them.
+
+    `freeze` fixes all the other constants too, at their defaults.
+    """
+    from nirpy.ir.freezing import apply_overrides
+
+    require_shader(shader)
+    with PAUSE:
+        variant = clone_shader(shader)
+        apply_overrides(variant, Overrides(overrides), freeze)
+    return variant
 
 
 def _is_nir(text: str) -> bool:
@@ -171,13 +217,13 @@ def _decode(data: bytes) -> str:
         ) from None
 
 
-def _read_wgsl(text: str, name: str, bounds_checks: bool) -> Shader:
+def _read_wgsl(text: str, name: str, bounds_checks: bool, overrides: Overrides) -> Shader:
     if not text or text.isspace():
         raise InputError("the input is empty")
     from nirpy.formats.wgsl import read_wgsl
 
     try:
-        return read_wgsl(text, bounds_checks, name)
+        return read_wgsl(text, bounds_checks, name, overrides)
     except InputError as error:
         for mark, advice in _OTHER_LANGUAGES.items():
             if re.search(mark, text):

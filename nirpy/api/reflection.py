@@ -6,10 +6,17 @@ import attrs
 
 from nirpy.api.reading import require_shader
 from nirpy.formats.text import Namer
-from nirpy.ir import Call, Decoration, Deref, EntryPoint, Function, Shader, Type, Variable
+from nirpy.ir import Call, Deref, EntryPoint, Function, Shader, Type, Variable, host
 from nirpy.ir import modes as m
 from nirpy.ir import types as t
 from nirpy.ir.layout import layout_of
+from nirpy.ir.specialization import (
+    STAGES_WITH_WORKGROUPS,
+    Specialization,
+    formula,
+    is_required,
+    spec_id,
+)
 
 _BUFFER_KINDS = {m.UBO: "uniform_buffer", m.SSBO: "storage_buffer", m.PUSH_CONST: "push_constant"}
 _HANDLE_KINDS = {t.TEXTURE: "texture", t.SAMPLER: "sampler", t.SAMPLED_TEXTURE: "sampled_texture"}
@@ -68,7 +75,12 @@ class Argument:
 
 @attrs.frozen
 class EntryPointInfo:
-    """`bindings` are those that its code uses. `workgroup_size` is empty unless it is fixed."""
+    """`bindings` are those that its code uses.
+
+    `workgroup_size` is empty unless it is fixed. Where constants decide it,
+    `workgroup_size_formulas` has the steps that compute each axis. `pipeline_settings` names
+    what the host must turn on: Vulkan's `depthClampEnable`, or Metal's `preserveInvariance`.
+    """
 
     name: str
     stage: str
@@ -77,13 +89,20 @@ class EntryPointInfo:
     inputs: tuple[Argument, ...]
     outputs: tuple[Argument, ...]
     bindings: tuple[Binding, ...]
+    workgroup_size_formulas: tuple[list[dict[str, object]], ...] = attrs.field(
+        default=(), hash=False
+    )
+    pipeline_settings: tuple[str, ...] = ()
 
 
 @attrs.frozen
 class SpecializationConstant:
+    """One that is `required` has no default."""
+
     name: str
     id: int
     type: str
+    required: bool = False
 
 
 @attrs.frozen
@@ -99,13 +118,14 @@ def reflect(shader: Shader) -> Reflection:
     namer = Namer(shader)
     layouts: dict[Type, TypeLayout] = {}
     bindings = {v: found for v in shader.variables if (found := _binding(v, namer, layouts))}
-    constants = [
-        SpecializationConstant(declaration.name, number, namer.type(declaration.type))
-        for declaration in shader.declarations
-        if isinstance(number := _operand(declaration.decorations, "SpecId"), int)
-    ]
+    constants: dict[int, SpecializationConstant] = {}
+    for declared in shader.declarations:
+        id = spec_id(declared)
+        if id is not None and not (id in constants and constants[id].name):
+            type = namer.type(declared.type)
+            constants[id] = SpecializationConstant(declared.name, id, type, is_required(declared))
     entries = [_entry_point(shader, entry, namer, bindings) for entry in shader.entry_points]
-    return Reflection(tuple(entries), tuple(bindings.values()), tuple(constants))
+    return Reflection(tuple(entries), tuple(bindings.values()), tuple(constants.values()))
 
 
 def _entry_point(
@@ -121,6 +141,12 @@ def _entry_point(
             if v.mode == mode and v in interface
         )
 
+    has_open_size = entry.stage in STAGES_WITH_WORKGROUPS and not entry.workgroup_size
+    extents = Specialization(shader).workgroup_extents(entry) if has_open_size else ()
+    settings = {
+        "depthClampEnable": host.clamps_depth(shader, entry),
+        "preserveInvariance": host.has_invariant_position(entry),
+    }
     return EntryPointInfo(
         entry.name,
         entry.stage,
@@ -129,6 +155,8 @@ def _entry_point(
         arguments(m.SHADER_IN),
         arguments(m.SHADER_OUT),
         tuple(binding for variable, binding in bindings.items() if variable in used),
+        tuple(formula(extent) for extent in extents),
+        tuple(name for name, is_needed in settings.items() if is_needed),
     )
 
 
@@ -196,10 +224,6 @@ def _layout(type: Type, namer: Namer, known: dict[Type, TypeLayout]) -> TypeLayo
         made = TypeLayout(namer.type(type), measured.extent)
     known[type] = made
     return made
-
-
-def _operand(decorations: tuple[Decoration, ...], name: str) -> object:
-    return next((d.operands[0] for d in decorations if d.name == name and d.operands), None)
 
 
 def _if_set(number: int) -> int | None:

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 from typing import Final
 
 from nirpy.cli.many import find_sources
+from nirpy.cli.overrides import add_override_option, overrides_from
 from nirpy.cli.run import load_valid, positive
 from nirpy.errors import InputError, NirpyError, UsageError
 from nirpy.interp import compare
@@ -22,6 +23,7 @@ _STATUS: Final = {"different": 3, "failed": 1, "nothing": 4, "same": 0}  # the w
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("a", metavar="A", help="the original, in any format, or -, or a folder")
     parser.add_argument("b", metavar="B", help="the program that should do the same")
+    add_override_option(parser)
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="draw other inputs")
     parser.add_argument(
         "--rounds",
@@ -65,7 +67,8 @@ def _worst(verdicts: Collection[str]) -> str:
 
 
 def _comparisons(a: str, b: str, args: argparse.Namespace) -> Iterator[tuple[str, Comparison]]:
-    originals, candidates = load_valid(a), load_valid(b)
+    originals = load_valid(a, overrides_from(args))
+    candidates = load_valid(b, overrides_from(args, may_be_unknown=True))  # they may be fixed in B
     if len(originals) != len(candidates):
         raise InputError(f"A holds {count(len(originals), 'shader')}, B holds {len(candidates)}")
     for number, (original, candidate) in enumerate(zip(originals, candidates)):

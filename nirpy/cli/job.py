@@ -10,6 +10,7 @@ from nirpy.api.optimizing import prepare, run
 from nirpy.api.reading import is_spirv, read_each
 from nirpy.api.registry import DEFAULT_PIPELINE, build_pipeline
 from nirpy.api.writing import OutputFormat, dumps, find_format, format_for_path
+from nirpy.cli.overrides import overrides_from
 from nirpy.cli.own_code import defined_in
 from nirpy.cli.spirv_opt import check_version
 from nirpy.cli.streams import is_same_file, read_input
@@ -107,7 +108,7 @@ class Job:
 
     def read(self, data: bytes, name: str = "") -> list[Shader | InputError]:
         checked, rows = not self.args.no_bounds_checks, defined_in(self.args.plugin, IntrinsicOp)
-        return read_each(data, name, checked, rows)
+        return read_each(data, name, checked, rows, overrides_from(self.args))
 
     def _chosen(self, count: int, name: str) -> list[int]:
         wanted = self.args.shader

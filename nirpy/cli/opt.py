@@ -8,6 +8,7 @@ import sys
 
 from nirpy.cli import spirv_opt
 from nirpy.cli.job import Job, side_outputs
+from nirpy.cli.overrides import add_override_option
 from nirpy.cli.streams import write_output
 from nirpy.cli.terminal import Log, highlight_ir, wants_colour
 from nirpy.errors import UsageError
@@ -49,7 +50,9 @@ def _add_inspection(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_languages(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("WGSL and Metal").add_argument
+    group = parser.add_argument_group("WGSL and Metal")
+    add_override_option(group)
+    add = group.add_argument
     add("--no-bounds-checks", action="store_true", help="trust the indices in WGSL")
     add("--msl-argument-buffers", action="store_true", help="one argument buffer for each group")
     add("--msl-entry", metavar="NAME", help="write only this entry point")

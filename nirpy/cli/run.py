@@ -6,12 +6,15 @@ import argparse
 import json
 
 import nirpy
+from nirpy.api.reading import read_each
+from nirpy.cli.overrides import add_override_option, overrides_from
 from nirpy.cli.streams import read_input
 from nirpy.errors import InputError, LimitError, UsageError, ValidationError
 from nirpy.interp.cases import run_cases
 from nirpy.interp.execution import DEFAULT_STEPS
 from nirpy.interp.report import count
 from nirpy.ir import Shader
+from nirpy.ir.overrides import Overrides
 from nirpy.limits import MAX_INPUT_BYTES
 
 
@@ -20,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--case", required=True, metavar="CASE.json", help="inputs and expected values"
     )
+    add_override_option(parser)
     parser.add_argument(
         "--steps",
         type=positive,
@@ -35,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     if args.input == args.case == "-":
         raise UsageError("only one of the two files can be standard input")
-    shader, *others = load_valid(args.input)
+    shader, *others = load_valid(args.input, overrides_from(args))
     if others:
         raise InputError(f"{args.input}: holds {len(others) + 1} shaders, and `run` takes one")
     data = read_input(args.case)
@@ -71,11 +75,14 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return fields
 
 
-def load_valid(path: str) -> list[Shader]:
+def load_valid(path: str, overrides: Overrides) -> list[Shader]:
     """The interpreter trusts the rules of the IR."""
     name = "<stdin>" if path == "-" else path
-    shaders = nirpy.loads_all(read_input(path), name=name)
-    for shader in shaders:
+    shaders = []
+    for shader in read_each(read_input(path), name, True, (), overrides):
+        if isinstance(shader, InputError):
+            raise shader
+        shaders.append(shader)
         try:
             nirpy.optimize(shader, "")
         except ValidationError as error:

@@ -18,7 +18,7 @@ from nirpy.ir.instructions import Alu, Deref, Intrinsic
 from nirpy.ir.layout import lane_bytes, layout_of, round_up
 from nirpy.ir.numbers import bits_to_float, float_to_bits
 from nirpy.ir.shader import Function, Shader
-from nirpy.ir.specialization import Specialization, spec_id
+from nirpy.ir.specialization import Specialization, is_required, spec_id
 from nirpy.ir.types import (
     ARRAY,
     BOOL,
@@ -117,8 +117,7 @@ class GeneratedInputs(Inputs):
         self.are_alike = self.style == _ALIKE
         self.pointees: dict[str, Type | None] = {}
         self.results: dict[tuple[int, int, int], Lanes] = {}
-        if round % 3 == 2:
-            self._specialize()
+        self._specialize(keeps_defaults=round % 3 != 2)
         if round % 4 >= 2:
             self._alias(function)
         self.constants = Specialization(survey.shader, self.specialization)
@@ -212,15 +211,17 @@ class GeneratedInputs(Inputs):
             return start + layout_of(type).step * (_UNSIZED_LENGTH + self.seed % 4)
         return start + layout_of(type).extent
 
-    def _specialize(self) -> None:
+    def _specialize(self, keeps_defaults: bool) -> None:
         """A default is not a value. Integers stay small and positive, since many are lengths."""
         for declaration in self.survey.shader.declarations:
             number, type = spec_id(declaration), declaration.type
-            if number is None:
+            if number is None or (keeps_defaults and not is_required(declaration)):
                 continue
             random = mix(self.seed, number)
             if type.base == BOOL:
-                self.specialization[number] = int(declaration.op.endswith("False"))
+                is_drawn = is_required(declaration) or number in self.specialization
+                other = int(declaration.op.endswith("False"))
+                self.specialization[number] = random & 1 if is_drawn else other
             elif type.base == FLOAT:
                 self.specialization[number] = self._result(random, type)
             else:

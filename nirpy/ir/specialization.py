@@ -1,11 +1,15 @@
-"""The values of specialization constants, once the host has chosen which defaults to override."""
+"""The values of specialization constants, once the host has chosen which defaults to override.
+
+An `OpSpecConstant` without an operand has no default. Several constants may share an id: each has
+its own default, and the host sets them all at once.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, Final, final
 
-from nirpy.errors import LimitError, UnsupportedError
+from nirpy.errors import InputError, LimitError, UnsupportedError
 from nirpy.ir.ops.alu import repack
 from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.shader import EntryPoint, Shader
@@ -13,6 +17,9 @@ from nirpy.ir.types import Type
 from nirpy.ir.values import Const, Declaration, Decoration, Operand, Undef, Value
 
 _MAX_PARTS: Final = 1 << 20
+
+STAGES_WITH_WORKGROUPS: Final = ("compute", "task", "mesh", "kernel")
+WORKGROUP_SIZE: Final = Decoration("BuiltIn", ("WorkgroupSize",))
 
 # SPIR-V's name, then the row's. `#` is the result's bit size, and `~` swaps the operands.
 _ROW_NAMES: Final = dict(
@@ -38,6 +45,88 @@ def spec_id(declaration: Declaration) -> int | None:
     return None
 
 
+def is_required(declaration: Declaration) -> bool:
+    """Is this a constant without a default, which the host must set?"""
+    return declaration.op == "OpSpecConstant" and not declaration.operands
+
+
+def require_defaults(shader: Shader) -> None:
+    """For a format in which every constant has a default."""
+    missing = [declaration for declaration in shader.declarations if is_required(declaration)]
+    if missing:
+        raise _no_value(missing)
+
+
+def _no_value(constants: list[Declaration]) -> InputError:
+    names = [_label(constant) for constant in constants]
+    listed = ", ".join([f"`{name}`" for name in names])
+    flags = " ".join([f"--override {name}=VALUE" for name in names])
+    subject = f"overrides {listed} have" if names[1:] else f"override {listed} has"
+    return InputError(f"the {subject} no default: give {flags}")
+
+
+def _label(constant: Declaration) -> str:
+    return constant.name or str(spec_id(constant))
+
+
+def describe_inputs(root: Declaration) -> str:
+    """For messages: the settable constants that `root` is computed from."""
+    names = [f"`{_label(d)}`" for d in dependencies(root, ()) if spec_id(d) is not None]
+    return "the value of " + (" and ".join(dict.fromkeys(names)) or "a constant")
+
+
+def dependencies(root: Declaration, done: Container[Value]) -> list[Declaration]:
+    """What `root` is computed from, then itself, leaving out those that are `done`."""
+    ordered: dict[Declaration, None] = {}
+    pending = [(root, False)]
+    while pending:
+        declaration, is_ready = pending.pop()
+        if is_ready:
+            ordered[declaration] = None
+        elif declaration not in ordered and declaration not in done:
+            pending.append((declaration, True))
+            for operand in reversed(declaration.operands):
+                if isinstance(operand, Declaration):
+                    pending.append((operand, False))
+    return list(ordered)
+
+
+def formula(root: Operand) -> list[dict[str, object]]:
+    """How a host computes a size, as steps that are ready for `json.dumps`. The last gives it."""
+    steps: list[dict[str, object]] = []
+    places: dict[Operand, int] = {}
+    for declaration in dependencies(root, ()) if isinstance(root, Declaration) else []:
+        operands, id = declaration.operands, spec_id(declaration)
+        sources = [operand for operand in operands if isinstance(operand, Value)]
+        for source in sources:
+            if source not in places:
+                places[source] = len(steps)
+                steps.append({"value": _literal(source)})
+        step: dict[str, object]
+        if not sources:
+            default = operands[0] if operands else int(declaration.op.endswith("True"))
+            step = {"value": default} if id is None else {"constant": id}
+            if id is not None and not is_required(declaration):
+                step["default"] = default
+        else:
+            op = operands[0] if declaration.op == "OpSpecConstantOp" else "CompositeConstruct"
+            step = {"op": op, "steps": [places[source] for source in sources]}
+            literals = [operand for operand in operands if isinstance(operand, int)]
+            if literals:
+                step["literals"] = literals
+        places[declaration] = len(steps)
+        steps.append(step)
+    return steps or [{"value": _literal(root)}]
+
+
+def _literal(operand: Operand) -> object:
+    if not isinstance(operand, Const):
+        return operand if isinstance(operand, int) else 0
+    if operand.parts:
+        return [_literal(part) for part in operand.parts]
+    return operand.lanes[0] if len(operand.lanes) == 1 else list(operand.lanes)
+
+
 @final
 class Specialization:
     """A shader's constants under `overrides`, which maps a SpecId to unsigned bits.
@@ -50,16 +139,25 @@ class Specialization:
         self.shader = shader
         self.overrides: Mapping[int, int] = overrides or {}
         self._values: dict[Value, tuple[Any, ...]] = {}
+        self._lacks: dict[Operand, Declaration] = {}  # a required constant that is not given
         # In definition order, so that a long chain of operations needs no recursion.
         for declaration in shader.declarations:
             if not declaration.is_debug and declaration.op.startswith(("OpSpec", "OpConstant")):
+                lacking = [self._lacks[o] for o in declaration.operands if o in self._lacks]
+                if is_required(declaration) and spec_id(declaration) not in self.overrides:
+                    lacking = [declaration]
+                if lacking:
+                    self._lacks[declaration] = lacking[0]
+                    continue
                 try:
                     self._values[declaration] = self._declared(declaration)
                 except (UnsupportedError, LimitError):
                     continue  # reported if someone asks for it
 
     def value(self, value: Operand) -> tuple[Any, ...]:
-        """Evaluate a Const, Undef or Declaration. Raises UnsupportedError for an opaque one."""
+        """Evaluate a Const, Undef or Declaration. Raises UnsupportedError for an opaque one,
+        and InputError if it needs a required constant that was not given.
+        """
         if isinstance(value, Const):
             if value.parts:
                 return tuple([self.value(part) for part in value.parts])
@@ -68,6 +166,8 @@ class Specialization:
             return self._filled(value.type, None)
         if isinstance(value, Declaration) and value in self._values:
             return self._values[value]
+        if value in self._lacks:
+            raise _no_value([self._lacks[value]])
         what = value.op if isinstance(value, Declaration) else "such an operand"
         raise UnsupportedError(f"the value of {what} is not known before the shader runs")
 
@@ -81,15 +181,31 @@ class Specialization:
     def length(self, array: Type) -> int:
         return array.length if array.length_spec is None else self.integer(array.length_spec)
 
-    def workgroup_size(self, entry: EntryPoint) -> tuple[int, ...]:
-        """The three dimensions, or () where the shader leaves them to the host."""
+    def workgroup_extents(self, entry: EntryPoint) -> tuple[Operand, ...]:
+        """What gives each dimension: a literal, a Const or a Declaration."""
         for declaration in self.shader.declarations:
-            if Decoration("BuiltIn", ("WorkgroupSize",)) in declaration.decorations:
-                return tuple([int(lane or 0) for lane in self.value(declaration)])
+            if WORKGROUP_SIZE in declaration.decorations:
+                if declaration.op.endswith("Composite"):
+                    return declaration.operands
+                return tuple([self._lane(declaration, axis) for axis in range(3)])
         for mode in entry.modes:
             if mode.name in ("LocalSizeId", "LocalSize"):
-                return tuple([self.integer(operand) for operand in mode.operands])
+                return mode.operands
         return entry.workgroup_size
+
+    def workgroup_size(self, entry: EntryPoint) -> tuple[int, ...]:
+        """The three dimensions, or () where the shader leaves them to the host."""
+        return tuple([self.integer(extent) for extent in self.workgroup_extents(entry)])
+
+    def is_known(self, value: Operand) -> bool:
+        """Has every required constant behind it been given?"""
+        return value not in self._lacks
+
+    def _lane(self, vector: Declaration, index: int) -> Declaration:
+        operands = ("CompositeExtract", vector, index)
+        made = Declaration("OpSpecConstantOp", vector.type.element, operands)
+        self._values[made] = self._declared(made)
+        return made
 
     def _filled(self, type: Type, lane: int | None) -> tuple[Any, ...]:
         if not type.is_aggregate:

@@ -30,7 +30,7 @@ from nirpy.formats.msl.syntax import (
 )
 from nirpy.ir import types
 from nirpy.ir.instructions import Alu
-from nirpy.ir.modes import NO_SIGNED_WRAP
+from nirpy.ir.modes import EXACT, NO_SIGNED_WRAP
 from nirpy.ir.numbers import bits_to_float, to_signed
 from nirpy.ir.ops.alu import GATHER, REPACK
 from nirpy.ir.types import BOOL, FLOAT, INT, MATRIX, UINT, VECTOR, Type
@@ -161,18 +161,36 @@ _BIT_FIELDS: Final = {
     "ibitfield_extract": "extract_bits",
     "bitfield_insert": "insert_bits",
 }
+_EXACT_HELPERS: Final = {
+    "fadd": "exact_sum",
+    "fsub": "exact_difference",
+    "fdiv": "exact_quotient",
+    **dict.fromkeys(("fmul", "fmat_mul", "fmat_scale"), "exact_product"),
+    **dict.fromkeys(("fdot2", "fdot3", "fdot4"), "exact_dot"),
+}
 _SHIFTS: Final = {"ishl": "<<", "ishr": ">>", "ushr": ">>"}
 
 
 def write_alu(emitter: Emitter, alu: Alu) -> None:
     if alu.op.flags & GATHER:
         made: Expr | None = _gather(emitter, alu)
+    elif alu.flags & EXACT and alu.op.name in _EXACT_HELPERS:
+        made = _exact(emitter, alu)
     elif alu.op.is_structural or alu.op.flags & REPACK or alu.op.output.kind == "x":
         made = _move(emitter, alu)
     else:
         made = _compute(emitter, alu)
     if made is not None:
         emitter.define(alu, made)
+
+
+def _exact(emitter: Emitter, alu: Alu) -> Expr:
+    """Compilers before Metal 3.2 have no pragma against fast math, but cannot see into these."""
+    type = value_type(alu.type)
+    type = type if type.kind == MATRIX else with_base(type, FLOAT)
+    srcs = [reinterpret(_source(emitter, alu, index), FLOAT).text for index in range(len(alu.srcs))]
+    helper = f"nirpy::{_EXACT_HELPERS[alu.op.name]}<{emitter.table.name(type)}>"
+    return Expr(f"{helper}({', '.join(srcs)})", type)
 
 
 def _source(emitter: Emitter, alu: Alu, index: int) -> Expr:

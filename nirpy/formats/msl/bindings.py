@@ -2,24 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Final, final
 
-from nirpy.errors import UsageError
+from nirpy.errors import UnsupportedError, UsageError
 from nirpy.formats.msl.constants import decoration
 from nirpy.formats.msl.options import MslOptions
 from nirpy.formats.msl.syntax import refuse
-from nirpy.formats.msl.usage import Needs, innermost, is_handle
+from nirpy.formats.msl.usage import Needs, ends_unsized, innermost, is_handle
 from nirpy.ir import modes, types
+from nirpy.ir.host import clamps_depth
+from nirpy.ir.shader import EntryPoint, Shader
 from nirpy.ir.types import ARRAY, UNSIZED
 from nirpy.ir.values import Variable
 
 SLOT_COUNTS: Final = {"buffer": 31, "texture": 128, "sampler": 16}
-DEFAULT_BUFFERS: Final = {"push_constants_buffer": 29, "sizes_buffer": 30}
+DEFAULT_BUFFERS: Final = {"push_constants_buffer": 29, "sizes_buffer": 30, "depth_range_buffer": 28}
+
+_RESOURCE_MODES: Final = (modes.UNIFORM, modes.UBO, modes.SSBO)
 
 _SLOT_KEYS: Final = ("buffer", "texture", "sampler", "sampler_buffer", "id", "sampler_id")
 _MAP_KEYS: Final = {
-    "": ("bindings", "groups", *DEFAULT_BUFFERS, "argument_buffers", "entry_points", "constants"),
+    "": (
+        "bindings",
+        "groups",
+        *DEFAULT_BUFFERS,
+        "argument_buffers",
+        "entry_points",
+        "constants",
+        "compile_options",
+    ),
     "bindings": ("group", "binding", *_SLOT_KEYS, "size_index", "name", "type", "count"),
     "groups": ("group", "buffer"),
 }
@@ -52,7 +64,8 @@ class Resource:
         self.count = 1
         self.type = variable.type
         self.slots: list[Slot] = []
-        self.size: Slot | None = None
+        self.size: Slot | None = None  # set only if the code asks for the size
+        self.reserved_size: Slot | None = None
         self.first_view = self  # of the buffer variables that share this binding
         self.may_alias = decoration(variable.decorations, "Aliased") is not None
         if innermost(self.type).kind == types.OPAQUE:
@@ -83,47 +96,78 @@ class Resource:
 
 @final
 class Bindings:
-    """One assignment for the whole output, so that its entry points agree."""
+    """One assignment for the whole output, so that its entry points agree.
 
-    def __init__(self, entries: list[Needs], options: MslOptions) -> None:
+    A resource that is declared has its slots whether or not the code uses it, so they stay
+    where they are when a pass removes a use. `resources`, `groups` and `special` hold those in use.
+    """
+
+    def __init__(
+        self, shader: Shader, entries: list[EntryPoint], needs: list[Needs], options: MslOptions
+    ) -> None:
         self.argument_buffers = options.argument_buffers
-        used = {variable: None for needs in entries for variable in needs.variables}
-        bound = [v for v in used if v.mode in (modes.UNIFORM, modes.UBO, modes.SSBO)]
-        bound.sort(key=lambda variable: (variable.descriptor_set, variable.binding))
-        self.resources = {variable: Resource(variable) for variable in bound}
+        used = {variable: None for each in needs for variable in each.variables}
+        declared = _declared(shader, entries, used)
+        self._declared: list[Resource] = []
+        self._groups: dict[int, Slot] = {}
+        self._special: dict[str, Slot] = {}
+        self.resources: dict[Variable, Resource] = {}
         self.groups: dict[int, Slot] = {}
         self.special: dict[str, Slot] = {}
-        self._make_slots({variable for needs in entries for variable in needs.measured})
-        if any([variable.mode == modes.PUSH_CONST for variable in used]):
-            self._add_special("push_constants_buffer")
-        for needs in entries:
-            self._mark_aliases(needs)
+        if any([variable.mode == modes.PUSH_CONST for variable in shader.variables]):
+            is_used = any([variable.mode == modes.PUSH_CONST for variable in used])
+            self._add_special("push_constants_buffer", is_used)
+        self._make_slots(declared, used, {variable for each in needs for variable in each.measured})
+        if any([clamps_depth(shader, entry) for entry in entries]):
+            self._add_special("depth_range_buffer", True)
+        for each in needs:
+            self._mark_aliases(each)
         if options.bindings is not None:
             self._take(options.bindings)
         self._assign()
 
-    def _make_slots(self, measured: set[Variable]) -> None:
-        views: dict[tuple[int, int, int], Resource] = {}
-        for variable, resource in self.resources.items():
+    def _make_slots(
+        self, declared: list[Variable], used: Container[Variable], measured: set[Variable]
+    ) -> None:
+        holders: dict[object, Resource] = {}  # the first variable of each binding has its slots
+        views: dict[object, Resource] = {}
+        sizes: dict[object, Slot] = {}
+        for variable in declared:
+            try:
+                resource = Resource(variable)
+            except UnsupportedError:
+                if variable in used:
+                    raise
+                continue
+            key: object = variable
             if resource.is_buffer and not resource.is_array and variable.binding >= 0:
                 key = (resource.group, variable.binding, variable.mode)
-                resource.first_view = views.setdefault(key, resource)
-            first = resource.first_view
-            if first is resource:
+            holder = holders.setdefault(key, resource)
+            if holder is resource:
                 resource.add_slots(self.argument_buffers)
-            if variable in measured:
-                if resource.is_table:
-                    refuse(f"the length of a buffer in '{resource.name}', an unsized array")
-                first.size = Slot(f"'{first.name}'", "size_index", "size index", first.count)
-                self._add_special("sizes_buffer")
+                self._declared.append(resource)
+            if variable in measured and resource.is_table:
+                refuse(f"the length of a buffer in '{resource.name}', an unsized array")
+            if variable in measured or (resource.is_buffer and ends_unsized(resource.type)):
+                size = Slot(f"'{holder.name}'", "size_index", "size index", holder.count)
+                holder.reserved_size = sizes.setdefault(key, size)
+                self._add_special("sizes_buffer", variable in measured)
             if self.argument_buffers:
-                group = self.groups[resource.group] = Slot(
-                    f"group {resource.group}", "buffer", "buffer"
-                )
-                group.at_least = resource.group
+                group = Slot(f"group {resource.group}", "buffer", "buffer")
+                self._groups.setdefault(resource.group, group).at_least = resource.group
+            if variable in used:
+                self.resources[variable] = resource
+                first = resource.first_view = views.setdefault(key, resource)
+                first.slots = holder.slots
+                if variable in measured:
+                    first.size = holder.reserved_size
+                if self.argument_buffers:
+                    self.groups[resource.group] = self._groups[resource.group]
 
-    def _add_special(self, key: str) -> None:
-        self.special[key] = Slot(key, key, "buffer")
+    def _add_special(self, key: str, is_used: bool) -> None:
+        slot = self._special.setdefault(key, Slot(key, key, "buffer"))
+        if is_used:
+            self.special[key] = slot
 
     def _mark_aliases(self, needs: Needs) -> None:
         seen: dict[Resource, Resource] = {}
@@ -140,32 +184,39 @@ class Bindings:
             wanted = "direct bindings" if self.argument_buffers else "argument buffers"
             raise UsageError(f"binding map: it is for {wanted}, which were not asked for")
         for key in DEFAULT_BUFFERS:
-            _choose(self.special.get(key), top, key)
+            _choose(self._special.get(key), top, key)
         for entry in _checked_list(top, "groups"):
-            _choose(self.groups.get(_number(entry, "group")), entry, "buffer")
+            _choose(self._groups.get(_number(entry, "group")), entry, "buffer")
         by_binding: dict[tuple[int, int], list[Resource]] = {}
-        for resource in self.resources.values():
+        for resource in self._declared:
             by_binding.setdefault((resource.group, resource.variable.binding), []).append(resource)
         for entry in _checked_list(top, "bindings"):
             found = by_binding.get((_number(entry, "group"), _number(entry, "binding")), [])
             named = [resource for resource in found if resource.name == entry.get("name")]
             for resource in named or found:
-                _take_binding(resource.first_view, entry)
+                try:
+                    _take_binding(resource, entry)
+                except UsageError:
+                    if any([used.slots is resource.slots for used in self.resources.values()]):
+                        raise
 
     def _assign(self) -> None:
-        slots = [*self.groups.values()]
+        slots = [*self._groups.values()]
+        for resource in self._declared:
+            slots += resource.slots + ([resource.reserved_size] if resource.reserved_size else [])
+        in_use = [*self.groups.values(), *self.special.values()]
         for resource in self.resources.values():
-            slots += resource.slots + ([resource.size] if resource.size else [])
+            in_use += resource.slots + ([resource.size] if resource.size else [])
         taken: dict[str, list[Slot]] = {}
-        for slot in [*slots, *self.special.values()]:
+        for slot in [*slots, *self._special.values()]:
             if slot.index >= 0:
                 taken.setdefault(slot.table, []).append(slot)
         for chosen in taken.values():
-            _check_apart(chosen)
-        for key, slot in self.special.items():
+            _check_apart([slot for slot in chosen if slot in in_use])
+        for key, slot in self._special.items():
             if slot.index < 0:
-                in_use = {s.index + n for s in taken.get("buffer", []) for n in range(s.count)}
-                free = [n for n in range(DEFAULT_BUFFERS[key] + 1) if n not in in_use]
+                busy = {s.index + n for s in taken.get("buffer", []) for n in range(s.count)}
+                free = [n for n in range(DEFAULT_BUFFERS[key] + 1) if n not in busy]
                 slot.index = free[-1] if free else SLOT_COUNTS["buffer"]
                 taken.setdefault("buffer", []).append(slot)
         next_free: dict[str, int] = {}
@@ -174,13 +225,24 @@ class Bindings:
                 start = max(slot.at_least, next_free.get(slot.table, 0))
                 slot.index = _first_gap(taken.get(slot.table, []), start, slot.count)
                 next_free[slot.table] = slot.index + slot.count
-        for slot in [*slots, *self.special.values()]:
+        for slot in in_use:
             limit = SLOT_COUNTS.get(slot.table)
             if limit is not None and slot.index + slot.count > limit:
                 refuse(
                     f"more than {limit} {slot.table}s, as {slot.owner} would need: "
-                    "use argument buffers, or write one entry point at a time"
+                    "use argument buffers, choose the slots, or write one entry point at a time"
                 )
+
+
+def _declared(
+    shader: Shader, entries: list[EntryPoint], used: Container[Variable]
+) -> list[Variable]:
+    """The resources that get slots, in order. WGSL and SPIR-V 1.4 list them by entry point."""
+    found = [variable for variable in shader.variables if variable.mode in _RESOURCE_MODES]
+    if any([v.mode in _RESOURCE_MODES for entry in shader.entry_points for v in entry.interface]):
+        listed = {variable for entry in entries for variable in entry.interface}
+        found = [variable for variable in found if variable in listed or variable in used]
+    return sorted(found, key=lambda variable: (variable.descriptor_set, variable.binding))
 
 
 def _first_gap(taken: list[Slot], start: int, count: int) -> int:
@@ -206,7 +268,7 @@ def _take_binding(resource: Resource, entry: Mapping[str, object]) -> None:
             raise UsageError(f"binding map: '{resource.name}' takes {takes}, not \"{key}\"")
     for slot in resource.slots:
         _choose(slot, entry, slot.key)
-    _choose(resource.size, entry, "size_index")
+    _choose(resource.reserved_size, entry, "size_index")
 
 
 def _choose(slot: Slot | None, entry: Mapping[str, object], key: str) -> None:

@@ -6,6 +6,7 @@ A function constant cannot give the length of an array. One that does becomes a 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Final, final
 
 from nirpy.errors import LimitError
@@ -27,6 +28,7 @@ from nirpy.formats.msl.syntax import (
     with_base,
 )
 from nirpy.ir.layout import layout_of
+from nirpy.ir.specialization import dependencies, is_required
 from nirpy.ir.types import ARRAY, BOOL, FLOAT, INT, STRUCT, UINT, VECTOR, Type
 from nirpy.ir.values import Const, Declaration, Decoration, Value
 
@@ -100,32 +102,40 @@ def decorated_number(decorations: tuple[Decoration, ...], name: str, default: in
 
 @final
 class Settable:
-    """A specialization constant with an id. Its text waits until all its uses are known."""
+    """The specialization constants with one id. Their text waits until all uses are known."""
 
-    def __init__(self, user_name: str, id: int, default: Expr, name: str, given: str) -> None:
-        self.user_name = user_name
+    def __init__(self, id: int, type: Type, given: str, position: int) -> None:
         self.id = id
-        self.default = default
-        self.name = name
-        self.given = given
-        self.position = 0  # in the module's definitions
+        self.type = type
+        self.given = given  # the name of the function constant itself
+        self.position = position  # in the module's definitions
+        self.user_name = ""
+        self.is_required = False
         self.is_macro = False
+        self.defaults: dict[str, Expr] = {}  # by the name that the code reads
 
     def text(self) -> str:
-        type, default = vector_name(self.default.type), self.default.text
-        if self.is_macro:
-            macro = f"NIRPY_CONSTANT_{self.id}"
-            guard = f"#ifndef {macro}\n#define {macro} {default}\n#endif"
-            return f"{guard}\nconstant {type} {self.name} = {macro};"
-        return (
-            f"constant {type} {self.given} [[function_constant({self.id})]];\n"
-            f"constant {type} {self.name} = "
-            f"is_function_constant_defined({self.given}) ? {self.given} : {default};"
-        )
+        type, given, macro = vector_name(self.type), self.given, f"NIRPY_CONSTANT_{self.id}"
+        is_set = f"constant {type} {given} [[function_constant({self.id})]];"
+        if not self.is_macro:
+            test = f"is_function_constant_defined({given}) ? {given}"
+            return "\n".join([is_set, *self._definitions(lambda default: f"{test} : {default}")])
+        if_set = self._definitions(lambda default: macro)
+        otherwise = self._definitions(lambda default: default)
+        if self.is_required:
+            if_set.insert(0, f"constant {type} {given} = {macro};")
+            otherwise = [f'#error "define {macro}: this override has no default"']
+        return "\n".join([f"#ifdef {macro}", *if_set, "#else", *otherwise, "#endif"])
+
+    def _definitions(self, value: Callable[[str], str]) -> list[str]:
+        return [
+            f"constant {vector_name(default.type)} {name} = {value(default.text)};"
+            for name, default in self.defaults.items()
+        ]
 
     def describe(self) -> dict[str, object]:
-        type = vector_name(self.default.type)
-        made: dict[str, object] = {"name": self.user_name, "id": self.id, "type": type}
+        made: dict[str, object] = {"name": self.user_name, "id": self.id}
+        made |= {"type": vector_name(self.type)} | ({"required": True} if self.is_required else {})
         return made | ({"macro": f"NIRPY_CONSTANT_{self.id}"} if self.is_macro else {})
 
 
@@ -147,7 +157,7 @@ class Constants:
         if found is not None:
             return found
         if isinstance(value, Declaration):
-            for needed in _dependencies(value, self.known):
+            for needed in dependencies(value, self.known):
                 self.known[needed] = self._declare(needed)
             return self.known[value]
         found = self._initializer(value)
@@ -159,7 +169,7 @@ class Constants:
         return found
 
     def length_name(self, length: Declaration) -> str:
-        for needed in _dependencies(length, self.fixed):
+        for needed in dependencies(length, self.fixed):
             self.fixed.add(needed)
             self.expr(needed)
             settable = self.settable.get(decorated_number(needed.decorations, "SpecId"))
@@ -224,25 +234,30 @@ class Constants:
         return self._named(declaration.name, reinterpret(made, type.base))
 
     def _declare_settable(self, declaration: Declaration) -> Expr:
+        type, id = declaration.type, decorated_number(declaration.decorations, "SpecId")
         bits = declaration.operands[0] if declaration.operands else declaration.op.endswith("True")
         assert isinstance(bits, int)
-        type = declaration.type
         default = literal(type, (bits & ((1 << type.bit_size) - 1),))
-        id = decorated_number(declaration.decorations, "SpecId")
         if id < 0:
             return self._named(declaration.name, default)
         if id > MAX_FUNCTION_CONSTANT:
             refuse(f"constant id {id}: the largest is {MAX_FUNCTION_CONSTANT}")
-        earlier = self.settable.get(id)
-        if earlier is not None:
-            if (earlier.default.type, earlier.default.lanes) != (type, default.lanes):
-                refuse(f"two different specialization constants with id {id}")
-            return Expr(earlier.name, type, SIMPLE)
         name = self.names.claim(declaration.name, f"spec{id}")
-        made = Settable(declaration.name, id, default, name, self.names.claim(f"{name}_given"))
-        made.position = len(self.definitions)
-        self.definitions.append("")
-        self.settable[id] = made
+        shared = self.settable.get(id)
+        if shared is None:
+            given = name if is_required(declaration) else self.names.claim(f"{name}_given")
+            shared = self.settable[id] = Settable(id, type, given, len(self.definitions))
+            self.definitions.append("")
+        elif shared.type is not type and (
+            FLOAT in (type.base, shared.type.base) or shared.type.bit_size != type.bit_size
+        ):
+            refuse(f"specialization constants of two types with id {id}")
+        shared.user_name = shared.user_name or declaration.name
+        if is_required(declaration):
+            # Metal makes no pipeline from a function that reads a constant which is not set.
+            shared.is_required = True
+            return reinterpret(Expr(shared.given, shared.type, SIMPLE), type.base)
+        shared.defaults[name] = default
         return Expr(name, type, SIMPLE)
 
     def _operation(self, name: str, type: Type, parts: list[Expr], numbers: list[int]) -> Expr:
@@ -304,23 +319,5 @@ def _scalar_operation(name: str, type: Type, parts: list[Expr]) -> Expr:
 
 def ids_behind(declaration: Declaration) -> list[int]:
     """The ids of the constants that a value depends on."""
-    ids = [decorated_number(d.decorations, "SpecId") for d in _dependencies(declaration, set())]
+    ids = [decorated_number(d.decorations, "SpecId") for d in dependencies(declaration, ())]
     return sorted({id for id in ids if id >= 0})
-
-
-def _dependencies(
-    root: Declaration, done: dict[Value, Expr] | set[Declaration]
-) -> list[Declaration]:
-    """What `root` is computed from, then itself, leaving out those that are `done`."""
-    ordered: dict[Declaration, None] = {}
-    pending = [(root, False)]
-    while pending:
-        declaration, is_ready = pending.pop()
-        if is_ready:
-            ordered[declaration] = None
-        elif declaration not in ordered and declaration not in done:
-            pending.append((declaration, True))
-            for operand in reversed(declaration.operands):
-                if isinstance(operand, Declaration):
-                    pending.append((operand, False))
-    return list(ordered)

@@ -25,6 +25,7 @@ from nirpy.formats.msl.usage import Usage
 from nirpy.ir import types
 from nirpy.ir.instructions import Instr, Intrinsic
 from nirpy.ir.shader import EntryPoint, Function, Shader
+from nirpy.ir.specialization import Specialization
 from nirpy.ir.types import B1, POINTER, U32, U64, UINT, VECTOR, Type
 from nirpy.ir.values import PARAM, Value, Variable
 
@@ -72,7 +73,10 @@ class Module:
         self.library = [f for f in shader.functions if f.exported and not shader.entry_points]
         roots = [entry.function for entry in entries] + self.library
         self.usage = Usage(shader, roots)
-        self.bindings = Bindings([self.usage.needs[root] for root in roots], options)
+        self.bindings = Bindings(
+            shader, entries, [self.usage.needs[root] for root in roots], options
+        )
+        self.specialization = Specialization(shader)
         self.function_names: dict[Function, str] = {}
         self.function_builtins: dict[Function, list[str]] = {}
         # The struct of each argument buffer, and the member for each of its ids.

@@ -28,6 +28,21 @@ inline bool forever() {
     volatile bool yes = true;
     return yes;
 }""",
+    **{
+        f"exact_{name}": f"""\
+// A precise operation, which fast math must not regroup with its neighbours.
+template <typename R, typename A, typename B>
+[[clang::optnone]] R exact_{name}(A a, B b) {{
+    return {operation};
+}}"""
+        for name, operation in [
+            ("sum", "a + b"),
+            ("difference", "a - b"),
+            ("product", "a * b"),
+            ("quotient", "a / b"),
+            ("dot", "dot(a, b)"),
+        ]
+    },
     "divisor": """\
 // Zero would make a division undefined.
 template <typename T>

@@ -23,6 +23,7 @@ from nirpy.formats.msl.syntax import (
     vector_name,
 )
 from nirpy.ir import modes
+from nirpy.ir.host import clamps_depth
 from nirpy.ir.shader import EntryPoint
 from nirpy.ir.types import ARRAY, BOOL, F32, FLOAT, STRUCT, U32, VECTOR, Type, resized
 from nirpy.ir.values import Decoration, Variable
@@ -105,6 +106,9 @@ class StageIo:
         self.outputs = Record(emitter.names.claim("out"))
         self.copies_out: list[str] = []
         self.next_location = 0
+        self.depth_range = ""  # the parameter with the viewport's least and greatest depth
+        if clamps_depth(emitter.module.shader, entry):
+            self.depth_range = emitter.names.claim("depth_range")
         used = list(emitter.needs.variables)
         # The next stage may read an output that this one never writes.
         unwritten = [v for v in entry.interface if v.mode == modes.SHADER_OUT and not v.builtin]
@@ -115,6 +119,10 @@ class StageIo:
         for variable in variables:
             if variable.mode in (modes.SHADER_IN, modes.SYSTEM, modes.SHADER_OUT):
                 self._declare(variable)
+        for attribute, depth in self.outputs.members.items():
+            if self.depth_range and attribute.startswith("depth("):
+                bounds = f"{self.depth_range}.x, {self.depth_range}.y"
+                self.copies_out.append(f"{depth.text} = clamp({depth.text}, {bounds});")
         has_position = any([key.startswith("position") for key in self.outputs.members])
         if entry.stage == "vertex" and not has_position:
             self.outputs.member("position", _F32X4, "position")
@@ -136,6 +144,9 @@ class StageIo:
             if builtin == "SampleMask" and "PostDepthCoverage" in self.modes:
                 attribute += ", post_depth_coverage"
             found.append(f"{vector_name(type)} {expr.text} [[{attribute}]]")
+        if self.depth_range:
+            index = self.emitter.module.bindings.special["depth_range_buffer"].index
+            found.append(f"constant float2& {self.depth_range} [[buffer({index})]]")
         return found
 
     def _struct(self, record: Record, suffix: str) -> str:

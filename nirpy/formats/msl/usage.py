@@ -11,7 +11,7 @@ from typing import Final, TypeAlias, final
 from nirpy.analysis.calls import callees_first
 from nirpy.formats.msl.texture_sources import texture_sources
 from nirpy.ir import modes, types
-from nirpy.ir.instructions import DEREF_STRUCT, Call, Deref, Instr, Intrinsic
+from nirpy.ir.instructions import DEREF_STRUCT, Alu, Call, Deref, Instr, Intrinsic
 from nirpy.ir.ops.known import LOAD_DEREF
 from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import ARRAY, POINTER, STRUCT, UNSIZED, Type
@@ -149,6 +149,7 @@ class Usage:
         self.textures = TextureUses(self.functions)
         self.members: dict[Variable, set[int]] = {}  # of input and output structs
         self.interpolated: set[Root | None] = set()  # inputs that are read at a chosen point
+        self.tests_specials = False  # for NaN or infinity, which fast math would assume away
         self.needs: dict[Function, Needs] = {}
         for function in self.functions:
             needs = self.needs[function] = Needs()
@@ -164,6 +165,8 @@ class Usage:
                 needs.variables[variable] = None
                 if variable.type.kind == STRUCT:
                     self._note_members(variable, instr)
+        elif isinstance(instr, Alu) and instr.op.name in ("fisnan", "fisinf", "fisfinite"):
+            self.tests_specials = True
         elif isinstance(instr, Call):
             needs.include(self.needs[instr.callee])
             measured = [

@@ -6,7 +6,7 @@ from typing import Final
 
 from nirpy.errors import UsageError
 from nirpy.formats.msl.calls import builtin_parameters, declare_global, declare_parameters
-from nirpy.formats.msl.constants import decoration, ids_behind
+from nirpy.formats.msl.constants import ids_behind
 from nirpy.formats.msl.emitter import Emitter, Module
 from nirpy.formats.msl.flow import FlowWriter
 from nirpy.formats.msl.helpers import helpers_for
@@ -15,9 +15,10 @@ from nirpy.formats.msl.resources import bind_resources, element_types
 from nirpy.formats.msl.stage_io import StageIo
 from nirpy.formats.msl.syntax import INDENT, Expr, braced, indented, refuse
 from nirpy.ir import modes, types
+from nirpy.ir.host import has_invariant_position
 from nirpy.ir.instructions import Deref
 from nirpy.ir.shader import EntryPoint, Function, Shader
-from nirpy.ir.specialization import Specialization
+from nirpy.ir.specialization import dependencies, formula, spec_id
 from nirpy.ir.values import Const, Declaration, Value, Variable
 
 MAX_LINE: Final = 100
@@ -65,11 +66,15 @@ def _write(shader: Shader, options: MslOptions | None) -> tuple[str, dict[str, o
     module.constants.finish()
 
     head = "#include <metal_stdlib>\nusing namespace metal;"
-    if any([needs.is_exact for needs in module.usage.needs.values()]):
+    keeps_specials = any([m.name == "SignedZeroInfNanPreserve" for e in entries for m in e.modes])
+    is_exact = any([needs.is_exact for needs in module.usage.needs.values()])
+    if is_exact or keeps_specials or module.usage.tests_specials:
+        head += "\n#pragma METAL fp math_mode(safe)"
+    if is_exact:
         head += "\n#pragma METAL fp contract(off)"
     code = "\n\n".join([part for part in module.definitions if part] + functions)
     text = "\n\n".join([part for part in (head, helpers_for(code), code) if part]) + "\n"
-    return text, _describe(module, described)
+    return text, _describe(module, entries, described)
 
 
 def _chosen_entries(shader: Shader, options: MslOptions) -> list[EntryPoint]:
@@ -115,7 +120,7 @@ def _entry_point(module: Module, entry: EntryPoint, name: str) -> str:
     head = f"{_QUALIFIERS[entry.stage]} {result} {name}"
     if "EarlyFragmentTests" in mode_names:
         head = "[[early_fragment_tests]]\n" + head
-    size = _workgroup_size(module.shader, entry)
+    size = _workgroup_size(module, entry)
     if size and all([isinstance(extent, int) for extent in size]):
         threads = " * ".join([str(extent) for extent in size if extent != 1]) or "1"
         head = f"[[max_total_threads_per_threadgroup({threads})]]\n" + head
@@ -202,32 +207,34 @@ def _function_text(head: str, parameters: list[str], lines: list[str]) -> str:
     return "\n".join([signature + " {", *indented(lines), "}"])
 
 
-def _workgroup_size(shader: Shader, entry: EntryPoint) -> list[int | Declaration]:
-    if entry.stage != "compute":
-        return []
-    extents: tuple[object, ...] = (
-        decoration(tuple(entry.modes), "LocalSizeId") or entry.workgroup_size
-    )
-    for declaration in shader.declarations:
-        if decoration(declaration.decorations, "BuiltIn") == ("WorkgroupSize",):
-            extents = declaration.operands
+def _workgroup_size(module: Module, entry: EntryPoint) -> list[int | Declaration]:
+    extents = module.specialization.workgroup_extents(entry) if entry.stage == "compute" else ()
     numbers = [extent.lanes[0] if isinstance(extent, Const) else extent for extent in extents]
     return [number for number in numbers if isinstance(number, (int, Declaration))]
 
 
 def _describe_entry(module: Module, entry: EntryPoint, name: str) -> dict[str, object]:
     made: dict[str, object] = {"name": entry.name, "msl_name": name, "stage": entry.stage}
-    size = _workgroup_size(module.shader, entry)
+    size, constants = _workgroup_size(module, entry), module.specialization
     if size:
-        made["workgroup_size"] = list(Specialization(module.shader).workgroup_size(entry))
+        made["workgroup_size"] = [
+            constants.integer(e) if constants.is_known(e) else None for e in size
+        ]
     if any([isinstance(extent, Value) for extent in size]):
         made["workgroup_size_constants"] = [
             ids_behind(extent) if isinstance(extent, Declaration) else [] for extent in size
         ]
+        made["workgroup_size_formulas"] = [formula(extent) for extent in size]
+        for extent in size:
+            for needed in dependencies(extent, ()) if isinstance(extent, Declaration) else []:
+                if spec_id(needed) is not None:
+                    module.constants.expr(needed)  # so that the map lists it
     return made
 
 
-def _describe(module: Module, entries: list[dict[str, object]]) -> dict[str, object]:
+def _describe(
+    module: Module, entries: list[EntryPoint], described: list[dict[str, object]]
+) -> dict[str, object]:
     bindings = module.bindings
     listed: list[dict[str, object]] = []
     for variable, resource in bindings.resources.items():
@@ -247,5 +254,7 @@ def _describe(module: Module, entries: list[dict[str, object]]) -> dict[str, obj
         ]
     whole |= {key: slot.index for key, slot in bindings.special.items()}
     whole["constants"] = [settable.describe() for settable in module.constants.settable.values()]
-    whole["entry_points"] = entries
+    if any([has_invariant_position(entry) for entry in entries]):
+        whole["compile_options"] = {"preserveInvariance": True}
+    whole["entry_points"] = described
     return whole

@@ -80,6 +80,11 @@ def to_bits(number: Data, scalar: Type) -> int:
     return int(number) & 0xFFFFFFFF
 
 
+def from_bits(bits: int, scalar: Type) -> Data:
+    """The result may be an infinity or a NaN."""
+    return bits_to_float(bits, bit_size(scalar)) if is_float(scalar) else _fit(bits, scalar)
+
+
 def zero(type: Type) -> Data:
     if type.kind == SCALAR:
         return _fit(0, type)
@@ -116,10 +121,7 @@ def bitcast(data: Data, source: Type, target: Type) -> Data:
     """The result may be an infinity or a NaN."""
     size = bit_size(target.scalar)
     words = [to_bits(lane, source.scalar) for lane in lanes(data)]
-    results: list[Data] = []
-    for bits in repack(words, bit_size(source.scalar), size):
-        is_real = is_float(target.scalar)
-        results.append(bits_to_float(bits, size) if is_real else _fit(bits, target.scalar))
+    results = [from_bits(n, target.scalar) for n in repack(words, bit_size(source.scalar), size)]
     return tuple(results) if target.kind == VECTOR else results[0]
 
 
@@ -246,6 +248,14 @@ def _pack(data: Data, low: int, high: int) -> int:
     return repack([min(max(lane, low), high) & 255 for lane in data], 8, 32)[0]
 
 
+def _pack_normalized(data: Data, is_signed: bool) -> int:
+    """WGSL rounds a tie upwards, where the IR's ops may round it either way."""
+    size = 32 // len(data)
+    scale, low = (1 << (size - is_signed)) - 1, -int(is_signed)
+    fields = [math.floor(0.5 + scale * min(1, max(low, lane))) for lane in data]
+    return repack([field & ((1 << size) - 1) for field in fields], size, 32)[0]
+
+
 def _pack_half(_type: Type, data: Data) -> int:
     return repack([to_bits(_fit(lane, F16), F16) for lane in data], 16, 32)[0]
 
@@ -283,5 +293,7 @@ WHOLE_FOLDS: Final[dict[str, Callable[..., Data]]] = {
     "pack_signed_bytes": lambda type, a: _pack(a, -128, 127),
     "pack_unsigned_bytes": lambda type, a: _pack(a, 0, 255),
     "unpack_bytes": _bytes,
+    **dict.fromkeys(("pack_snorm_4x8", "pack_snorm_2x16"), lambda _, a: _pack_normalized(a, True)),
+    **dict.fromkeys(("pack_unorm_4x8", "pack_unorm_2x16"), lambda _, a: _pack_normalized(a, False)),
     "pack_half_2x16": _pack_half,
 }

@@ -117,6 +117,7 @@ class Symbol:
         self.group = -1
         self.binding = -1
         self.id = -1
+        self.is_fixed = False  # an override that the user gave a value, which is in `value`
         self.port: Port | None = None  # of a parameter, or of a function's result
         self.routine: Routine | None = None
         self.order = -1  # at module scope, all that it mentions has a lower one

@@ -9,6 +9,7 @@ import pytest
 
 import nirpy
 from nirpy.formats.wgsl import read_wgsl
+from nirpy.ir.specialization import is_required, spec_id
 
 ANY_STAGE = 0x10000
 ANY_MEMORY_ACCESS = 0x8000 | 0x10000
@@ -234,14 +235,15 @@ def run_both_ways(vulkan, to_spirv):
     """What nirpy's SPIR-V writes, without and with -O. The job's overrides go by name or @id."""
 
     def run(source, job):
-        constants = {}
+        constants, required = {}, {}
         for declared in read_wgsl(source).declarations:
-            for id in [d.operands[0] for d in declared.decorations if d.name == "SpecId"]:
-                given = job.overrides.get(declared.name, job.overrides.get(str(id)))
-                if given is not None:
-                    constants[id] = struct.pack("IIif"[declared.type.base], given)
-        return [
-            vulkan.run(to_spirv(source, optimize), job, constants) for optimize in (False, True)
-        ]
+            id = spec_id(declared)
+            given = job.overrides.get(declared.name, job.overrides.get(str(id)))
+            if is_required(declared):
+                required[id] = given or 0  # another entry point's, if it is not given
+            elif id is not None and given is not None:
+                constants[id] = struct.pack("IIif"[declared.type.base], given)
+        codes = [to_spirv(source, optimize, overrides=required) for optimize in (False, True)]
+        return [vulkan.run(code, job, constants) for code in codes]
 
     return run

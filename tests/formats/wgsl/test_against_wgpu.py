@@ -41,7 +41,7 @@ def test_corpus_gives_valid_spirv(shared, to_spirv, optimize):
     paths, failures = sorted((shared / "corpus" / "wgsl").glob("*.wgsl")), {}
     for path in paths:
         try:
-            to_spirv(path.read_text(), optimize)
+            to_spirv(path.read_text(), optimize, overrides=CORPUS_OVERRIDES.get(path.name))
         except Exception as error:
             failures[path.name] = repr(error)
     assert paths

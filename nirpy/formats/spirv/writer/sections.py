@@ -26,6 +26,7 @@ from nirpy.formats.spirv.writer.values import Values
 from nirpy.formats.spirv.writer.variables import write_variable
 from nirpy.ir.modes import SSBO
 from nirpy.ir.shader import Function, Shader
+from nirpy.ir.specialization import require_defaults
 from nirpy.ir.types import without_arrays
 from nirpy.ir.values import Declaration, Decoration, Variable
 
@@ -35,6 +36,7 @@ _SOURCES: Final = ("Source", "SourceContinued", "SourceExtension")
 
 def write_spirv(shader: Shader) -> bytes:
     """Write a valid shader on which `required_passes` have run. Messages go to `shader.notes`."""
+    require_defaults(shader)
     out = Output(shader)
     if out.is_foreign:
         for capability in ("Addresses", "Kernel") if out.is_kernel else ("Shader", "Matrix"):

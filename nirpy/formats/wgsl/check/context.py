@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import final
 
 from nirpy.formats.wgsl import constants
@@ -30,7 +32,9 @@ from nirpy.formats.wgsl.types import (
 
 @final
 class Context:
-    def __init__(self) -> None:
+    def __init__(self, given: dict[str, Data]) -> None:
+        self.given = given  # the values of overrides, by name
+        self.reads_given = False  # a given override is a constant here
         self.module = Module()
         self.types = TypeTable()
         self.globals: dict[str, Symbol] = {}
@@ -46,6 +50,15 @@ class Context:
 
     def lookup(self, name: Node) -> Symbol | None:
         return name.symbol or self.globals.get(name.text)
+
+    @contextmanager
+    def with_given_values(self) -> Iterator[None]:
+        """For sizes and defaults, which must fold. Code keeps its run-time guards instead."""
+        outer, self.reads_given = self.reads_given, True
+        try:
+            yield
+        finally:
+            self.reads_given = outer
 
     def require_extension(self, extension: str, what: str, at: int) -> None:
         if extension not in self.module.extensions:

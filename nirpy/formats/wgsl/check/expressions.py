@@ -72,6 +72,8 @@ def named(symbol: Symbol, type: Type, at: int) -> Expr:
 
 def _name(context: Context, node: Node) -> Expr:
     symbol = context.lookup(node)
+    if symbol is not None and symbol.is_fixed and context.reads_given:
+        return constant(symbol.type, context.given[symbol.name], node.at)
     if symbol is None:
         if node.text in type_names.TYPE_NAMES:
             raise Fault(node.at, f"`{node.text}` is a type, not a value")

@@ -11,7 +11,7 @@ from nirpy.formats.wgsl.check.attributes import PORT_ATTRIBUTES
 from nirpy.formats.wgsl.check.context import Context, require_override
 from nirpy.formats.wgsl.source import Fault
 from nirpy.formats.wgsl.syntax import Node, Unit
-from nirpy.formats.wgsl.tree import CONSTANT, Expr, Module, Routine, Symbol, constant
+from nirpy.formats.wgsl.tree import CONSTANT, Data, Expr, Module, Routine, Symbol, constant
 
 MAX_PARAMETERS: Final = 255
 MAX_MEMBERS: Final = 16383  # SPIR-V's limit
@@ -37,9 +37,12 @@ _EXTENSIONS: Final = {
 _STAGES: Final = ("vertex", "fragment", "compute")
 
 
-def check_module(unit: Unit, budget: int) -> Module:
-    """`budget` bounds the work of following each entry point through all that it uses."""
-    context = Context()
+def check_module(unit: Unit, budget: int, given: dict[str, Data]) -> Module:
+    """`budget` bounds the work of following each entry point through all that it uses.
+
+    `given` has the values that the user gave to overrides, by name.
+    """
+    context = Context(given)
     _directives(context, unit.directives)
     overrides: dict[int, Symbol] = {}
     for node in _in_dependency_order(context, unit):
@@ -58,7 +61,19 @@ def check_module(unit: Unit, budget: int) -> Module:
             budget -= interface.check_uses(symbol, context.routine)
             if budget < 0:
                 raise Fault(node.at, "too many entry points share too much code", LimitError)
+    _number_overrides([symbol for symbol in context.module.symbols if symbol.kind == "override"])
     return context.module
+
+
+def _number_overrides(symbols: list[Symbol]) -> None:
+    """Those without @id get the lowest free numbers, in the order of the text."""
+    taken = {symbol.id for symbol in symbols}
+    free = 0
+    for symbol in sorted(symbols, key=lambda symbol: symbol.at):
+        while symbol.id < 0:
+            if free not in taken:
+                symbol.id = free
+            free += 1
 
 
 def _directives(context: Context, directives: list[Node]) -> None:
@@ -172,7 +187,13 @@ def _add_member(context: Context, owner: types.Type, node: Node, type: types.Typ
 def _override(context: Context, node: Node, symbol: Symbol) -> None:
     found = attributes.gather(node, ("id",), "an override")
     symbol.id = attributes.number(context, found.get("id"), 65535)
-    symbol.value = statements.initialize(context, node)
+    if symbol.name in context.given:
+        statements.initialize(context, node)  # for the type alone
+        symbol.value = constant(symbol.type, context.given[symbol.name], node.at)
+        symbol.is_fixed = True
+        return
+    with context.with_given_values():
+        symbol.value = statements.initialize(context, node)
     if symbol.type.kind != types.SCALAR:
         raise Fault(node.at, f"an override must be a scalar, not {symbol.type.name}")
     if symbol.value is not None:
@@ -257,7 +278,8 @@ def _workgroup_size(context: Context, attribute: Node) -> list[Expr]:
     sizes: list[Expr] = []
     what = "a workgroup size"
     for part in attribute.parts:
-        size = require_override(expressions.value(context, part), what)
+        with context.with_given_values():
+            size = require_override(expressions.value(context, part), what)
         if not types.is_integer(size.type):
             raise Fault(size.at, f"{what} must be an integer, not {size.type.name}")
         if size.kind == CONSTANT and size.data <= 0:

@@ -138,7 +138,8 @@ def _array(context: Context, node: Node) -> Type:
         raise Fault(arguments[0].at, message)
     if len(arguments) == 1:
         return within_limits(context.types.array(element, 0), node.at)
-    count = require_override(expressions.value(context, arguments[1]), "the length of an array")
+    with context.with_given_values():
+        count = require_override(expressions.value(context, arguments[1]), "the length of an array")
     if not types.is_integer(count.type):
         raise Fault(count.at, f"the length of an array must be an integer, not {count.type.name}")
     if count.kind != CONSTANT:

@@ -61,8 +61,9 @@ class ModuleState:
         self.shader = Shader()
         self.types = IrTypes(self.shader)
         self.places: dict[Symbol, Place] = {}
-        self.overrides: dict[Symbol, Value] = {}  # those that are specialization constants
-        self.defaults: dict[Value, int] = {}  # the bits of each specialization constant
+        self.overrides: dict[Symbol, Value] = {}  # those that are constants of either kind
+        self.twins: dict[Symbol, tuple[Value, Value]] = {}  # of each that is derived from others
+        self.defaults: dict[Value, int] = {}  # of each specialization constant that has one
         self.set_at_entry: set[Symbol] = set()  # private variables that an entry point initializes
         # A function is written once for each way in which pointers and textures are passed to it.
         self.instances: dict[tuple[Symbol, tuple[PointerShape, ...]], Function] = {}

@@ -11,7 +11,7 @@ from nirpy.formats.wgsl.emit.expressions import value
 from nirpy.formats.wgsl.emit.statements import function_body
 from nirpy.formats.wgsl.stage_table import DEPTH_MODES, STAGE_BUILTINS
 from nirpy.formats.wgsl.tree import Port, Routine, Symbol
-from nirpy.ir import modes, types
+from nirpy.ir import host, modes, types
 from nirpy.ir.shader import EntryPoint
 from nirpy.ir.types import U32
 from nirpy.ir.values import Const, Declaration, Decoration, Value, Variable
@@ -41,6 +41,9 @@ def emit_entry_point(module: ModuleState, symbol: Symbol, is_sole_compute: bool)
         emitter.outputs = [
             writer.variable(name, type, port, "output") for name, type, port in ports
         ]
+    for used in routine.reaches:
+        if used.binding >= 0 and isinstance(root := module.places[used].root, Variable):
+            writer.entry.interface.append(root)
     writer.initialize_privates()
     if routine.stage == "compute":
         writer.zero_workgroup()
@@ -49,6 +52,7 @@ def emit_entry_point(module: ModuleState, symbol: Symbol, is_sole_compute: bool)
         for _, _, port in _ports(symbol, ""):
             if port.builtin == "frag_depth":
                 writer.entry.modes.append(Decoration("DepthReplacing"))
+                module.shader.info[host.DEPTH_CLAMP] = host.TO_VIEWPORT
             if port.depth_mode:
                 writer.entry.modes.append(Decoration(DEPTH_MODES[port.depth_mode]))
     function_body(emitter, routine.body)

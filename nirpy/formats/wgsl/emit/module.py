@@ -31,14 +31,15 @@ def emit_module(module: Module, source: SourceText, bounds_checks: bool, budget:
     state = ModuleState(source, bounds_checks, budget)
     shader = state.shader
     _describe_vulkan(shader.target, "f16" in module.extensions)
-    _number_overrides([symbol for symbol in module.symbols if symbol.kind == "override"])
     stages = [symbol.routine.stage for symbol in module.symbols if symbol.routine is not None]
     is_sole_compute = stages.count("compute") == 1
+    is_library = not any(stages)
+    used = {s for user in module.symbols if user.routine is not None for s in user.routine.reaches}
     for symbol in module.symbols:
         if symbol.kind == "var":
             _variable(state, symbol, module.orders_buffers)
-        elif symbol.kind == "override" and not overrides.declare_override(state, symbol):
-            _private(state, symbol)
+        elif symbol.kind == "override":
+            _override(state, symbol, is_library or symbol in used, is_library)
         elif symbol.routine is not None and symbol.routine.stage:
             emit_entry_point(state, symbol, is_sole_compute)
         elif symbol.routine is not None:
@@ -55,15 +56,11 @@ def _describe_vulkan(target: Target, has_f16: bool) -> None:
     target.max_components = 4
 
 
-def _number_overrides(symbols: list[Symbol]) -> None:
-    """Those without @id get the lowest free numbers, in the order of the text."""
-    taken = {symbol.id for symbol in symbols}
-    free = 0
-    for symbol in sorted(symbols, key=lambda symbol: symbol.at):
-        while symbol.id < 0:
-            if free not in taken:
-                symbol.id = free
-            free += 1
+def _override(state: ModuleState, symbol: Symbol, is_used: bool, is_library: bool) -> None:
+    overrides.declare_override(state, symbol, is_used)
+    # A library has no entry point that could compute a derived override.
+    if symbol in state.twins and not (is_library and overrides.declare_derived(state, symbol)):
+        _private(state, symbol)
 
 
 def _add_variable(
@@ -90,7 +87,7 @@ def _workgroup_type(state: ModuleState, type: wgsl.Type) -> types.Type:
     if type.count_override is None:
         return state.types.plain(type)
     length = overrides.size(state, type.count_override)
-    default = max(1, overrides.default_bits(state, length))
+    default = overrides.default_bits(state, length) or 1
     declared = length if isinstance(length, Declaration) else None
     return types.array(state.types.plain(type.element), default, 0, declared)
 

@@ -1,8 +1,11 @@
 """Overrides, as specialization constants.
 
-SPIR-V cannot give a settable constant a default that depends on another. So such an override
-defaults to a marker, and its value is its initializer for as long as the marker stands.
-Specialization has no float arithmetic either: what needs it is computed as an entry point starts.
+SPIR-V cannot give a settable constant a default that depends on another. So `override b = a * 2`
+becomes two constants with b's id, whose defaults are 0 and 1. A host that sets the id makes them
+equal, whatever value it chooses, and while they differ b is `a * 2`.
+
+An entry point works that out as it starts. `OpSpecConstantOp` is kept for where only a constant
+will do, since it has no float arithmetic and wgpu refuses it.
 """
 
 from __future__ import annotations
@@ -21,8 +24,6 @@ from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.shader import Function
 from nirpy.ir.types import B1, FLOAT, U32, Type
 from nirpy.ir.values import Const, Declaration, Decoration, Value
-
-_NOT_SET: Final = {"b": 2, "i": 0x80000001, "u": 0x80000001, "f": 0xFF7FFFFE, "h": 0xFBFE}
 
 _INTEGER_OPS: Final = {
     "iadd": "IAdd",
@@ -57,25 +58,49 @@ _BOOL_OPS: Final = {
 _COMPOSED_OPS: Final = ("mov", "b2i32", "iabs", "imin", "imax", "umin", "umax")
 
 
-def declare_override(module: ModuleState, symbol: Symbol) -> bool:
-    """Returns False if an entry point has to compute the value, with `settled`."""
-    initializer, type = symbol.value, module.types.plain(symbol.type)
-    is_derived = initializer is not None and initializer.kind != CONSTANT
-    if is_derived:
-        bits, type = _NOT_SET[symbol.type.letter], U32 if type is B1 else type
+def declare_override(module: ModuleState, symbol: Symbol, is_used: bool) -> None:
+    initializer = symbol.value
+    if initializer is None and not is_used:
+        # WebGPU asks for no value then. Only code that no entry point reaches can read this one.
+        module.overrides[symbol] = module.types.constant(symbol.type, 1)
+    elif initializer is None:
+        module.overrides[symbol] = _settable(module, symbol, None)
+    elif symbol.is_fixed:
+        module.overrides[symbol] = module.types.constant(symbol.type, initializer.data)
+    elif initializer.kind == CONSTANT:
+        module.overrides[symbol] = _settable(module, symbol, initializer.data)
+    elif is_used:
+        module.twins[symbol] = (_settable(module, symbol, 0), _settable(module, symbol, 1))
     else:
-        bits = constants.to_bits(1 if initializer is None else initializer.data, symbol.type)
-    if initializer is None:
-        note = f"override `{symbol.name}` has no default: set specialization constant {symbol.id}"
-        module.shader.notes.append(note)
-    made = Declaration("OpSpecConstant", type, (bits,))
-    if type is B1:
-        made = Declaration("OpSpecConstantTrue" if bits else "OpSpecConstantFalse", type)
+        module.overrides[symbol] = module.types.constant(symbol.type, 1)
+
+
+def _settable(module: ModuleState, symbol: Symbol, default: float | None) -> Declaration:
+    type = module.types.plain(symbol.type)
+    made = Declaration("OpSpecConstant", type)
+    if default is not None:
+        bits = module.defaults[made] = constants.to_bits(default, symbol.type)
+        if type is B1:
+            made.op = "OpSpecConstantTrue" if bits else "OpSpecConstantFalse"
+        else:
+            made.operands = (bits,)
     made.name, made.decorations = symbol.name, (Decoration("SpecId", (symbol.id,)),)
-    module.overrides[symbol] = module.shader.add_declaration(made)
-    module.defaults[made] = bits
-    if not is_derived:
-        return True
+    return module.shader.add_declaration(made)
+
+
+def settled(emitter: Emitter, symbol: Symbol) -> Value:
+    """The value of an override whose initializer depends on others."""
+    assert symbol.value is not None
+    given, twin = emitter.module.twins[symbol]
+    is_unset = emitter.test("flt" if given.type.base == FLOAT else "ine", given, twin)
+    return emitter.op("bcsel", given.type, is_unset, value(emitter, symbol.value), given)
+
+
+def declare_derived(module: ModuleState, symbol: Symbol) -> bool:
+    """Make a constant of such an override, if SPIR-V can. Those that it names come first."""
+    assert symbol.value is not None
+    if any([s in module.twins and s not in module.overrides for s in _named_in(symbol.value)]):
+        return False
     emitter = _scratch(module, symbol.at)
     result = _specialize(emitter, settled(emitter, symbol))
     if result is not None:
@@ -83,36 +108,60 @@ def declare_override(module: ModuleState, symbol: Symbol) -> bool:
     return result is not None
 
 
-def settled(emitter: Emitter, symbol: Symbol) -> Value:
-    """The value of an override whose initializer depends on others."""
-    assert symbol.value is not None
-    given, default = emitter.module.overrides[symbol], value(emitter, symbol.value)
-    marker = emitter.shader.integer(_NOT_SET[symbol.type.letter], given.type)
-    is_unset = emitter.test("feq" if given.type.base == FLOAT else "ieq", given, marker)
-    if symbol.type is wgsl.BOOL:
-        given = emitter.test("ine", given, emitter.number(0))
-    return emitter.op("bcsel", given.type, is_unset, default, given)
-
-
 def size(module: ModuleState, expr: Expr) -> Value:
     """An array length or a workgroup size, as a u32 Const or Declaration."""
+    derived: dict[Symbol, Expr] = {}
+    pending = _named_in(expr)
+    while pending:
+        symbol = pending.pop()
+        if symbol not in module.overrides and symbol not in derived:
+            assert symbol.value is not None
+            derived[symbol] = symbol.value
+            pending += _named_in(symbol.value)
+    for symbol in sorted(derived, key=lambda symbol: symbol.order):
+        if not declare_derived(module, symbol):
+            raise _inexpressible(expr.at, _named_in(derived[symbol]), symbol)
     emitter = _scratch(module, expr.at)
     result = value(emitter, expr)
     found = _specialize(emitter, result if result.type is U32 else emitter.op("mov", U32, result))
     if found is None:
-        message = "a size that depends on overrides is limited to operators on scalar integers"
-        raise Fault(
-            expr.at, message + " and bools, min, max, clamp, abs and select", UnsupportedError
-        )
+        raise _inexpressible(expr.at, _named_in(expr), None)
     return found
 
 
-def default_bits(module: ModuleState, constant: Value) -> int:
-    return constant.lanes[0] if isinstance(constant, Const) else module.defaults[constant]
+def _inexpressible(at: int, inputs: list[Symbol], through: Symbol | None) -> Fault:
+    if through is not None and wgsl.is_float(through.type):
+        inputs = [through]
+    flags = " ".join([f"--override {symbol.name}=VALUE" for symbol in inputs])
+    return Fault(
+        at,
+        "SPIR-V and Metal cannot compute this size from overrides, since it needs more than "
+        f"arithmetic on scalar integers and bools: give {flags}",
+        UnsupportedError,
+    )
+
+
+def _named_in(expr: Expr) -> list[Symbol]:
+    found: dict[Symbol, None] = {}
+    pending = [expr]
+    while pending:
+        part = pending.pop()
+        pending += part.args[::-1]
+        if part.symbol is not None and part.symbol.kind == "override":
+            found[part.symbol] = None
+    return list(found)
+
+
+def default_bits(module: ModuleState, constant: Value) -> int | None:
+    """None if it depends on an override that has no default."""
+    return constant.lanes[0] if isinstance(constant, Const) else module.defaults.get(constant)
 
 
 def _scratch(module: ModuleState, at: int) -> Emitter:
-    return Emitter(module, Function(module.shader, ""), at)
+    """Here a derived override reads as its constant, and not as its variable."""
+    emitter = Emitter(module, Function(module.shader, ""), at)
+    emitter.values = module.overrides
+    return emitter
 
 
 def _specialize(emitter: Emitter, result: Value) -> Value | None:
@@ -147,7 +196,8 @@ def _declare_op(module: ModuleState, name: str, type: Type, srcs: list[Value]) -
         name, srcs = "bcsel", [is_less] + (srcs if name.endswith("min") else srcs[::-1])
     spelled = _BOOL_OPS[name] if srcs[0].type is B1 else _INTEGER_OPS[name]
     made = shader.add_declaration(Declaration("OpSpecConstantOp", type, (spelled, *srcs)))
-    operands = [[default_bits(module, src)] for src in srcs]
-    sizes = [src.type.bit_size for src in srcs]
-    module.defaults[made] = ALU_OPS[name].evaluate(operands, sizes, type.bit_size)[0] or 0
+    operands = [[bits] for src in srcs if (bits := default_bits(module, src)) is not None]
+    if len(operands) == len(srcs):
+        sizes = [src.type.bit_size for src in srcs]
+        module.defaults[made] = ALU_OPS[name].evaluate(operands, sizes, type.bit_size)[0] or 0
     return made

@@ -80,6 +80,9 @@ def _return(emitter: Emitter, result: Value | None) -> None:
         return
     for index, output in enumerate(emitter.outputs):
         part = builder.extract(result, (index,)) if result.type.kind == STRUCT else result
+        if output.builtin == "FragDepth":
+            # Every viewport's range lies within 0 to 1, and past that Vulkan defines no result.
+            part = emitter.op("fsat", part.type, part)
         deref = builder.deref_var(output)
         builder.store(
             builder.deref_part(deref, 0) if output.builtin == "SampleMask" else deref, part

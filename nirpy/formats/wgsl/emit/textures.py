@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import final
+from typing import Final, final
 
 from nirpy.formats.wgsl import types as wgsl
 from nirpy.formats.wgsl.emit.context import Emitter
@@ -12,6 +12,8 @@ from nirpy.formats.wgsl.tree import Expr
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.types import B1, F32, I32, U32, VOID_TYPE, Type, resized
 from nirpy.ir.values import Value
+
+_BIAS_RANGE: Final = (-16.0, 15.99)
 
 
 def texture_call(emitter: Emitter, expr: Expr, args: list[Value]) -> Value:
@@ -113,6 +115,9 @@ class _TextureCall:
         for role in ("comparator", "bias", "lod", "ddx", "ddy", "offset"):
             if role in self.args:
                 srcs[role] = self.args[role]
+        if "bias" in srcs:
+            low, high = [emitter.number(limit, F32) for limit in _BIAS_RANGE]
+            srcs["bias"] = emitter.op("fclamp", F32, srcs["bias"], low, high)
         if self.op == "txl" and "lod" not in srcs:
             srcs["lod"] = self.as_float("level") if "level" in self.args else emitter.number(0, F32)
         if self.op != "tg4":
