@@ -147,6 +147,8 @@ class Survey:
         self._check_layout(block, struct)
         if unbound:
             block.refuse("it has no binding")
+        elif variable.mode != PUSH_CONST and variable.descriptor_set < 0:
+            block.refuse("it has no descriptor set")
         if variable.mode not in (UBO, SSBO, PUSH_CONST):
             block.refuse("it may be a uniform or a storage buffer")
         dimensions = block_dimensions(variable.type)

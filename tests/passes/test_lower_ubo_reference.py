@@ -277,7 +277,9 @@ def test_a_block_is_left_alone_with_a_message(text, why):
 )
 def test_types_that_the_target_can_only_store(mode, type, is_lowered):
     body = "%data = deref_var &data\n%x = deref_struct &%data->x\n%1 = @load_deref (%x)"
-    text = program(f"{type} x (offset=8)", body, f"{mode} Data data (binding=1)", LOGICAL)
+    text = program(
+        f"{type} x (offset=8)", body, f"{mode} Data data (desc_set=0, binding=1)", LOGICAL
+    )
     assert ("the target cannot" not in notes(text)) == is_lowered
 
 
