@@ -27,8 +27,8 @@ A shape lists the operands and the result, each as `[lanes]kind[bits]`:
 
 A shift count has as many lanes as the value, and any bit size. It is unsigned and taken modulo the
 value's bit size, so a 32-bit `ishl` by 33 shifts by 1. `ishr` keeps the sign, and `ushr` fills with
-zeros. In a shader that was read from SPIR-V, a run-time count is written back unmasked, so a pass
-must keep it below the bit size.
+zeros. A shift marked `#[in_bounds]`, as those read from SPIR-V are, has an undefined result if the
+count is not below the bit size, and so needs no mask in SPIR-V.
 
 `idiv` rounds toward zero. `irem` has the sign of the dividend, and `imod` that of the divisor.
 Integer division by zero is undefined. There is no greater-than: swap the operands. `fequ`, `fneu`,

@@ -325,7 +325,7 @@ class _Round:
 
     def _choices(self, trial: int) -> leeway.Leeway:
         is_kernel = self.pair.entries[0].stage == "kernel"
-        return leeway.Leeway(trial, is_kernel, bool(self.pair.shaders[0].preamble))
+        return leeway.Leeway(trial, is_kernel)
 
     def _fixed_sites(self, original: Trace, sites: list[Site]) -> set[Site]:
         """Those that A computes without rounding freely. Freedom in B is no excuse there."""

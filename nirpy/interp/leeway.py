@@ -35,10 +35,9 @@ _SHIFTS: Final = frozenset(["ishl", "ishr", "ushr"])
 class Leeway:
     """One trial's choices. Equal operations get equal choices, so `a * b == a * b` holds."""
 
-    def __init__(self, trial: int, is_kernel: bool, is_spirv: bool) -> None:
+    def __init__(self, trial: int, is_kernel: bool) -> None:
         self.trial = trial
         self.is_kernel = is_kernel  # kernels keep signed zeros, infinities and NaNs
-        self.is_spirv = is_spirv
         self.has_moved = False
         self.float_sizes: set[int] = set()
 
@@ -53,7 +52,7 @@ class Leeway:
     ) -> Lanes:
         if self.trial == RELOCATE:
             return result
-        if op.name in _SHIFTS and self.is_spirv:
+        if op.name in _SHIFTS and flags & modes.IN_BOUNDS:
             moved = [undefined(size) if n >= size else x for x, n in zip(result, operands[1])]
         elif op.output.kind == "f" or op.name in _REARRANGEABLE:
             self.float_sizes.add(size)

@@ -76,7 +76,7 @@ _INTEGER = [
     AluOp("ior", "u,u->u", lambda n, a, b: a | b, _FREE),
     AluOp("ixor", "u,u->u", lambda n, a, b: a ^ b, _FREE),
     AluOp("inot", "u->u", lambda n, a: ~a),
-    # NIR wraps the count. SPIR-V and Metal leave a count past the width undefined.
+    # NIR wraps the count. With the flag `in_bounds`, one past the width is undefined.
     AluOp("ishl", "u,u*->u", lambda n, a, b: a << b % n),
     AluOp("ishr", "i,u*->i", lambda n, a, b: a >> b % n),
     AluOp("ushr", "u,u*->u", lambda n, a, b: a >> b % n),

@@ -71,3 +71,15 @@ def test_a_sized_copy_is_written_where_the_module_may_have_one(tools):
     shader.preamble = [fact for fact in shader.preamble if fact.operands != ("Addresses",)]
     with pytest.raises(nirpy.UnsupportedError, match="cannot copy bytes"):
         nirpy.dumps(shader, "spv")
+
+
+def test_only_a_shift_that_came_from_spirv_goes_back_without_a_mask(tools):
+    source = """#version 450
+    layout(binding = 0) buffer Data { uint x, y; };
+    void main() { x = (x >> y) * y; }"""
+    text = nirpy.dumps(nirpy.loads(tools.glslang(source)))
+    assert "OpBitwiseAnd" not in tools.disassemble(tools.through(text, "O"))
+    edited = tools.disassemble(tools.through(text.replace("imul", "ishl"), "O"))
+    mask = re.search(r"(%\w+) = OpBitwiseAnd %uint %\w+ %uint_31", edited)[1]
+    assert re.search(rf"OpShiftLeftLogical %uint %\w+ {mask}\b", edited)
+    assert edited.count("OpBitwiseAnd") == 1

@@ -21,7 +21,7 @@ from nirpy.formats.spirv.reader.cursor import Cursor
 from nirpy.formats.spirv.reader.declarations import decorate_variable, read_variable, set_name
 from nirpy.formats.spirv.reader.images import IMAGE_OPCODES, read_image
 from nirpy.ir.instructions import Instr
-from nirpy.ir.modes import EXACT, NON_UNIFORM
+from nirpy.ir.modes import EXACT, IN_BOUNDS, NON_UNIFORM
 from nirpy.ir.ops.known import ALU_OPS, INTRINSICS
 from nirpy.ir.types import OPAQUE, POINTER, VOID_TYPE
 from nirpy.ir.values import PARAM, Value
@@ -66,6 +66,8 @@ def _read_common(cursor: Cursor, opcode: int, at: int, end: int) -> bool:
         if opcode in SWAPPED_OPCODES:
             srcs.reverse()
         made = read_alu(cursor, op, module.type(words[at + 1]), srcs)
+        if made is not None and Op.ShiftRightLogical <= opcode <= Op.ShiftLeftLogical:
+            made.flags |= IN_BOUNDS  # SPIR-V leaves a count past the width undefined
     elif Op.VectorShuffle <= opcode <= Op.CompositeInsert:
         made = read_composite(cursor, opcode, module.type(words[at + 1]), at, end)
     elif opcode in _SPECIAL:

@@ -124,14 +124,14 @@ def _flags(values: Values, instr: Alu, source: Type) -> int:
 
 
 def _shift_count(values: Values, instr: Alu, base: int) -> int:
-    """The IR wraps the count. SPIR-V does not, so one that came from there needs no mask."""
+    """The IR wraps the count. SPIR-V does not, so it is masked unless it is known to fit."""
     count, limit = values.result(instr.srcs[1]).value, instr.type.bit_size - 1
     type = with_base(count.type, base, instr.type.components)
     if isinstance(count, Const):
         lanes = [count.lanes[instr.src_lane(1, lane)] & limit for lane in range(type.components)]
         return lanes_id(values.out, type, tuple(lanes))
     id = use_src(values, instr, 1, base)
-    if not values.out.is_foreign or _is_masked(count, limit):
+    if instr.flags & modes.IN_BOUNDS or _is_masked(count, limit):
         return id
     return values.emit(
         Op.BitwiseAnd, type, [id, lanes_id(values.out, type, (limit,) * type.components)]
