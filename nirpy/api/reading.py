@@ -19,6 +19,7 @@ _NIR = (
     r"(?P<comment>//.*)|shader:\s+MESA_SHADER_|\bdecl_(?:function|var)\s+[\w@#\"]"
     r"|(?m:^[> \t]{0,80}impl \S.*\{)"
 )
+_WGSL_WORD = r"\b(?:fn|var|struct|const|const_assert|alias|override|enable|requires|diagnostic)\b"
 _OTHER_LANGUAGES = {
     r"OpCapability\s": "SPIR-V assembly: assemble it with spirv-as",
     r"#version\s+\d": "GLSL: compile it to SPIR-V with glslang",
@@ -228,7 +229,7 @@ def _read_wgsl(text: str, name: str, bounds_checks: bool, overrides: Overrides) 
         for mark, advice in _OTHER_LANGUAGES.items():
             if re.search(mark, text):
                 raise InputError(f"the input looks like {advice}") from None
-        if not re.search(r"\b(?:fn|var|struct|const|alias|override|enable)\b", text):
+        if not re.search(_WGSL_WORD, text):
             raise InputError(
                 f"the input is not SPIR-V, NIR text or WGSL; as WGSL, {error}"
             ) from None

@@ -79,7 +79,8 @@ class EntryPointInfo:
 
     `workgroup_size` is empty unless it is fixed. Where constants decide it,
     `workgroup_size_formulas` has the steps that compute each axis. `pipeline_settings` names
-    what the host must turn on: Vulkan's `depthClampEnable`, or Metal's `preserveInvariance`.
+    what the host must turn on: Vulkan's `depthClampEnable` and `uniformBufferStandardLayout`, and
+    Metal's `preserveInvariance`.
     """
 
     name: str
@@ -93,6 +94,7 @@ class EntryPointInfo:
         default=(), hash=False
     )
     pipeline_settings: tuple[str, ...] = ()
+    required_subgroup_size: int | None = None
 
 
 @attrs.frozen
@@ -143,10 +145,6 @@ def _entry_point(
 
     has_open_size = entry.stage in STAGES_WITH_WORKGROUPS and not entry.workgroup_size
     extents = Specialization(shader).workgroup_extents(entry) if has_open_size else ()
-    settings = {
-        "depthClampEnable": host.clamps_depth(shader, entry),
-        "preserveInvariance": host.has_invariant_position(entry),
-    }
     return EntryPointInfo(
         entry.name,
         entry.stage,
@@ -156,7 +154,8 @@ def _entry_point(
         arguments(m.SHADER_OUT),
         tuple(binding for variable, binding in bindings.items() if variable in used),
         tuple(formula(extent) for extent in extents),
-        tuple(name for name, is_needed in settings.items() if is_needed),
+        host.pipeline_settings(shader, entry),
+        host.required_subgroup_size(shader, entry),
     )
 
 

@@ -82,7 +82,10 @@ class _Freezer:
             id = spec_id(old)
             if old.is_debug or not (id is None or freeze_rest or id in constants.overrides):
                 continue
-            needs = [*old.operands, *self._declarations_in(old.type)]
+            mentioned = self._mentioned_by(old.type)
+            if old.type.kind == OPAQUE or any([isinstance(each, Type) for each in mentioned]):
+                continue  # such as a cooperative matrix, whose constants are always declarations
+            needs = [*old.operands, *mentioned]
             if all([n in self.folded for n in needs if isinstance(n, Declaration)]):
                 try:
                     self.folded[old] = constants.value(old)
@@ -231,7 +234,7 @@ class _Freezer:
             found = types.pointer(self._type(old.element, True), old.space, old.stride)
         elif old.kind == ARRAY:
             found = self._array(old)
-        elif old.kind == STRUCT and self._declarations_in(old):
+        elif old.kind == STRUCT and self._mentioned_by(old):
             found = self.types[old] = types.struct(old.name)
             found.packed, found.is_block, found.is_open = old.packed, old.is_block, old.is_open
             found.label_number = old.label_number
@@ -269,7 +272,7 @@ class _Freezer:
         key = (old.name, made.operands, made.decorations)
         return self.opaque_types.setdefault(key, made)
 
-    def _declarations_in(self, root: Type) -> list[Operand]:
+    def _mentioned_by(self, root: Type) -> list[Operand]:
         """The declarations that a type mentions, and the opaque types that may merge."""
         found: list[Operand] = []
         pending, seen = [root], {root}

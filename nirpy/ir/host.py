@@ -1,4 +1,7 @@
-"""What a shader expects of its pipeline, beyond its bindings."""
+"""What a shader expects of its pipeline, beyond its bindings.
+
+SPIR-V has no place for most of it, so it is kept in the header lines of `Shader.info`.
+"""
 
 from __future__ import annotations
 
@@ -9,17 +12,50 @@ from nirpy.ir.shader import EntryPoint, Shader
 from nirpy.ir.types import without_arrays
 from nirpy.ir.values import Decoration
 
-# The header line of a shader whose language clamps a written depth to the viewport's range.
-DEPTH_CLAMP: Final = "frag_depth_clamp"
-TO_VIEWPORT: Final = "viewport"
+_DEPTH_CLAMP: Final = "frag_depth_clamp"
+_UNIFORM_LAYOUT: Final = "uniform_layout"
+_SUBGROUP_SIZES: Final = "required_subgroup_sizes"
 
 _POSITION: Final = Decoration("BuiltIn", ("Position",))
 _INVARIANT: Final = Decoration("Invariant")
 
 
+def ask_for_depth_clamp(shader: Shader) -> None:
+    shader.info[_DEPTH_CLAMP] = "viewport"
+
+
+def ask_for_standard_layout(shader: Shader) -> None:
+    shader.info[_UNIFORM_LAYOUT] = "standard"
+    shader.notes.append("on Vulkan, a uniform buffer here needs uniformBufferStandardLayout")
+
+
+def ask_for_subgroup_size(shader: Shader, entry: EntryPoint, size: int) -> None:
+    others = shader.info.get(_SUBGROUP_SIZES, "").split()
+    shader.info[_SUBGROUP_SIZES] = " ".join([*others, f"{entry.name}={size}"])
+    shader.notes.append(f"create the pipeline of `{entry.name}` with requiredSubgroupSize {size}")
+
+
+def required_subgroup_size(shader: Shader, entry: EntryPoint) -> int | None:
+    for setting in shader.info.get(_SUBGROUP_SIZES, "").split():
+        name, _, size = setting.partition("=")
+        if name == entry.name and size.isdecimal():
+            return int(size)
+    return None
+
+
+def pipeline_settings(shader: Shader, entry: EntryPoint) -> tuple[str, ...]:
+    """What the host must turn on, by Vulkan's and Metal's names."""
+    settings = {
+        "depthClampEnable": clamps_depth(shader, entry),
+        "preserveInvariance": has_invariant_position(entry),
+        "uniformBufferStandardLayout": shader.info.get(_UNIFORM_LAYOUT) == "standard",
+    }
+    return tuple([name for name, is_needed in settings.items() if is_needed])
+
+
 def clamps_depth(shader: Shader, entry: EntryPoint) -> bool:
     writes_depth = any([variable.builtin == "FragDepth" for variable in entry.interface])
-    return writes_depth and shader.info.get(DEPTH_CLAMP) == TO_VIEWPORT
+    return writes_depth and shader.info.get(_DEPTH_CLAMP) == "viewport"
 
 
 def has_invariant_position(entry: EntryPoint) -> bool:

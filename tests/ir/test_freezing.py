@@ -73,3 +73,22 @@ def test_lengths_and_sizes_become_literals(shader):
 def test_value_that_empties_an_array_is_refused(shader):
     with pytest.raises(InputError, match="must be positive, but the value of `DEPTH` makes it 0"):
         nirpy.specialize(shader, {"DEPTH": 1})
+
+
+def test_matrix_types_whose_sizes_come_to_agree_are_merged(program, tmp_path):
+    (tmp_path / "a.comp").write_text("""#version 460
+        #extension GL_KHR_cooperative_matrix : require
+        #extension GL_KHR_memory_scope_semantics : require
+        #pragma use_vulkan_memory_model
+        layout(constant_id = 0) const int ROWS = 8;
+        layout(binding = 0) buffer Out { float result[]; };
+        #define TILE(rows) coopmat<float, gl_ScopeSubgroup, rows, 16, gl_MatrixUseAccumulator>
+        void main() {
+            coopMatStore(TILE(ROWS)(1.0), result, 0, 16, 0);
+            coopMatStore(TILE(16)(2.0), result, 256, 16, 0);
+        }""")
+    tool = program("glslang", "glslangValidator")
+    subprocess.run([tool, "--target-env", "vulkan1.3", "a.comp"], cwd=tmp_path, check=True)
+    code = nirpy.dumps(nirpy.load(tmp_path / "comp.spv", overrides={"ROWS": 16}), "spv")
+    subprocess.run([program("spirv-val"), "--target-env", "vulkan1.3", "-"], input=code, check=True)
+    assert not nirpy.reflect(nirpy.loads(code)).specialization_constants

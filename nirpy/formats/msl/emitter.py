@@ -65,6 +65,7 @@ BUILTIN_INPUTS: Final[dict[str, tuple[str, Type, tuple[str, ...]]]] = {
 class Module:
     def __init__(self, shader: Shader, entries: list[EntryPoint], options: MslOptions) -> None:
         self.shader = shader
+        self.options = options
         self.names = Namer()
         self.definitions: list[str] = []
         self.constants = Constants(self.names, self.definitions)

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 class MslOptions:
     """`bindings` is parsed JSON, shaped like the result of `binding_map`: the slots that it names
     are kept, and the rest are assigned around them. `entry_point` leaves out all others.
+    `point_size` is for drawing points: a vertex function that writes no size then writes 1.
     """
 
     def __init__(
@@ -17,7 +18,9 @@ class MslOptions:
         argument_buffers: bool = False,
         entry_point: str | None = None,
         bindings: Mapping[str, object] | None = None,
+        point_size: bool = False,
     ) -> None:
         self.argument_buffers = argument_buffers
         self.entry_point = entry_point
         self.bindings = bindings
+        self.point_size = point_size

@@ -126,6 +126,9 @@ class StageIo:
         has_position = any([key.startswith("position") for key in self.outputs.members])
         if entry.stage == "vertex" and not has_position:
             self.outputs.member("position", _F32X4, "position")
+        lacks_size = entry.stage == "vertex" and "point_size" not in self.outputs.members
+        if lacks_size and emitter.module.options.point_size:
+            emitter.emit(f"{self.outputs.member('point_size', F32, 'point_size').text} = 1.0f;")
         if self.outputs.lines:
             emitter.epilogue = [*self.copies_out, f"return {self.outputs.variable};"]
 

@@ -15,7 +15,7 @@ from nirpy.formats.msl.resources import bind_resources, element_types
 from nirpy.formats.msl.stage_io import StageIo
 from nirpy.formats.msl.syntax import INDENT, Expr, braced, indented, refuse
 from nirpy.ir import modes, types
-from nirpy.ir.host import has_invariant_position
+from nirpy.ir.host import has_invariant_position, required_subgroup_size
 from nirpy.ir.instructions import Deref
 from nirpy.ir.shader import EntryPoint, Function, Shader
 from nirpy.ir.specialization import dependencies, formula, spec_id
@@ -86,6 +86,8 @@ def _chosen_entries(shader: Shader, options: MslOptions) -> list[EntryPoint]:
     for entry in entries:
         if entry.stage not in _QUALIFIERS:
             refuse(_STAGE_NAMES.get(entry.stage, f"a {entry.stage} shader"))
+        if required_subgroup_size(shader, entry) is not None:
+            refuse(f"the required subgroup size of '{entry.name}'")
         for mode in entry.modes:
             keeps_half_denormals = mode.name == "DenormPreserve" and mode.operands == (16,)
             if mode.name not in _KNOWN_MODES and not keeps_half_denormals:

@@ -47,6 +47,17 @@ class Cursor:
         self.kind, self.at = tokens.kinds[self.index], tokens.offsets[self.index]
         return text
 
+    def is_two_minuses(self) -> bool:
+        """In an expression, as in `a--b`, the token `--` can only be two of `-`."""
+        return self.kind == "--" and self.tokens.kinds[self.index + 1] not in (";", ")")
+
+    def take_operator(self) -> str:
+        if self.kind != "--":
+            return self.advance()
+        self.kind = self.tokens.texts[self.index] = "-"
+        self.at += 1
+        return "-"
+
     def take(self, kind: str) -> bool:
         if self.kind != kind:
             return False
@@ -98,7 +109,7 @@ def parse_expression(cursor: Cursor) -> Node:
     operand = parse_unary(cursor)
     waiting: list[Node] = []  # operators that lack their right side, tightest last
     while True:
-        rank = _PRECEDENCE.get(cursor.kind, 0)
+        rank = _PRECEDENCE.get("-" if cursor.is_two_minuses() else cursor.kind, 0)
         while waiting and _PRECEDENCE[waiting[-1].text] >= rank:
             node = waiting.pop()
             node.parts.append(operand)
@@ -107,14 +118,14 @@ def parse_expression(cursor: Cursor) -> Node:
         if rank == 0:
             cursor.expression_depth -= 1
             return operand
-        waiting.append(Node("binary", cursor.at, cursor.advance(), [operand]))
+        waiting.append(Node("binary", cursor.at, cursor.take_operator(), [operand]))
         operand = parse_unary(cursor)
 
 
 def parse_unary(cursor: Cursor) -> Node:
     prefixes: list[Node] = []
-    while cursor.kind in _PREFIXES:
-        prefixes.append(Node("unary", cursor.at, cursor.advance()))
+    while cursor.kind in _PREFIXES or cursor.is_two_minuses():
+        prefixes.append(Node("unary", cursor.at, cursor.take_operator()))
     if cursor.kind == NAME:
         node = parse_name(cursor)
         if cursor.take("("):

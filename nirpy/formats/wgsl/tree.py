@@ -134,6 +134,7 @@ class Routine:
         self.must_use = False
         self.stage = ""  # of an entry point
         self.workgroup_size: list[Expr] = []
+        self.subgroup_size: Expr | None = None
         self.reaches: list[Symbol] = []  # all that an entry point uses, in order
         self.stage_needs: dict[str, tuple[str, int]] = {}  # the first thing needing each, and where
 
@@ -143,4 +144,5 @@ class Module:
     def __init__(self) -> None:
         self.symbols: list[Symbol] = []  # in `order`
         self.extensions: set[str] = set()
+        self.needs_standard_layout = False  # a uniform buffer is packed like a storage buffer
         self.orders_buffers = False  # some barrier orders storage buffers or textures

@@ -103,3 +103,13 @@ def test_slots_do_not_depend_on_what_was_optimized_away(source, stage, options, 
     plain, optimized = [to_msl(source, o, stage, **options)[1]["bindings"] for o in (False, True)]
     assert len(optimized) < len(plain)
     assert [entry for entry in optimized if entry not in plain] == []
+
+
+def test_point_size_is_written_on_request(to_msl, assert_compiles):
+    source = "@vertex fn main() -> @builtin(position) vec4f { return vec4f(1); }"
+    assert "point_size" not in to_msl(source)[0]
+    code, _ = to_msl(source, point_size=True)
+    assert "[[point_size]]" in code and "out.point_size = 1.0f;" in code
+    assert_compiles(code)
+    own, _ = to_msl("void main() { gl_PointSize = 3.0; }", glsl="vert", point_size=True)
+    assert "1.0f" not in own

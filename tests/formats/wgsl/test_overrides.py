@@ -147,3 +147,12 @@ def test_bad_value_is_refused(given, cause):
 def test_given_override_is_still_no_const():
     with pytest.raises(InputError, match="only a workgroup array"):
         nirpy.loads("override n = 2; var<private> a: array<i32, n>;", overrides={"n": 3})
+
+
+def test_commands_take_overrides(cli, tmp_path):
+    (tmp_path / "a.wgsl").write_text(REQUIRED)
+    assert "--override gain=VALUE" in cli("opt", "a.wgsl", "-o", "a.spv", status=1).stderr
+    assert not (tmp_path / "a.spv").exists()
+    cli("opt", "a.wgsl", "-o", "a.spv", "--override", "gain=0.5", "--override", "idle=true")
+    cli("check", "a.wgsl", "a.spv", "--rounds", "2", "--override", "gain=0.5")
+    assert "NAME=VALUE" in cli("opt", "a.wgsl", "--override", "gain", status=2).stderr

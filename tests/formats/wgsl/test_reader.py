@@ -216,3 +216,19 @@ def test_sample_bias_is_clamped(given, clamped):
 def test_depth_stays_where_vulkan_defines_it(given, clamped):
     shader = read_wgsl(f"@fragment fn main() -> @builtin(frag_depth) f32 {{ return {given}; }}")
     assert bytes(execute(shader).output("FragDepth")) == struct.pack("<f", clamped)
+
+
+def test_failing_assertion_alone_in_a_file_is_reported_as_such():
+    with pytest.raises(nirpy.InputError, match=r"^a.wgsl:1:1: const_assert failed"):
+        nirpy.loads("const_assert 1 > 2;", name="a.wgsl")
+
+
+def test_required_subgroup_size_reaches_the_host():
+    source = """enable subgroup_size_control;
+        override lanes: u32;
+        @compute @workgroup_size(64) @subgroup_size(lanes * 2) fn wide() { _ = subgroupAdd(1); }
+        @compute @workgroup_size(64) fn free() {}"""
+    shader = nirpy.loads(nirpy.dumps(read_wgsl(source, overrides={"lanes": 16})))
+    assert [e.required_subgroup_size for e in nirpy.reflect(shader).entry_points] == [32, None]
+    with pytest.raises(nirpy.UnsupportedError, match="required subgroup size of 'wide'"):
+        nirpy.dumps(shader, "msl")

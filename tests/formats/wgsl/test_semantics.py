@@ -7,6 +7,7 @@ import struct
 
 import pytest
 
+from nirpy import reflect
 from nirpy.formats.wgsl import read_wgsl
 
 HEAD = """
@@ -229,10 +230,11 @@ def test_linear_indices(make_job, run_both_ways):
 
 def test_uniform_buffer_with_the_layout_of_storage():
     shader = read_wgsl("""
-        requires uniform_buffer_standard_layout;
         struct Inner { a: f32 }
         struct S { a: Inner, b: array<u32, 3>, c: Inner }
-        @group(0) @binding(0) var<uniform> s: S;""")
+        @group(0) @binding(0) var<uniform> s: S;
+        @compute @workgroup_size(1) fn main() { _ = s.c; }""")
+    assert reflect(shader).entry_points[0].pipeline_settings == ("uniformBufferStandardLayout",)
     members = shader.variables[0].type.members
     assert [member.offset for member in members] == [0, 4, 16]
     assert members[1].type.stride == 4

@@ -67,9 +67,6 @@ def _through_swizzles(context: Context, target: Expr, at: int) -> tuple[Expr, tu
         lanes, base = tuple([base.numbers[lane] for lane in lanes]), base.args[0]
     if base.kind != tree.LOAD:
         return target, ()
-    if "swizzle_assignment" not in context.module.extensions:
-        message = "cannot assign to a swizzle of several components"
-        raise Fault(at, f"{message} without `requires swizzle_assignment;`")
     vector = base.args[0]
     if target.kind == tree.PART:
         return expressions.part(context, vector, lanes[target.numbers[0]]), ()

@@ -12,7 +12,7 @@ from nirpy.formats.wgsl.syntax import Node
 
 # The least and the most arguments.
 _ARGUMENTS: Final = {
-    **dict.fromkeys("align size binding group id location blend_src".split(), (1, 1)),
+    **dict.fromkeys("align size binding group id location blend_src subgroup_size".split(), (1, 1)),
     **dict.fromkeys("vertex fragment compute invariant must_use".split(), (0, 0)),
     "builtin": (1, 2),
     "interpolate": (1, 2),

@@ -46,7 +46,7 @@ class Context:
         # By the identity of the original, which is kept. Constants share their parts, so one
         # that is small in memory may be vast when written out.
         self.conversions: dict[tuple[int, Type, Type], tuple[Data, Data]] = {}
-        self.fit_for_uniform: set[Type] = set()
+        self.seen_in_uniform: set[Type] = set()
 
     def lookup(self, name: Node) -> Symbol | None:
         return name.symbol or self.globals.get(name.text)

@@ -17,7 +17,14 @@ MAX_PARAMETERS: Final = 255
 MAX_MEMBERS: Final = 16383  # SPIR-V's limit
 
 _EXTENSIONS: Final = {
-    "enable": ("f16", "clip_distances", "dual_source_blending", "primitive_index", "subgroups"),
+    "enable": (
+        "f16",
+        "clip_distances",
+        "dual_source_blending",
+        "primitive_index",
+        "subgroups",
+        "subgroup_size_control",
+    ),
     "requires": (
         "readonly_and_readwrite_storage_textures",
         "packed_4x8_integer_dot_product",
@@ -90,6 +97,8 @@ def _directives(context: Context, directives: list[Node]) -> None:
                 message = f"unsupported extension `{word.text}`: nirpy has {', '.join(known)}"
                 raise Fault(word.at, message, UnsupportedError)
             context.module.extensions.add(word.text)
+    if "subgroup_size_control" in context.module.extensions:
+        context.module.extensions.add("subgroups")
 
 
 def _in_dependency_order(context: Context, unit: Unit) -> list[Node]:
@@ -213,9 +222,8 @@ def _variable(context: Context, node: Node, symbol: Symbol) -> None:
         symbol.space = "handle"
     else:
         raise Fault(node.at, f"`{node.text}` needs an address space, as in var<private>")
-    is_relaxed = "uniform_buffer_standard_layout" in context.module.extensions
-    if symbol.space == "uniform" and not is_relaxed:
-        type_names.check_uniform_layout(context, symbol.type, node.at)
+    if symbol.space == "uniform" and type_names.needs_standard_layout(context, symbol.type):
+        context.module.needs_standard_layout = True
     if symbol.value is not None:
         if symbol.space != "private":
             raise Fault(node.at, f"`{node.text}` cannot have an initializer: it is not private")
@@ -231,7 +239,7 @@ def _variable(context: Context, node: Node, symbol: Symbol) -> None:
 
 def _function(context: Context, node: Node, symbol: Symbol) -> None:
     routine = symbol.routine = context.routine
-    allowed = _STAGES + ("workgroup_size", "must_use", "diagnostic")
+    allowed = _STAGES + ("workgroup_size", "subgroup_size", "must_use", "diagnostic")
     found = attributes.gather(node, allowed, "a function")
     stages = [stage for stage in _STAGES if stage in found]
     if len(stages) > 1:
@@ -241,6 +249,8 @@ def _function(context: Context, node: Node, symbol: Symbol) -> None:
         raise Fault(node.at, "@compute and @workgroup_size need each other")
     if "workgroup_size" in found:
         routine.workgroup_size = _workgroup_size(context, found["workgroup_size"])
+    if "subgroup_size" in found:
+        routine.subgroup_size = _subgroup_size(context, found["subgroup_size"])
     if len(node.parts) - 1 > MAX_PARAMETERS:
         raise Fault(node.at, f"a function is limited to {MAX_PARAMETERS} parameters", LimitError)
     for param in node.parts[:-1]:
@@ -272,6 +282,23 @@ def _read_port(context: Context, node: Node, symbol: Symbol, what: str) -> None:
     # wgpu lets an ordinary function keep these, as one does that was an entry point before.
     found = attributes.gather(node, PORT_ATTRIBUTES, f"a {what}")
     symbol.port = interface.read_port(context, found, symbol.type, node.at)
+
+
+def _subgroup_size(context: Context, attribute: Node) -> Expr:
+    context.require_extension("subgroup_size_control", "@subgroup_size", attribute.at)
+    if context.routine.stage != "compute":
+        raise Fault(attribute.at, "@subgroup_size is only for compute entry points")
+    with context.with_given_values():
+        size = require_override(expressions.value(context, attribute.parts[0]), "a subgroup size")
+    if not types.is_integer(size.type):
+        raise Fault(size.at, f"a subgroup size must be an integer, not {size.type.name}")
+    if size.kind == CONSTANT:
+        if size.data <= 0 or size.data & (size.data - 1):
+            raise Fault(size.at, f"a subgroup size must be a power of two, not {size.data}")
+        width = context.routine.workgroup_size[0]
+        if width.kind == CONSTANT and width.data % size.data:
+            raise Fault(width.at, f"the workgroup's width must be a multiple of {size.data}")
+    return size
 
 
 def _workgroup_size(context: Context, attribute: Node) -> list[Expr]:

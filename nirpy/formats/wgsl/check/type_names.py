@@ -18,7 +18,6 @@ from nirpy.limits import MAX_TYPE_DEPTH
 
 MAX_TYPE_BYTES: Final = (1 << 31) - 1
 
-_RELAXING: Final = " (`requires uniform_buffer_standard_layout;` lifts this rule)"
 
 SHAPES: Final = {
     (f"vec{rows}" if columns == 1 else f"mat{columns}x{rows}"): (columns, rows)
@@ -176,28 +175,22 @@ def check_storable(type: Type, space: str, at: int) -> None:
         raise Fault(at, f"{type.name} cannot be in the {space} address space: {reason}")
 
 
-def check_uniform_layout(context: Context, type: Type, at: int) -> None:
-    """In a uniform buffer, arrays and structs start, and step, at multiples of 16 bytes."""
-    if type in context.fit_for_uniform:
-        return
-    context.fit_for_uniform.add(type)
+def needs_standard_layout(context: Context, type: Type) -> bool:
+    """Does it break the older rule for uniform buffers, where arrays and structs start, and step,
+    at multiples of 16 bytes? A type that was asked about before gives False.
+    """
+    if type in context.seen_in_uniform:
+        return False
+    context.seen_in_uniform.add(type)
     if type.kind == ARRAY:
-        if type.stride % 16:
-            raise Fault(
-                at,
-                f"in a uniform buffer an array's stride must be a multiple of 16, "
-                f"but that of {type.name} is {type.stride}{_RELAXING}",
-            )
-        check_uniform_layout(context, type.element, at)
+        return type.stride % 16 != 0 or needs_standard_layout(context, type.element)
     free = 0
     for field in type.fields:
         is_nested = field.type.kind == ARRAY or field.type.kind == STRUCT
         if field.offset < free or (is_nested and field.offset % 16):
-            raise Fault(
-                field.at,
-                f"in a uniform buffer `{field.name}` must be at offset "
-                f"{round_up(field.offset, 16)}, not {field.offset}: give it @align(16){_RELAXING}",
-            )
+            return True
         if field.type.kind == STRUCT:
             free = field.offset + round_up(field.type.size, 16)
-        check_uniform_layout(context, field.type, field.at)
+        if needs_standard_layout(context, field.type):
+            return True
+    return False

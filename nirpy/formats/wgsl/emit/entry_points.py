@@ -31,6 +31,9 @@ def emit_entry_point(module: ModuleState, symbol: Symbol, is_sole_compute: bool)
     emitter = writer.emitter
     if routine.stage == "compute":
         writer.set_workgroup_size(is_sole_compute)
+    if routine.subgroup_size is not None:
+        size = overrides.fixed_size(routine.subgroup_size)
+        host.ask_for_subgroup_size(module.shader, writer.entry, size)
     for param in routine.params:
         parts = [writer.input(*port) for port in _ports(param, param.name)]
         is_struct = param.type.kind == wgsl.STRUCT
@@ -52,7 +55,7 @@ def emit_entry_point(module: ModuleState, symbol: Symbol, is_sole_compute: bool)
         for _, _, port in _ports(symbol, ""):
             if port.builtin == "frag_depth":
                 writer.entry.modes.append(Decoration("DepthReplacing"))
-                module.shader.info[host.DEPTH_CLAMP] = host.TO_VIEWPORT
+                host.ask_for_depth_clamp(module.shader)
             if port.depth_mode:
                 writer.entry.modes.append(Decoration(DEPTH_MODES[port.depth_mode]))
     function_body(emitter, routine.body)

@@ -12,7 +12,7 @@ from nirpy.formats.wgsl.emit.expressions import is_place
 from nirpy.formats.wgsl.emit.statements import function_body
 from nirpy.formats.wgsl.source import SourceText
 from nirpy.formats.wgsl.tree import CONSTANT, Module, Symbol
-from nirpy.ir import modes, types
+from nirpy.ir import host, modes, types
 from nirpy.ir.shader import Shader, Target
 from nirpy.ir.values import Declaration, Variable
 
@@ -31,6 +31,8 @@ def emit_module(module: Module, source: SourceText, bounds_checks: bool, budget:
     state = ModuleState(source, bounds_checks, budget)
     shader = state.shader
     _describe_vulkan(shader.target, "f16" in module.extensions)
+    if module.needs_standard_layout:
+        host.ask_for_standard_layout(shader)
     stages = [symbol.routine.stage for symbol in module.symbols if symbol.routine is not None]
     is_sole_compute = stages.count("compute") == 1
     is_library = not any(stages)

@@ -129,14 +129,25 @@ def size(module: ModuleState, expr: Expr) -> Value:
     return found
 
 
+def fixed_size(expr: Expr) -> int:
+    """A subgroup size, which is pipeline state and so cannot follow a specialization constant."""
+    if expr.kind != CONSTANT:
+        message = f"a subgroup size must be known now: give {_flags(_named_in(expr))}"
+        raise Fault(expr.at, message, UnsupportedError)
+    return int(expr.data)
+
+
+def _flags(symbols: list[Symbol]) -> str:
+    return " ".join([f"--override {symbol.name}=VALUE" for symbol in symbols])
+
+
 def _inexpressible(at: int, inputs: list[Symbol], through: Symbol | None) -> Fault:
     if through is not None and wgsl.is_float(through.type):
         inputs = [through]
-    flags = " ".join([f"--override {symbol.name}=VALUE" for symbol in inputs])
     return Fault(
         at,
         "SPIR-V and Metal cannot compute this size from overrides, since it needs more than "
-        f"arithmetic on scalar integers and bools: give {flags}",
+        f"arithmetic on scalar integers and bools: give {_flags(inputs)}",
         UnsupportedError,
     )
 
