@@ -58,6 +58,8 @@ class Resource:
         self.variable = variable
         self.name = variable.name or innermost(variable.type).name
         self.group = max(variable.descriptor_set, 0)
+        # A Mesa dump shows bindings but no sets, so equal bindings may be different resources.
+        self.is_group_lost = variable.descriptor_set < 0 <= variable.binding
         self.is_buffer = variable.mode != modes.UNIFORM
         self.is_array = False
         self.is_table = False  # an array without a length, read from a buffer of descriptors
@@ -139,8 +141,10 @@ class Bindings:
                 if variable in used:
                     raise
                 continue
+            if resource.is_group_lost and self.argument_buffers:
+                refuse(f"an argument buffer for '{resource.name}', which has no descriptor set")
             key: object = variable
-            if resource.is_buffer and not resource.is_array and variable.binding >= 0:
+            if resource.is_buffer and not resource.is_array and _is_placed(variable):
                 key = (resource.group, variable.binding, variable.mode)
             holder = holders.setdefault(key, resource)
             if holder is resource:
@@ -191,7 +195,8 @@ class Bindings:
         for resource in self._declared:
             by_binding.setdefault((resource.group, resource.variable.binding), []).append(resource)
         for entry in _checked_list(top, "bindings"):
-            found = by_binding.get((_number(entry, "group"), _number(entry, "binding")), [])
+            group = 0 if entry.get("group", 0) is None else _number(entry, "group")
+            found = by_binding.get((group, _number(entry, "binding")), [])
             named = [resource for resource in found if resource.name == entry.get("name")]
             for resource in named or found:
                 try:
@@ -243,6 +248,10 @@ def _declared(
         listed = {variable for entry in entries for variable in entry.interface}
         found = [variable for variable in found if variable in listed or variable in used]
     return sorted(found, key=lambda variable: (variable.descriptor_set, variable.binding))
+
+
+def _is_placed(variable: Variable) -> bool:
+    return variable.descriptor_set >= 0 and variable.binding >= 0
 
 
 def _first_gap(taken: list[Slot], start: int, count: int) -> int:

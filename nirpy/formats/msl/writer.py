@@ -241,7 +241,8 @@ def _describe(
     listed: list[dict[str, object]] = []
     for variable, resource in bindings.resources.items():
         first = resource.first_view
-        made: dict[str, object] = {"group": resource.group, "binding": variable.binding}
+        group = None if resource.is_group_lost else resource.group
+        made: dict[str, object] = {"group": group, "binding": variable.binding}
         made |= {"name": resource.name, "type": element_types(module, resource)[0]}
         if resource.is_array:
             made["count"] = None if resource.is_table else resource.count

@@ -74,8 +74,8 @@ def write_variable(out: Output, variable: Variable, section: list[int]) -> None:
         out.decorate(id, "BuiltIn", out.infer(enumerant("BuiltIn", variable.builtin)))
     elif variable.location >= 0 and (not out.is_foreign or not space.modes & _RESOURCE_MODES):
         out.decorate(id, "Location", variable.location)
-    if variable.descriptor_set >= 0 or (out.is_foreign and variable.binding >= 0):
-        out.decorate(id, "DescriptorSet", max(variable.descriptor_set, 0))
+    if variable.descriptor_set >= 0:
+        out.decorate(id, "DescriptorSet", variable.descriptor_set)
     if variable.binding >= 0:
         out.decorate(id, "Binding", variable.binding)
     if not out.is_foreign or _takes_access(variable):
@@ -141,6 +141,11 @@ def _infer(out: Output, variable: Variable) -> None:
         raise unsupported(f"{what} is neither in a block nor a handle of mode uniform")
     if mode & _RESOURCE_MODES and variable.binding < 0:
         raise unsupported(f"{what} has no binding")
+    if mode & _RESOURCE_MODES and variable.descriptor_set < 0:
+        raise unsupported(
+            f"{what} has no descriptor set. A Mesa dump shows none: write it as NIR text, "
+            "and add desc_set=N before each binding"
+        )
     is_placed = variable.location >= 0 or variable.builtin != "" or inner.kind == STRUCT
     if mode & INTERFACE_MODES and not is_placed:
         raise unsupported(f"{what} has neither a location nor a built-in")
