@@ -21,6 +21,7 @@ __all__ = [
     "Result",
     "Shader",
     "ShaderBuilder",
+    "SpirvOptions",
     "Statistics",
     "UnsupportedError",
     "UsageError",
@@ -56,6 +57,7 @@ if TYPE_CHECKING:
     from nirpy.api.reading import load, load_all, loads, loads_all, specialize
     from nirpy.api.reflection import Reflection, reflect
     from nirpy.api.registry import available_passes, find_pass
+    from nirpy.api.spirv_options import SpirvOptions
     from nirpy.api.writing import OutputFormat, dump, dumps, msl_binding_map
     from nirpy.building import ShaderBuilder
     from nirpy.debug.bisection import Culprit, bisect
@@ -83,6 +85,7 @@ else:
         "api.reading": "load load_all loads loads_all specialize",
         "api.reflection": "Reflection reflect",
         "api.registry": "available_passes find_pass",
+        "api.spirv_options": "SpirvOptions",
         "api.writing": "OutputFormat dump dumps msl_binding_map",
         "building": "ShaderBuilder",
         "debug.bisection": "Culprit bisect",

@@ -17,6 +17,7 @@ from nirpy.ir.values import UNDEF, Value
 from nirpy.passes._values import aggregate_of, part_of
 
 ALL_LANES: Final = -1
+MAX_LEAVES: Final = 4096  # of an aggregate built from its parts, each of which takes an operand
 
 
 @final
@@ -74,7 +75,7 @@ def plan(
             made.piece, made.path = piece, path
             return made
     if type.is_aggregate:
-        if not layout.is_whole or not _can_take_apart(target, type):
+        if not layout.is_whole or layout.leaves > MAX_LEAVES or not _can_take_apart(target, type):
             return None
         for index in range(type.part_count):
             part = plan(target, type.part(index), offset + layout.offset(index), pieces)

@@ -21,6 +21,15 @@ def earliest_after(function: Function, events: list[Instr]) -> int:
     return earliest.order + 1
 
 
+def is_in_continue_list(instr: Instr) -> bool:
+    body = instr.body
+    while body is not None and body.owner is not None:
+        if isinstance(body.owner, Loop) and body is body.owner.bodies[1]:
+            return True
+        body = body.owner.body
+    return False
+
+
 def reached_from(roots: list[Function]) -> list[Function]:
     """`roots`, and all that they call."""
     reached = dict.fromkeys(roots)

@@ -18,7 +18,7 @@ from nirpy.analysis.locations import UNSTABLE
 from nirpy.analysis.references import pinned_functions, written_variables
 from nirpy.ir.builder import Builder
 from nirpy.ir.clone import Cloner
-from nirpy.ir.control import RETURN, Body, Construct, Exit, Jump, Loop, Scope
+from nirpy.ir.control import RETURN, Body, Construct, Exit, Jump, Scope
 from nirpy.ir.instructions import Call, Deref, Instr, Intrinsic
 from nirpy.ir.modes import FUNCTION_TEMP
 from nirpy.ir.ops.intrinsics import MAY_EXIT
@@ -27,6 +27,7 @@ from nirpy.ir.types import VOID
 from nirpy.ir.unreachable import prune_unreachable
 from nirpy.ir.values import IF, Value, Variable
 from nirpy.manager.protocol import Context, shader_pass
+from nirpy.passes._sequencing import is_in_continue_list
 from nirpy.passes._splicing import move_range
 from nirpy.passes._values import forward
 
@@ -132,7 +133,7 @@ class _Inliner:
         cost = 0 if self._is_last_use(function) else len(callee.listing) - 1
         if cost > self.budget or (callee.depth and depth + callee.depth > MAX_NESTING):
             return False
-        if callee.may_stop and _is_in_continue_list(call):
+        if callee.may_stop and is_in_continue_list(call):
             return False
         if not self.context.rewrite("inline a call", call):
             return False
@@ -228,15 +229,6 @@ def _depth_change(instr: Instr) -> int:
         return 1
     body = instr.body
     return -1 if body is not None and body.following is None else 0
-
-
-def _is_in_continue_list(instr: Instr) -> bool:
-    body = instr.body
-    while body is not None and body.owner is not None:
-        if isinstance(body.owner, Loop) and body is body.owner.bodies[1]:
-            return True
-        body = body.owner.body
-    return False
 
 
 PASS = shader_pass(

@@ -34,37 +34,47 @@ _EXPLICIT_WRITES = ("store_ssbo", "store_global", "ssbo_atomic", "global_atomic"
 
 
 def lower_discard_stores(shader: Shader, context: Context) -> bool:
-    roots = [e.function for e in shader.entry_points if _demotes(reached_from([e.function]))]
+    roots = [e.function for e in shader.entry_points if demotes_in(reached_from([e.function]))]
     functions = reached_from(roots)
+    affected, demotes = affected_by_demotes(functions), demotes_in(functions)
+    if _is_lowered(functions, demotes, affected) or not context.rewrite(
+        "guard stores after demote"
+    ):
+        return False
+    guard(shader, demotes, affected)
+    return True
+
+
+def affected_by_demotes(functions: list[Function]) -> list[Intrinsic]:
+    """The writes and helper tests that may follow a demote."""
     called = called_functions(functions)
     affected: list[Intrinsic] = []
     for function in functions:
         listing = function.instructions()
         events: list[Instr] = [i for i in listing if isinstance(i, Call) or _is_demote(i)]
         for instr in listing[0 if function in called else earliest_after(function, events) :]:
-            if isinstance(instr, Intrinsic) and (_writes_outside(instr) or _tests_helper(instr)):
+            if isinstance(instr, Intrinsic) and (_writes_outside(instr) or tests_helper(instr)):
                 affected.append(instr)
-    demotes = _demotes(functions)
-    if _is_lowered(functions, demotes, affected) or not context.rewrite(
-        "guard stores after demote"
-    ):
-        return False
+    return affected
 
+
+def guard(shader: Shader, demotes: list[Instr], affected: list[Intrinsic]) -> Variable:
+    """Make a flag that `demotes` set and `affected` heed."""
     flag = Variable("discarded", B1, space(SHADER_TEMP, shader.target.pointer_bits))
     flag.initializer = shader.zero(B1)
     shader.variables.append(flag)
     for demote in demotes:
         _set_flag(_builder_before(demote), demote, flag)
     for instr in affected:
-        (_include_flag if _tests_helper(instr) else _guard)(_builder_before(instr), instr, flag)
-    return True
+        (_include_flag if tests_helper(instr) else _guard)(_builder_before(instr), instr, flag)
+    return flag
 
 
 def _is_demote(instr: Instr) -> bool:
     return isinstance(instr, Intrinsic) and instr.op.name in ("demote", "demote_if")
 
 
-def _demotes(functions: list[Function]) -> list[Instr]:
+def demotes_in(functions: list[Function]) -> list[Instr]:
     return [i for function in functions for i in function.instructions() if _is_demote(i)]
 
 
@@ -75,7 +85,7 @@ def _writes_outside(instr: Intrinsic) -> bool:
     return bool(texture_use(instr) & STORED) or instr.op.name.startswith(_EXPLICIT_WRITES)
 
 
-def _tests_helper(instr: Intrinsic) -> bool:
+def tests_helper(instr: Intrinsic) -> bool:
     variable = instr.deref().variable if instr.op is LOAD_DEREF else None
     if variable is not None:
         return variable.builtin == "HelperInvocation" and bool(
@@ -117,7 +127,7 @@ def _merges(value: Value, flag: Variable, other: Value) -> bool:
 
 
 def _heeds(instr: Intrinsic, flag: Variable) -> bool:
-    if _tests_helper(instr):
+    if tests_helper(instr):
         return all([_merges(user, flag, instr) for user in instr.users()])
     branch = instr.body.owner if instr.body is not None and instr.prev is None else None
     if not isinstance(branch, If) or instr.body is not branch.bodies[1]:

@@ -24,8 +24,9 @@ from nirpy.manager.protocol import Context, function_pass
 
 def lower_jumps(function: Function, context: Context) -> bool:
     progress = False
+    c_breaks = bool(context.options.get("c_breaks", 0))
     while True:
-        plan = JumpPlan(function, bool(context.options.get("c_breaks", 0)))
+        plan = JumpPlan(function, c_breaks, bool(context.options.get("switch_breaks", 1)))
         if plan.is_legal or not context.rewrite("lower jumps"):
             return progress
         progress = True
@@ -178,5 +179,5 @@ PASS: Final = function_pass(
     "lower_jumps",
     "Turn jumps out of several constructs into flags, for SPIR-V and MSL.",
     lower_jumps,
-    {"c_breaks": False},
+    {"c_breaks": False, "switch_breaks": True},
 )

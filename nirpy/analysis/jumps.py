@@ -1,9 +1,10 @@
 """Which jumps a structured language can express, and how it spells each scope.
 
 In SPIR-V a jump may leave or continue the innermost loop, or leave the innermost switch inside
-that loop. With C's rules (`c_breaks`) it cannot leave the loop from inside a switch. In both, a
-case falls through only at its end, and a continue list is left only at its end: by the back
-edge, with at most an `if (c) break` just before it.
+that loop. With C's rules (`c_breaks`) it cannot leave the loop from inside a switch; nor can it
+without `switch_breaks`, for wgpu reads that SPIR-V as a break from the switch. In all, a case
+falls through only at its end, and a continue list is left only at its end: by the back edge, with
+at most an `if (c) break` just before it.
 """
 
 from __future__ import annotations
@@ -41,8 +42,11 @@ class Frame:
 
 @final
 class JumpPlan:
-    def __init__(self, function: Function, c_breaks: bool = False) -> None:
+    def __init__(
+        self, function: Function, c_breaks: bool = False, switch_breaks: bool = True
+    ) -> None:
         self.c_breaks = c_breaks
+        self.switch_breaks = switch_breaks and not c_breaks
         self.frames: dict[Construct, Frame] = {}
         self.selections: dict[If, Scope] = {}  # each if whose merge block is a scope's exit
         self.far_jumps: list[Jump] = []
@@ -57,7 +61,7 @@ class JumpPlan:
             elif frame is not None:
                 self._check(instr, frame)
                 frame = _after_body(instr, frame)
-        if not c_breaks:
+        if self.switch_breaks:
             self.far_jumps = [jump for jump in self.far_jumps if not self._use_loop(jump)]
 
     @property
@@ -73,12 +77,12 @@ class JumpPlan:
         goal = self.frames[target.owner]
         loop, breakable = frame.loop, frame.breakable
         is_in_inner_loop = loop is not None and loop.depth > goal.depth
-        if isinstance(target.owner, Loop) and (target.body is not None or not self.c_breaks):
+        if isinstance(target.owner, Loop) and (target.body is not None or self.switch_breaks):
             if not is_in_inner_loop:
                 return None
         elif breakable is None or breakable.depth <= goal.depth:
             return None
-        return loop if is_in_inner_loop and not self.c_breaks else breakable
+        return loop if is_in_inner_loop and self.switch_breaks else breakable
 
     def _open(self, construct: Construct, parent: Frame | None) -> Frame:
         frame = self.frames[construct] = Frame(construct, parent)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from nirpy.api.files import write_file
 from nirpy.api.reading import require_shader
 from nirpy.api.registry import build_pipeline
+from nirpy.api.spirv_options import SpirvOptions
 from nirpy.errors import LimitError, NirpyError, UsageError
 from nirpy.ir import Shader, clone_shader
 from nirpy.manager.collector import begin_pause, end_pause
@@ -37,6 +38,16 @@ class OutputFormat:
         self.write = write
         self.required_passes = required_passes
 
+    def _lowering(self, shader: Shader, options: object) -> str:
+        return self.required_passes(shader) if self.required_passes else ""
+
+
+class _SpirvFormat(OutputFormat):
+    """What SPIR-V needs lowered depends on the environment that it is written for."""
+
+    def _lowering(self, shader: Shader, options: object) -> str:
+        return _spirv_passes(shader, isinstance(options, SpirvOptions) and options.has_demote)
+
 
 @overload
 def dumps(shader: Shader, format: Literal["spv"], options: object = None) -> bytes: ...
@@ -61,7 +72,7 @@ def dumps(
 def _write(shader: Shader, chosen: OutputFormat, options: object) -> str | bytes:
     require_shader(shader)
     try:
-        ready = lowered(shader, chosen)
+        ready = lowered(shader, chosen, options)
         output = chosen.write(ready, options)
     except RecursionError:
         raise LimitError("the shader nests deeper than Python's recursion limit") from None
@@ -95,9 +106,9 @@ def msl_binding_map(shader: Shader, options: MslOptions | None = None) -> dict[s
     return binding_map(lowered(shader, _BUILTIN["msl"]), options)
 
 
-def lowered(shader: Shader, format: OutputFormat) -> Shader:
+def lowered(shader: Shader, format: OutputFormat, options: object = None) -> Shader:
     """The shader itself if the format takes it as it is, or else a clone that it takes."""
-    required = format.required_passes(shader) if format.required_passes else ""
+    required = format._lowering(shader, options)
     if not required:
         return shader
     runner = Runner(clone_shader(shader), build_pipeline(required))
@@ -146,13 +157,16 @@ def _write_text(shader: Shader, options: object) -> str:
 def _write_spirv(shader: Shader, options: object) -> bytes:
     from nirpy.formats.spirv import write_spirv
 
-    return write_spirv(shader)
+    module = write_spirv(shader)
+    if isinstance(options, SpirvOptions):
+        options.check_version(module)
+    return module
 
 
-def _spirv_passes(shader: Shader) -> str:
+def _spirv_passes(shader: Shader, has_demote: bool = False) -> str:
     from nirpy.formats.spirv import required_passes
 
-    return required_passes(shader)
+    return required_passes(shader, has_demote)
 
 
 def _write_msl(shader: Shader, options: Any) -> str:
@@ -169,6 +183,6 @@ def _msl_passes(shader: Shader) -> str:
 
 _BUILTIN = {
     "nir": OutputFormat("nir", ".nir", _write_text),
-    "spv": OutputFormat("spv", ".spv", _write_spirv, _spirv_passes),
+    "spv": _SpirvFormat("spv", ".spv", _write_spirv, _spirv_passes),
     "msl": OutputFormat("msl", ".metal", _write_msl, _msl_passes),
 }

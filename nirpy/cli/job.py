@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from nirpy.api.optimizing import prepare, run
 from nirpy.api.reading import is_spirv, read_each
 from nirpy.api.registry import DEFAULT_PIPELINE, build_pipeline
+from nirpy.api.spirv_options import SpirvOptions
 from nirpy.api.writing import OutputFormat, dumps, find_format, format_for_path
 from nirpy.cli.overrides import overrides_from
 from nirpy.cli.own_code import defined_in
-from nirpy.cli.spirv_opt import check_version
 from nirpy.cli.streams import is_same_file, read_input
 from nirpy.cli.strip import strip_debug
 from nirpy.cli.terminal import Log
@@ -137,12 +137,13 @@ class Job:
                 self.inspection.optimize(shader, subject, place, outcome, log)
             if self.args.strip_debug:
                 strip_debug(shader)
-            output = dumps(shader, format, self.msl_options)
+            options = (
+                SpirvOptions(self.args.target_env) if format.name == "spv" else self.msl_options
+            )
+            output = dumps(shader, format, options)
         finally:
             for note in () if self.args.quiet else dict.fromkeys(shader.notes):
                 log.note(subject, note)
-        if self.args.target_env and format.name == "spv" and isinstance(output, bytes):
-            check_version(output, self.args.target_env)
         if self.args.msl_map:
             from nirpy.cli.metal import write_map
 

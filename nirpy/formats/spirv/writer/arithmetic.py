@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirpy.formats.spirv import opcodes as Op
-from nirpy.formats.spirv.writer import pending
+from nirpy.formats.spirv.writer import pending, wgpu
 from nirpy.formats.spirv.writer.composites import write_select, write_structural
 from nirpy.formats.spirv.writer.declarations import lanes_id
 from nirpy.formats.spirv.writer.operands import use, use_lanes, use_src
@@ -21,7 +21,7 @@ from nirpy.ir.numbers import float_to_bits
 from nirpy.ir.ops.alu import GATHER, REPACK
 from nirpy.ir.ops.known import ALU_OPS, BCSEL, EXTRACT, MOV
 from nirpy.ir.types import BOOL, FLOAT, INT, POINTER, UINT, Type, vector
-from nirpy.ir.values import Const, Value
+from nirpy.ir.values import UNDEF, Const, Value
 
 _FMUL: Final = ALU_OPS["fmul"]
 _SHIFTS: Final = ("ishl", "ishr", "ushr")
@@ -74,18 +74,18 @@ def _operation(values: Values, instr: Alu) -> None:
     elif kind == "x":
         type = with_base(type, values.type_of(instr.srcs[0]).base, type.components)
     elif type.bit_size != 1:
-        type = pending.wanted_integer(values, instr)
-        if op.name not in _ANY_SIGNEDNESS:
-            type = with_base(type, _strict_base(instr), type.components)
+        type = _integer_result(values, instr)
     ids: list[int] = []
     for index in range(len(instr.srcs)):
         kind = op.inputs[index].kind
         if kind == "f":
             base = FLOAT
-        elif kind == "x":
+        elif kind == "x" or (
+            index == 0 and values.out.suits_wgpu and op.name in wgpu.TYPED_BY_OPERAND
+        ):
             base = type.base
         elif op.name in _ANY_SIGNEDNESS or type.base == FLOAT:
-            base = integer_base(values.type_of(instr.srcs[index]))
+            base = _integer_source(values, instr, index)
         else:
             base = type.base if type.base in (INT, UINT) else UINT
         if index == 1 and op.name in _SHIFTS:
@@ -105,6 +105,23 @@ def _operation(values: Values, instr: Alu) -> None:
         values.define(
             instr, type, id, _flags(values, instr, source) if instr.flags & ARITHMETIC_FLAGS else 0
         )
+
+
+def _integer_source(values: Values, instr: Alu, index: int) -> int:
+    """The signedness for a source where SPIR-V takes either."""
+    base = wgpu.operand_base(instr, index) if values.out.suits_wgpu else -1
+    return base if base >= 0 else integer_base(values.type_of(instr.srcs[index]))
+
+
+def _integer_result(values: Values, instr: Alu) -> Type:
+    name, type = instr.op.name, pending.wanted_integer(values, instr)
+    base = type.base if name in _ANY_SIGNEDNESS or name in CONVERSIONS else _strict_base(instr)
+    if values.out.suits_wgpu:
+        if name not in wgpu.TYPED_BY_OPERAND:
+            base = wgpu.RESULT_BASES.get(name, base)
+        elif instr.srcs[0].kind > UNDEF or wgpu.operand_base(instr, 0) >= 0:
+            base = _integer_source(values, instr, 0)
+    return type if base == type.base else with_base(type, base, type.components)
 
 
 def _strict_base(instr: Alu) -> int:
@@ -184,7 +201,7 @@ def _scale(values: Values, instr: Alu) -> bool:
 
 def _bit_field(values: Values, instr: Alu) -> None:
     """SPIR-V takes one offset and count for all lanes."""
-    type = with_base(instr.type, integer_base(values.type_of(instr.srcs[0])), instr.type.components)
+    type = with_base(instr.type, _integer_source(values, instr, 0), instr.type.components)
     opcode, first = direct_opcode(values, instr.op.name, type), len(instr.srcs) - 2
     limits = [_scalar_of(values, instr, index) for index in (first, first + 1)]
     if type.components > 1 and all([lane >= 0 for _, lane in limits]):
@@ -212,8 +229,8 @@ def _conversion(values: Values, instr: Alu) -> None:
     opcode, count = CONVERSIONS[op.name], instr.type.components
     type = with_base(instr.type, FLOAT, count)
     if op.output.kind != "f":
-        type = pending.wanted_integer(values, instr)
-    base = FLOAT if op.inputs[0].kind == "f" else integer_base(source)
+        type = _integer_result(values, instr)
+    base = FLOAT if op.inputs[0].kind == "f" else _integer_source(values, instr, 0)
     if opcode in (Op.UConvert, Op.SConvert, Op.FConvert) and source.bit_size == type.bit_size:
         values.record(instr, with_base(source, base, count), use_src(values, instr, 0, base))
         return

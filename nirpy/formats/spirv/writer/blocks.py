@@ -36,10 +36,13 @@ class Block:
         self.continue_target: Block | None = None
         self.control: list[int] = [0]
         self.construct: Block | None = None  # the header of the innermost one around it
+        self.depth = 0  # how many constructs are around it
         self.is_named = False  # by a merge instruction
         self.is_case = False
         self.only_passes_on = False  # its phis feed those of its successor, and nothing else
         self.is_gone = False
+        self.has_ended = False  # the walk has left the body that it is in
+        self.borrows_address = False  # from an earlier block of the same construct
 
     def branch(self, target: Block) -> Edge:
         self.opcode = Op.Branch
@@ -61,7 +64,7 @@ class Block:
             self.code = code
 
 
-def simplify(blocks: list[Block], is_structured: bool) -> list[Block]:
+def simplify(blocks: list[Block], is_structured: bool, suits_wgpu: bool) -> list[Block]:
     for block in blocks:
         block.settle()
     if len(blocks) == 1:
@@ -81,8 +84,9 @@ def simplify(blocks: list[Block], is_structured: bool) -> list[Block]:
         while not block.is_gone and block.opcode == Op.Branch and _absorb(block):
             pass
         _continue_early(block)
-    for block in blocks:
-        _merge_at_next_loop(block, brought)
+    if not suits_wgpu:  # which takes the second loop's back edge for a break from the first
+        for block in blocks:
+            _merge_at_next_loop(block, brought)
     return [b for b in blocks if not b.is_gone and (b.entries or b.is_named or b is blocks[0])]
 
 
@@ -140,6 +144,7 @@ def _absorb(block: Block) -> bool:
         return False
     block.code.extend(after.code)
     block.position_words += after.position_words
+    block.borrows_address = block.borrows_address or after.borrows_address
     block.opcode, block.operands, block.exits = after.opcode, after.operands, after.exits
     block.default = after.default
     if after.merge is not None:
@@ -158,7 +163,12 @@ def _take_over_continue(block: Block, target: Block) -> bool:
     if block is header:
         if not any([edge.target is header for edge in target.exits]):
             return False
-    elif block.construct is not header or block.is_named or block.merge is not None:
+    elif (
+        block.construct is not header
+        or block.is_named
+        or block.merge is not None
+        or block.borrows_address
+    ):
         return False
     header.continue_target, block.is_named = block, True
     return True

@@ -18,16 +18,17 @@ from nirpy.formats.spirv.writer.declarations import (
     scalar_id,
     type_id,
 )
-from nirpy.formats.spirv.writer.images import use_handle
+from nirpy.formats.spirv.writer.images import HANDLE_KINDS, use_handle
 from nirpy.formats.spirv.writer.intrinsics import carried_operands, write_intrinsic
+from nirpy.formats.spirv.writer.limits import MAX_CASES, MAX_LOCALS, MAX_NESTING, check_limit
 from nirpy.formats.spirv.writer.operands import use, use_integer
 from nirpy.formats.spirv.writer.output import unsupported
-from nirpy.formats.spirv.writer.pending import defer_deref
+from nirpy.formats.spirv.writer.pending import bring_into_scope, defer_deref
 from nirpy.formats.spirv.writer.values import Values, integer_base, with_base
 from nirpy.ir.control import HALT, RETURN, Body, Construct, Exit, If, Join, Jump, Loop, Phi, Switch
 from nirpy.ir.instructions import Alu, Call, Deref, Instr, Intrinsic
 from nirpy.ir.ops.intrinsics import MAY_EXIT
-from nirpy.ir.types import B1, SAMPLED_TEXTURE, U32, VECTOR, Type
+from nirpy.ir.types import B1, U32, VECTOR, Type
 from nirpy.ir.values import ALU, DEREF, INTRINSIC, JUMP, PHI, UNDEF, Value
 
 _KILLS: Final = ("discard", "terminate", "discard_if", "terminate_if", "demote_if")
@@ -47,14 +48,20 @@ class BodyWriter:
         self.header: Block | None = None  # of the innermost construct with a merge instruction
         self.outer_headers: dict[Construct, Block | None] = {}
         self.spare_continues: dict[Construct, Block] = {}
+        self.open_blocks: list[Block] = []  # those of the bodies that the walk is in
+        self.body_starts: list[int] = []  # where each of those bodies starts in that list
         self.has_ended = False  # an intrinsic has ended the block, so its `halt` need not
 
     def write(self) -> list[Block]:
-        values, lines = self.values, self.lines
+        values, lines, checks_scopes = self.values, self.lines, self.out.suits_wgpu
         for instr in values.function.instructions():
             kind, source = instr.kind, instr.source
             if source is not lines.source and source is not None and kind != PHI and kind != JUMP:
                 lines.move_to(source)
+            if checks_scopes and kind != PHI and len(self.blocks) > 1:
+                for src in instr.srcs:
+                    if src.kind == DEREF:
+                        bring_into_scope(values, src)
             if kind == DEREF and isinstance(instr, Deref):
                 defer_deref(values, instr)
             elif kind == INTRINSIC and isinstance(instr, Intrinsic):
@@ -71,9 +78,11 @@ class BodyWriter:
                 self._open(instr)
             else:
                 self._end_body(instr)
+        check_limit(len(values.function.locals), MAX_LOCALS, "variables in a function")
+        check_limit(max([b.depth for b in self.blocks]), MAX_NESTING, "levels of control flow")
         for join, phis in self.phis.items():
             self._fill_phis(join, phis)
-        kept = simplify(self.blocks, not self.out.is_kernel)
+        kept = simplify(self.blocks, not self.out.is_kernel, self.out.suits_wgpu)
         for join, phis in self.phis.items():
             if not self.starts[join].is_gone:  # or their names would name nothing
                 for phi in phis:
@@ -82,7 +91,9 @@ class BodyWriter:
 
     def _start(self, block: Block) -> None:
         block.construct = self.header
+        block.depth = 0 if self.header is None else self.header.depth + 1
         self.blocks.append(block)
+        self.open_blocks.append(block)
         self.values.block = block
         self.lines.start_block()
 
@@ -131,7 +142,7 @@ class BodyWriter:
         values.callees[callee] = None
         ids = [operand_id(self.out, callee)]
         for src, param in zip(call.srcs, callee.params):
-            is_handle = param.type.kind == SAMPLED_TEXTURE
+            is_handle = param.type.kind in HANDLE_KINDS
             ids.append(use_handle(values, src) if is_handle else use(values, src, param.type))
         values.define(
             call, callee.return_type, values.emit(Op.FunctionCall, callee.return_type, ids)
@@ -167,7 +178,7 @@ class BodyWriter:
         Edge(block, arm)
         Edge(block, merge)
         self._start(arm)
-        arm.construct = block
+        arm.construct, arm.depth = block, block.depth + 1
         if name == "demote_if":
             self.values.effect(Op.DemoteToHelperInvocation, [])
             arm.branch(merge)
@@ -178,10 +189,11 @@ class BodyWriter:
 
     def _open(self, construct: Construct) -> None:
         if self.plan is None and not self.out.is_kernel:
-            self.plan = JumpPlan(self.values.function)
+            self.plan = JumpPlan(self.values.function, switch_breaks=not self.out.suits_wgpu)
             if not self.plan.is_legal:
                 raise unsupported("a jump leaves more than SPIR-V lets it; run lower_jumps first")
         self.outer_headers[construct] = self.header
+        self.body_starts.append(len(self.open_blocks))
         if isinstance(construct, If):
             self._open_if(construct)
         elif isinstance(construct, Loop):
@@ -243,8 +255,11 @@ class BodyWriter:
         for index, literals in enumerate(switch.cases):
             entry = switch.entry(index)
             edge = self.edges[switch, entry] = Edge(block, self._block_of(entry))
+            if index == switch.default and self.out.suits_wgpu:
+                literals = ()  # wgpu would run the next case for them
             edge.literals = [literal_words(self.out, type, literal) for literal in literals]
             edge.target.is_case = not self.out.is_kernel
+        check_limit(sum([len(e.literals) for e in block.exits]), MAX_CASES, "values in a switch")
         block.default = switch.default
         self._start(self._block_of(switch.entry(0)))
 
@@ -275,9 +290,12 @@ class BodyWriter:
             self._write_exit(end)
         if owner is None:
             return
+        while len(self.open_blocks) > self.body_starts[-1]:
+            self.open_blocks.pop().has_ended = True
         if body.following is not None:
             self._start(self._block_of(body.following.entry or body.following))
             return
+        self.body_starts.pop()
         if owner in self.spare_continues:
             self._start(self.spare_continues[owner])
         self.header = self.outer_headers[owner]

@@ -36,8 +36,9 @@ class Plan:
         self.cost = 0
 
 
-def plan_gather(lanes: list[Lane]) -> Plan:
-    best = _construct(lanes)
+def plan_gather(lanes: list[Lane], is_kernel: bool) -> Plan:
+    """The LLVM translator, which OpenCL drivers read with, constructs only from scalars."""
+    best = _construct(lanes, is_kernel)
     if best.cost > 1:
         for other in (plan_inserts(lanes), _shuffle(lanes)):
             if other is not None and other.cost < best.cost:
@@ -45,15 +46,19 @@ def plan_gather(lanes: list[Lane]) -> Plan:
     return best
 
 
-def _construct(lanes: list[Lane]) -> Plan:
+def _construct(lanes: list[Lane], by_lane: bool) -> Plan:
     plan = Plan(CONSTRUCT)
     if all([lane.is_constant for lane in lanes]):
         plan.pieces.append((_constant(lanes), ()))
         return plan
+    source = lanes[0].value
+    if by_lane and all([lane.value is source for lane in lanes]):
+        plan.pieces.append((source, tuple([lane.index for lane in lanes])))
+        return plan
     start = 0
     while start < len(lanes):
         first, end = lanes[start], start + 1
-        if not first.is_scalar and not first.is_constant:
+        if not first.is_scalar and not first.is_constant and not by_lane:
             while end < len(lanes) and lanes[end].value is first.value:
                 end += 1
         swizzle = tuple([lane.index for lane in lanes[start:end]])

@@ -9,15 +9,18 @@ from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.writer.declarations import scalar_id
 from nirpy.formats.spirv.writer.operands import use, use_as_is, use_float, use_integer
 from nirpy.formats.spirv.writer.output import unsupported
+from nirpy.formats.spirv.writer.pending import bring_into_scope
 from nirpy.formats.spirv.writer.values import Values, integer_base, with_base
 from nirpy.ir import types
-from nirpy.ir.instructions import Intrinsic
-from nirpy.ir.modes import NON_UNIFORM
-from nirpy.ir.ops.known import INTRINSICS
+from nirpy.ir.instructions import Call, Instr, Intrinsic
+from nirpy.ir.modes import NON_UNIFORM, UNIFORM
+from nirpy.ir.ops.known import INTRINSICS, LOAD_DEREF, STORE_DEREF
 from nirpy.ir.types import FLOAT, SAMPLED_TEXTURE, VECTOR, Type
 from nirpy.ir.values import DECLARATION, Value
 
 COMBINE_SAMPLER: Final = INTRINSICS["combine_sampler"]
+TEXTURE_OF: Final = INTRINSICS["texture_of"]
+HANDLE_KINDS: Final = (types.TEXTURE, types.SAMPLER, SAMPLED_TEXTURE)
 _SAMPLING: Final = ("tex", "txb", "txl", "txd", "tg4", "lod")
 _OPCODES: Final = {
     "txf": Op.ImageFetch,
@@ -32,14 +35,46 @@ _OPCODES: Final = {
 
 
 def use_handle(values: Values, handle: Value) -> int:
-    """OpSampledImage must be in its user's block, so it is written there."""
-    combined = values.result(handle).value
-    if not isinstance(combined, Intrinsic) or combined.op is not COMBINE_SAMPLER:
+    """A texture or sampler must be loaded, and combined, in the block that uses it."""
+    result = values.result(handle)
+    maker = result.value
+    if not isinstance(maker, Intrinsic) or not is_made_at_use(maker):
         return use_as_is(values, handle)
-    texture, sampler = combined.srcs
-    ids = [use_as_is(values, texture), use_as_is(values, sampler)]
-    is_non_uniform = _is_non_uniform(values, [combined, texture, sampler])
-    return _combine(values, combined.type, ids, is_non_uniform)
+    if maker.op is COMBINE_SAMPLER:
+        ids = [use_handle(values, src) for src in maker.srcs]
+        return _combine(values, maker.type, ids, _is_non_uniform(values, [maker, *maker.srcs]))
+    id = values.handles.get((values.block, maker))
+    if id is None:
+        if maker.op is TEXTURE_OF:
+            id = values.emit(Op.Image, result.type, [use_handle(values, maker.srcs[0])])
+        else:
+            if values.out.suits_wgpu:
+                bring_into_scope(values, maker.srcs[0])
+            id = values.emit(Op.Load, result.type, [use_as_is(values, maker.srcs[0])])
+        values.handles[values.block, maker] = id
+        values.describe(maker, id, NON_UNIFORM if result.is_non_uniform else 0)
+    return id
+
+
+def is_made_at_use(instr: Intrinsic) -> bool:
+    """Is this a handle that is the same wherever it is made again?"""
+    if instr.op is not LOAD_DEREF:
+        return instr.op is COMBINE_SAMPLER or instr.op is TEXTURE_OF
+    is_plain = not (instr.access or instr.align or instr.indices)
+    return instr.type.kind in HANDLE_KINDS and instr.deref().modes == UNIFORM and is_plain
+
+
+def defer_handle(values: Values, instr: Intrinsic) -> None:
+    result = values.record(instr, instr.type, 0)
+    result.is_non_uniform = instr.flags & NON_UNIFORM != 0 or _is_non_uniform(values, instr.srcs)
+    if instr.op is TEXTURE_OF and not all([_takes_handles(user) for user in instr.users()]):
+        result.id = use_handle(values, instr)
+
+
+def _takes_handles(user: Instr) -> bool:
+    if not isinstance(user, Intrinsic):
+        return isinstance(user, Call)
+    return user.op is not STORE_DEREF
 
 
 def _is_non_uniform(values: Values, parts: list[Value]) -> bool:
@@ -54,13 +89,6 @@ def _combine(values: Values, type: Type, ids: list[int], is_non_uniform: bool) -
         if is_non_uniform:
             values.out.decorate(found, "NonUniform")
     return found
-
-
-def write_texture_of(values: Values, instr: Intrinsic) -> None:
-    id = values.emit(Op.Image, instr.type, [use_handle(values, instr.srcs[0])])
-    is_non_uniform = _is_non_uniform(values, instr.srcs)
-    result = values.define(instr, instr.type, id, NON_UNIFORM if is_non_uniform else 0)
-    result.is_non_uniform = is_non_uniform
 
 
 def _handle(values: Values, instr: Intrinsic, what: str) -> tuple[int, Type] | None:
@@ -199,7 +227,8 @@ def _write_result(
     if opcode == Op.ImageQueryLod:
         type = with_base(type, FLOAT, 2)
     elif opcode >= Op.ImageQuerySizeLod:
-        type = with_base(type, integer_base(type), count)
+        is_unsigned = values.out.suits_wgpu and opcode > Op.ImageQuerySize  # whatever it is told
+        type = with_base(type, types.UINT if is_unsigned else integer_base(type), count)
     elif opcode == Op.ImageRead and not values.out.is_foreign:
         type = _texel_type(image, type, count)
     else:

@@ -26,7 +26,9 @@ _INTERPOLATION: Final = {ours: name for name, ours in meanings.GLSL_INTERPOLATIO
 
 def write_intrinsic(values: Values, instr: Intrinsic) -> None:
     op = instr.op
-    if op is LOAD_DEREF:
+    if instr.type.kind >= types.TEXTURE and images.is_made_at_use(instr):
+        images.defer_handle(values, instr)
+    elif op is LOAD_DEREF:
         memory.write_load(values, instr)
     elif op is STORE_DEREF:
         memory.write_store(values, instr)
@@ -40,8 +42,6 @@ def write_intrinsic(values: Values, instr: Intrinsic) -> None:
         memory.write_memcpy(values, instr)
     elif op.flags & ATOMIC and op.name.startswith("deref_"):
         ordering.write_atomic(values, instr)
-    elif op is images.COMBINE_SAMPLER:
-        values.record(instr, instr.type, 0)
     else:
         _write_rare(values, instr, op.name)
 
@@ -49,8 +49,6 @@ def write_intrinsic(values: Values, instr: Intrinsic) -> None:
 def _write_rare(values: Values, instr: Intrinsic, name: str) -> None:
     if name in ("barrier", "scoped_barrier") or name in ordering.FIXED_BARRIERS:
         ordering.write_barrier(values, instr)
-    elif name == "texture_of":
-        images.write_texture_of(values, instr)
     elif name in _PLAIN:
         _write_plain(values, instr, _PLAIN[name])
     elif name in ("lifetime_start", "lifetime_end"):

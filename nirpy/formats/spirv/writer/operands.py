@@ -5,15 +5,16 @@ from __future__ import annotations
 from typing import Final
 
 from nirpy.formats.spirv import opcodes as Op
+from nirpy.formats.spirv.writer.constants import use_constant, use_constant_lanes
 from nirpy.formats.spirv.writer.conversions import convert
 from nirpy.formats.spirv.writer.declarations import (
     constant_id,
     index_id,
-    lanes_id,
     operand_id,
     scalar_id,
 )
 from nirpy.formats.spirv.writer.gathers import CONSTRUCT, SHUFFLE, Lane, Plan, plan_gather
+from nirpy.formats.spirv.writer.limits import MAX_INDICES
 from nirpy.formats.spirv.writer.output import unsupported
 from nirpy.formats.spirv.writer.values import Result, Values, integer_base, with_base
 from nirpy.ir import modes, types
@@ -25,12 +26,13 @@ from nirpy.ir.instructions import (
     DEREF_VAR,
     Alu,
     Deref,
+    Intrinsic,
     Swizzle,
     is_identity,
 )
 from nirpy.ir.layout import layout_of, pointer_stride
 from nirpy.ir.ops.alu import GATHER
-from nirpy.ir.ops.known import EXTRACT, MOV
+from nirpy.ir.ops.known import EXTRACT, LOAD_DEREF, MOV
 from nirpy.ir.types import POINTER, VECTOR, Type
 from nirpy.ir.values import UNDEF, Const, Value, constant_int
 
@@ -39,7 +41,7 @@ _LAST_INDEX: Final = 0x7FFFFFFF
 
 def use(values: Values, value: Value, type: Type) -> int:
     if value.kind <= UNDEF and type.kind != POINTER:
-        return constant_id(values.out, value, type)
+        return use_constant(values, value, type)
     result = values.result(value)
     if result.id and result.type is type:
         return result.id
@@ -69,7 +71,7 @@ def _as_type(values: Values, result: Result, type: Type) -> int:
             or not isinstance(value, Const)
             or not (is_number or any(value.lanes))
         ):
-            return constant_id(values.out, value, type)
+            return use_constant(values, value, type)
         address = types.vector(types.UINT, type.bit_size)
         return convert(values, result, constant_id(values.out, value, address), address, type)
     if not result.id and not values.is_same(result.type, type):
@@ -89,8 +91,10 @@ def materialize(values: Values, result: Result) -> int:
     value = result.value
     if isinstance(value, Deref):
         id = _address(values, result, value)
+    elif isinstance(value, Intrinsic) and value.op is LOAD_DEREF:
+        id = values.emit_after(result, Op.Load, result.type, [use_as_is(values, value.srcs[0])])
     elif not isinstance(value, Alu):
-        return constant_id(values.out, value, result.type)
+        return use_constant(values, value, result.type)
     elif value.op is EXTRACT:
         id = _extract(values, result, value, [], result.type)
     elif value.op is MOV:
@@ -111,7 +115,7 @@ def use_lanes(values: Values, value: Value, swizzle: Swizzle, type: Type) -> int
     result = values.result(value)
     value = result.value
     if isinstance(value, Const):
-        return lanes_id(values.out, type, tuple([value.lanes[lane] for lane in swizzle]))
+        return use_constant_lanes(values, type, tuple([value.lanes[lane] for lane in swizzle]))
     if value.kind == UNDEF:
         return constant_id(values.out, value, type)
     key = (swizzle, type)
@@ -146,10 +150,11 @@ def _extract(values: Values, place: Result, extract: Alu, path: list[int], type:
         whole = values.result(extract.srcs[0])
         outer = whole.value
         if whole.id or not isinstance(outer, Alu) or outer.op is not EXTRACT:
-            return values.emit_after(
-                place, Op.CompositeExtract, type, [materialize(values, whole)] + path
-            )
+            break
+        if len(outer.path) + len(path) > MAX_INDICES:
+            break
         extract = outer
+    return values.emit_after(place, Op.CompositeExtract, type, [materialize(values, whole)] + path)
 
 
 def lanes_of(values: Values, gather: Alu) -> list[Lane]:
@@ -160,7 +165,9 @@ def lanes_of(values: Values, gather: Alu) -> list[Lane]:
 
 
 def _gather(values: Values, place: Result, gather: Alu) -> int:
-    return write_plan(values, place, plan_gather(lanes_of(values, gather)), place.type)
+    return write_plan(
+        values, place, plan_gather(lanes_of(values, gather), values.out.is_kernel), place.type
+    )
 
 
 def write_plan(values: Values, place: Result, plan: Plan, type: Type) -> int:
@@ -217,7 +224,7 @@ def _access_chain(values: Values, place: Result, deref: Deref, type: Type) -> in
         else:
             return _step_bytes(values, place, deref)
         is_start = parent.step in (DEREF_VAR, DEREF_CAST) or values.result(parent).id != 0
-        if is_start or has_odd_stride(values, parent):
+        if is_start or has_odd_stride(values, parent) or len(indices) == MAX_INDICES:
             indices.append(materialize(values, values.result(parent)))
             opcode = Op.InBoundsAccessChain if in_bounds else Op.AccessChain
             return values.emit_after(place, opcode, type, indices[::-1])

@@ -54,6 +54,13 @@ def emit_operation(
     opcode = direct_opcode(values, name, source)
     if opcode == Op.Any or opcode == Op.All:
         return ids[0] if source.components == 1 else values.emit(opcode, type, ids)
+    if values.out.suits_wgpu and type.bit_size == 1 < type.components and name in ("iand", "ior"):
+        # wgpu has these two only for scalars.
+        fixed = lanes_id(values.out, type, (int(name == "ior"),) * type.components)
+        arms = [ids[1], fixed] if name == "iand" else [fixed, ids[1]]
+        return values.emit(Op.Select, type, [ids[0]] + arms)
+    if name == "fquantize2f16" and values.out.is_foreign and values.out.suits_wgpu:
+        return _Expansion(values, type, source).quantize(ids[0])
     if opcode:
         return values.emit(opcode, type, ids)
     if values.out.is_kernel:
@@ -90,9 +97,9 @@ class _Expansion:
     def select(self, condition: int, if_true: int, if_false: int) -> int:
         return self.values.emit(Op.Select, self.type, [condition, if_true, if_false])
 
-    def number(self, number: int, type: Type | None = None) -> int:
+    def number(self, number: int | float, type: Type | None = None) -> int:
         type = type or self.type
-        bits = number & ((1 << type.bit_size) - 1)
+        bits = int(number) & ((1 << type.bit_size) - 1)
         if type.base == FLOAT:
             bits = float_to_bits(float(number), type.bit_size)
         return lanes_id(self.values.out, type, (bits,) * type.components)
@@ -120,12 +127,52 @@ class _Expansion:
                 self.values.emit(_PAIRED[name], self._pair(self.type, self.type), ids), 1
             )
         if name in ("frexp_sig", "frexp_exp") and not self.values.out.is_kernel:
+            if self.values.out.is_foreign and self.source.bit_size <= 32:
+                return self._frexp(a, name == "frexp_exp")
             exponent = self.type if name == "frexp_exp" else vector(INT, 32, self.type.components)
             pair = emit_library(self.values, "FrexpStruct", self._pair(self.source, exponent), ids)
             return self._member(pair, int(name == "frexp_exp"))
         if name.endswith("_sat"):
             return self._saturating(name, a, b)
         return self._bits(name, a, b)
+
+    def quantize(self, a: int) -> int:
+        """wgpu lacks OpQuantizeToF16. Packing differs from it only in keeping subnormals."""
+        values, type, pair = self.values, self.type, vector(FLOAT, 32, 2)
+        lanes: list[int] = []
+        for index in range(type.components):
+            lane = a
+            if type.components > 1:
+                lane = values.emit(Op.CompositeExtract, type.element, [a, index])
+            twice = values.emit(Op.CompositeConstruct, pair, [lane, lane])
+            packed = emit_library(values, "PackHalf2x16", types.U32, [twice])
+            rounded = emit_library(values, "UnpackHalf2x16", pair, [packed])
+            lanes.append(values.emit(Op.CompositeExtract, type.element, [rounded, 0]))
+        whole = lanes[0] if len(lanes) == 1 else values.emit(Op.CompositeConstruct, type, lanes)
+        is_subnormal = self.test("flt", self.op("fabs", whole), self.number(2.0**-14))
+        return self.select(is_subnormal, self.op("fmul", whole, self.number(0)), whole)
+
+    def _frexp(self, a: int, wants_exponent: bool) -> int:
+        """wgpu cannot read FrexpStruct, so this takes the bits of a 32-bit float apart."""
+        values, count = self.values, self.type.components
+        single, word = vector(FLOAT, 32, count), vector(INT, 32, count)
+        floats, ints = _Expansion(values, single, single), _Expansion(values, word, word)
+        if self.source.bit_size != 32:
+            a = values.emit(Op.FConvert, single, [a])
+        is_tiny = floats.test("flt", floats.op("fabs", a), floats.number(2.0**-126))
+        normal = floats.select(is_tiny, floats.op("fmul", a, floats.number(2.0**24)), a)
+        bits = values.emit(Op.Bitcast, word, [normal])
+        biased = ints.op("iand", ints.op("ishr", bits, ints.number(23)), ints.number(0xFF))
+        # Zeros, infinities and NaNs have an exponent of all zeros or all ones.
+        is_special = ints.test("ieq", ints.op("irem", biased, ints.number(0xFF)), ints.number(0))
+        if wants_exponent:
+            bias = ints.select(is_tiny, ints.number(126 + 24), ints.number(126))
+            id = ints.select(is_special, ints.number(0), ints.op("isub", biased, bias))
+            return id if self.type is word else values.emit(Op.Bitcast, self.type, [id])
+        fraction = ints.op("iand", bits, ints.number(0x807FFFFF))
+        half = ints.op("ior", fraction, ints.number(0x3F000000))
+        id = floats.select(is_special, a, values.emit(Op.Bitcast, single, [half]))
+        return id if self.type.bit_size == 32 else values.emit(Op.FConvert, self.type, [id])
 
     def _pair(self, first: Type, second: Type) -> Type:
         pairs = self.values.out.pair_types

@@ -8,6 +8,7 @@ from typing import Final, final
 from nirpy.errors import UnsupportedError
 from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.grammar import CORE, Row, table
+from nirpy.formats.spirv.writer.wgpu import may_reach_wgpu
 from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import Space, Type
 from nirpy.ir.values import Operand, Value, Variable
@@ -69,6 +70,7 @@ class Output:
     def __init__(self, shader: Shader) -> None:
         self.shader = shader
         self.is_kernel = is_kernel(shader)
+        self.suits_wgpu = may_reach_wgpu(shader)
         self.version = 0
         self.capabilities: dict[str, None] = {}
         self.extensions: dict[str, None] = {}
@@ -98,6 +100,7 @@ class Output:
         self.function_ids: dict[Function, int] = {}
         self.storage_classes: dict[Space, int] = {}
         self.buffer_blocks: set[Type] = set()
+        self.coherent_blocks: set[Type] = set()
         self.bare_types: dict[Type, Type] = {}
         self.pair_types: dict[tuple[Type, Type], Type] = {}
         self.open_types: dict[Type, None] = {}

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirpy.formats.spirv.writer import wgpu
 from nirpy.formats.spirv.writer.operands import materialize
+from nirpy.formats.spirv.writer.storage import is_physical
 from nirpy.formats.spirv.writer.values import Result, Values, with_base
 from nirpy.ir.builder import part_type
 from nirpy.ir.instructions import DEREF_VAR, Alu, Deref, Instr, Intrinsic, is_identity
 from nirpy.ir.modes import NON_UNIFORM
 from nirpy.ir.ops.known import STORE_DEREF
 from nirpy.ir.types import FLOAT, UINT, VECTOR, Type
-from nirpy.ir.values import PHI, UNDEF, Const, Undef
+from nirpy.ir.values import PHI, UNDEF, Const, Undef, Value
 
 _MAX_DEPTH: Final = 40  # writing a pending value recurses through those that it is made from
 
@@ -36,6 +38,26 @@ def defer_deref(values: Values, deref: Deref) -> None:
         for src in deref.srcs:
             if src.flags & NON_UNIFORM or (src.kind > UNDEF and values.result(src).is_non_uniform):
                 result.is_non_uniform = True
+
+
+def bring_into_scope(values: Values, address: Value) -> None:
+    """Have an address made again here if the construct that made it has ended.
+
+    wgpu passes a value out of a construct through a variable, which cannot hold a pointer.
+    """
+    stale: list[Deref] = []
+    while isinstance(address, Deref) and address.step != DEREF_VAR:
+        if is_physical(values.out, address.type.space):
+            break
+        block = values.result(address).block
+        if not block.has_ended:
+            if block is not values.block and block.construct is values.block.construct:
+                values.block.borrows_address = True
+            break
+        stale.append(address)
+        address = address.srcs[0]
+    for deref in reversed(stale):
+        defer_deref(values, deref)
 
 
 def defer_extract(values: Values, extract: Alu) -> None:
@@ -85,6 +107,11 @@ def wanted_type(values: Values, instr: Instr) -> Type:
         elif user.kind == PHI:
             known = values.results.get(user)
             type = user.type if known is None else known.type
+        elif values.out.suits_wgpu and isinstance(user, Alu) and instr.type.kind == VECTOR:
+            base = wgpu.operand_base(user, user.srcs.index(instr))
+            if base < 0 or instr.type.base == FLOAT:
+                continue
+            type = with_base(instr.type, base, instr.type.components)
         else:
             continue
         if type.kind == VECTOR:

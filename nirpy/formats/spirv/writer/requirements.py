@@ -6,11 +6,14 @@ from typing import Final
 
 from nirpy.analysis.jumps import JumpPlan
 from nirpy.formats.spirv.writer.output import has_sized_copies, is_kernel
+from nirpy.formats.spirv.writer.wgpu import may_reach_wgpu
 from nirpy.ir.instructions import DEREF_WILDCARD, Deref, Intrinsic
 from nirpy.ir.ops.known import INTRINSICS, MEMCPY_DEREF
 from nirpy.ir.shader import Shader
 from nirpy.ir.values import DEREF, IF, INTRINSIC
 
+_DEMOTES: Final = (INTRINSICS["demote"], INTRINSICS["demote_if"])
+_HELPER_TEST: Final = INTRINSICS["is_helper_invocation"]
 _BY_OFFSET: Final = {
     op
     for name, op in INTRINSICS.items()
@@ -18,10 +21,16 @@ _BY_OFFSET: Final = {
 }
 
 
-def required_passes(shader: Shader) -> str:
-    """The pipeline to run, on a clone, before `write_spirv`. It is usually empty."""
+def required_passes(shader: Shader, has_demote: bool = False) -> str:
+    """The pipeline to run, on a clone, before `write_spirv`. It is usually empty.
+
+    `has_demote` says that the consumer is known to have the capability DemoteToHelperInvocation.
+    """
     is_structured = not is_kernel(shader)
-    memcpy = offsets = wildcards = jumps = False
+    switch_breaks = not may_reach_wgpu(shader)
+    memcpy = offsets = wildcards = jumps = demotes = False
+    # SPIR-V that demotes has declared the capability, and a helper test needs it in any case.
+    has_demote = has_demote or any([fact.name == "Version" for fact in shader.preamble])
     for function in shader.functions:
         constructs = 0
         for instr in function.instructions():
@@ -31,12 +40,17 @@ def required_passes(shader: Shader) -> str:
             elif kind == INTRINSIC and isinstance(instr, Intrinsic):
                 memcpy = memcpy or instr.op is MEMCPY_DEREF
                 offsets = offsets or instr.op in _BY_OFFSET
+                demotes = demotes or instr.op in _DEMOTES
+                has_demote = has_demote or instr.op is _HELPER_TEST
             elif kind > IF:
                 constructs += 1
         if is_structured and constructs > 1 and not jumps:
-            jumps = not JumpPlan(function).is_legal
+            jumps = not JumpPlan(function, switch_breaks=switch_breaks).is_legal
     passes = ["lower_memcpy"] if memcpy and not has_sized_copies(shader) else []
     passes += ["lower_var_copies"] if wildcards else []
     passes += ["raise_buffer_access"] if offsets else []
-    passes += ["lower_jumps"] if jumps else []
+    if demotes and not has_demote:
+        passes.append("lower_demote")
+        jumps = True  # the code that it removes may have made a jump expressible
+    passes += [f"lower_jumps(switch_breaks={int(switch_breaks)})"] if jumps else []
     return ",".join(passes)

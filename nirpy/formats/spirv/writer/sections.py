@@ -21,6 +21,7 @@ from nirpy.formats.spirv.writer.declarations import (
 )
 from nirpy.formats.spirv.writer.entry_points import write_entry_points
 from nirpy.formats.spirv.writer.groups import regroup_decorations
+from nirpy.formats.spirv.writer.limits import check_module
 from nirpy.formats.spirv.writer.output import Output, enumerant, put, string_words, unsupported
 from nirpy.formats.spirv.writer.values import Values
 from nirpy.formats.spirv.writer.variables import write_variable
@@ -58,6 +59,7 @@ def write_spirv(shader: Shader) -> bytes:
     sources, processes = _facts(out, _SOURCES), _facts(out, ("ModuleProcessed",))
     model = _facts(out, ("MemoryModel", "SamplerImageAddressingModeNV")) or _inferred_model(out)
     regroup_decorations(out)
+    check_module(out)
 
     words = [MAGIC, out.version, 0, out.bound, 0]
     for name in out.capabilities:

@@ -2,7 +2,8 @@
 
 Derefs, moves, vecN and extracts are *pending*: nothing is written for one until a user asks for
 it, and then it goes where the IR has it. Casts and swizzles go right after their operand. So
-each is written at most once, and dominates all that may ask for it.
+each is written at most once, and dominates all that may ask for it. Textures and samplers are the
+exception: they are loaded in each block that uses them.
 """
 
 from __future__ import annotations
@@ -21,8 +22,8 @@ from nirpy.formats.spirv.writer.output import Output, put
 from nirpy.ir.instructions import Instr
 from nirpy.ir.modes import EXACT, NO_SIGNED_WRAP, NO_UNSIGNED_WRAP
 from nirpy.ir.shader import Function
-from nirpy.ir.types import BOOL, FLOAT, UINT, VECTOR, Type, vector
-from nirpy.ir.values import UNDEF, Declaration, Value, Variable
+from nirpy.ir.types import BOOL, FLOAT, UINT, VECTOR, VOID_TYPE, Type, vector
+from nirpy.ir.values import UNDEF, Declaration, Undef, Value, Variable
 
 ARITHMETIC_FLAGS: Final = EXACT | NO_SIGNED_WRAP | NO_UNSIGNED_WRAP
 
@@ -63,6 +64,8 @@ class Values:
         self.results: dict[Value, Result] = {}
         self.globals_used: dict[Variable, None] = {}
         self.callees: dict[Function, None] = {}
+        self.start = Result(Undef(VOID_TYPE), VOID_TYPE, 0, self.entry, 0)  # before all code
+        self.handles: dict[tuple[Block, Value], int] = {}  # as loaded in each block
         self.sampled_images: dict[tuple[Block, int, int, Type], int] = {}
         self.last_late = 0  # the newest id from `emit_after`
 

@@ -79,7 +79,7 @@ def write_variable(out: Output, variable: Variable, section: list[int]) -> None:
     if variable.binding >= 0:
         out.decorate(id, "Binding", variable.binding)
     if not out.is_foreign or _takes_access(variable):
-        decorate_access(out, id, variable.access)
+        decorate_access(out, id, _access_left_by_members(out, variable))
     decorate(out, id, _decorations(out, variable))
 
 
@@ -97,6 +97,18 @@ def _initializer(out: Output, value: Value, variable: Variable) -> int:
     if variable.mode == modes.SHARED and value is out.shader.zero(value.type):
         return null_id(out, type)  # the only initializer that Vulkan allows there
     return constant_id(out, value, type)
+
+
+def _access_left_by_members(out: Output, variable: Variable) -> int:
+    """wgpu refuses Coherent on a variable. On each member of its block, that means the same."""
+    block = without_arrays(variable.type)
+    if not (out.is_foreign and variable.access & modes.COHERENT and block.kind == STRUCT):
+        return variable.access
+    if block not in out.coherent_blocks:
+        out.coherent_blocks.add(block)
+        for index, member in enumerate(block.members):
+            decorate_access(out, type_id(out, block), modes.COHERENT & ~member.access, index)
+    return variable.access & ~modes.COHERENT
 
 
 def _takes_access(variable: Variable) -> bool:
