@@ -145,4 +145,4 @@ class Module:
         self.symbols: list[Symbol] = []  # in `order`
         self.extensions: set[str] = set()
         self.needs_standard_layout = False  # a uniform buffer is packed like a storage buffer
-        self.orders_buffers = False  # some barrier orders storage buffers or textures
+        self.barriers: set[str] = set()  # the barrier functions that it calls

@@ -144,15 +144,16 @@ def _shift_count(values: Values, instr: Alu, base: int) -> int:
     """The IR wraps the count. SPIR-V does not, so it is masked unless it is known to fit."""
     count, limit = values.result(instr.srcs[1]).value, instr.type.bit_size - 1
     type = with_base(count.type, base, instr.type.components)
+    # The LLVM translator, which OpenCL drivers read with, needs a count as wide as the value.
+    wanted = with_base(instr.type, base, type.components) if values.out.is_kernel else type
     if isinstance(count, Const):
         lanes = [count.lanes[instr.src_lane(1, lane)] & limit for lane in range(type.components)]
-        return lanes_id(values.out, type, tuple(lanes))
+        return lanes_id(values.out, wanted, tuple(lanes))
     id = use_src(values, instr, 1, base)
-    if instr.flags & modes.IN_BOUNDS or _is_masked(count, limit):
-        return id
-    return values.emit(
-        Op.BitwiseAnd, type, [id, lanes_id(values.out, type, (limit,) * type.components)]
-    )
+    if not (instr.flags & modes.IN_BOUNDS or _is_masked(count, limit)):
+        mask = lanes_id(values.out, type, (limit,) * type.components)
+        id = values.emit(Op.BitwiseAnd, type, [id, mask])
+    return id if wanted is type else values.emit(Op.UConvert, wanted, [id])
 
 
 def _is_masked(count: Value, limit: int) -> bool:

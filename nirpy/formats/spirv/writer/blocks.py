@@ -42,7 +42,7 @@ class Block:
         self.only_passes_on = False  # its phis feed those of its successor, and nothing else
         self.is_gone = False
         self.has_ended = False  # the walk has left the body that it is in
-        self.borrows_address = False  # from an earlier block of the same construct
+        self.borrows = False  # wgpu must see a value from an earlier block of its construct here
 
     def branch(self, target: Block) -> Edge:
         self.opcode = Op.Branch
@@ -144,7 +144,7 @@ def _absorb(block: Block) -> bool:
         return False
     block.code.extend(after.code)
     block.position_words += after.position_words
-    block.borrows_address = block.borrows_address or after.borrows_address
+    block.borrows = block.borrows or after.borrows
     block.opcode, block.operands, block.exits = after.opcode, after.operands, after.exits
     block.default = after.default
     if after.merge is not None:
@@ -163,12 +163,9 @@ def _take_over_continue(block: Block, target: Block) -> bool:
     if block is header:
         if not any([edge.target is header for edge in target.exits]):
             return False
-    elif (
-        block.construct is not header
-        or block.is_named
-        or block.merge is not None
-        or block.borrows_address
-    ):
+    elif block.construct is not header or block.is_named or block.merge is not None:
+        return False
+    if block is not header and block.borrows:  # wgpu shows a continue target only part of the body
         return False
     header.continue_target, block.is_named = block, True
     return True

@@ -9,10 +9,11 @@ from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.writer.declarations import scalar_id
 from nirpy.formats.spirv.writer.operands import use, use_as_is
 from nirpy.formats.spirv.writer.output import unsupported
+from nirpy.formats.spirv.writer.pending import borrow
 from nirpy.formats.spirv.writer.values import Values
 from nirpy.ir import modes
 from nirpy.ir.instructions import Intrinsic
-from nirpy.ir.types import FLOAT, U32, Type
+from nirpy.ir.types import B1, FLOAT, U32, Type
 from nirpy.ir.values import constant_int
 
 _ATOMICS: Final = {name: opcode for opcode, name in reversed(meanings.ATOMIC_OPCODES.items())}
@@ -104,13 +105,23 @@ def write_atomic(values: Values, atomic: Intrinsic) -> None:
     if name == "deref_atomic_store":
         values.effect(Op.AtomicStore, ids + operands)
         return
+    if out.suits_wgpu and len(operands) == 1 and not borrow(values, atomic.srcs[1]):
+        operands = [_copy(values, type, operands[0])]
     opcode = Op.AtomicLoad if name == "deref_atomic_load" else _opcode(atomic)
     if opcode == Op.AtomicCompareExchange:
         unequal = indices.get("unequal_semantics", 0)
         ids.append(scalar_id(out, U32, unequal & 0xFFFFFFFF if isinstance(unequal, int) else 0))
     if out.is_foreign:
         _infer_atomic(values, opcode, type)
-    values.define(atomic, type, values.emit(opcode, type, ids + operands))
+    id = values.emit(opcode, type, ids + operands)
+    if opcode == Op.AtomicCompareExchange and out.is_foreign and out.suits_wgpu:
+        id = _copy(values, type, id) if atomic.use_count else id
+    values.define(atomic, type, id)
+
+
+def _copy(values: Values, type: Type, id: int) -> int:
+    """wgpu needs this for an operand from an ended construct, and for an exchange's result."""
+    return values.emit(Op.Select, type, [scalar_id(values.out, B1, 1), id, id])
 
 
 def _opcode(atomic: Intrinsic) -> int:

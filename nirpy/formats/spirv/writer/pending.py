@@ -40,6 +40,14 @@ def defer_deref(values: Values, deref: Deref) -> None:
                 result.is_non_uniform = True
 
 
+def borrow(values: Values, value: Value) -> bool:
+    """Is the value in scope here, as wgpu sees it? Then keep it so when blocks are simplified."""
+    block = values.result(value).block
+    if block is not values.block and block.construct is values.block.construct:
+        values.block.borrows = True
+    return not block.has_ended
+
+
 def bring_into_scope(values: Values, address: Value) -> None:
     """Have an address made again here if the construct that made it has ended.
 
@@ -49,10 +57,7 @@ def bring_into_scope(values: Values, address: Value) -> None:
     while isinstance(address, Deref) and address.step != DEREF_VAR:
         if is_physical(values.out, address.type.space):
             break
-        block = values.result(address).block
-        if not block.has_ended:
-            if block is not values.block and block.construct is values.block.construct:
-                values.block.borrows_address = True
+        if borrow(values, address):
             break
         stale.append(address)
         address = address.srcs[0]

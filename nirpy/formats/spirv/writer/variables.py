@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirpy.formats.spirv import opcodes as Op
+from nirpy.formats.spirv.writer.constants import is_initialized_by_code
 from nirpy.formats.spirv.writer.declarations import (
     constant_id,
     decorate,
@@ -60,7 +61,7 @@ def write_variable(out: Output, variable: Variable, section: list[int]) -> None:
         operand_id(out, variable),
         storage_class(out, space),
     ]
-    if variable.initializer is not None:
+    if variable.initializer is not None and not is_initialized_by_code(out, variable):
         if variable.inexact_initializer:
             out.note(f"the initializer of {variable.name} has only the digits that the dump shows")
         words.append(_initializer(out, variable.initializer, variable))

@@ -97,8 +97,7 @@ def _memory_result(context: Context, name: str, args: list[Expr], at: int) -> Ty
     if name != "arrayLength":
         context.require_stage("compute", name, at)
     if name in BARRIERS:
-        if name != "workgroupBarrier":
-            context.module.orders_buffers = True
+        context.module.barriers.add(name)
         return NOTHING
     pointer = args[0].type
     stored = pointer.element

@@ -39,7 +39,7 @@ def emit_module(module: Module, source: SourceText, bounds_checks: bool, budget:
     used = {s for user in module.symbols if user.routine is not None for s in user.routine.reaches}
     for symbol in module.symbols:
         if symbol.kind == "var":
-            _variable(state, symbol, module.orders_buffers)
+            _variable(state, symbol, module.barriers)
         elif symbol.kind == "override":
             _override(state, symbol, is_library or symbol in used, is_library)
         elif symbol.routine is not None and symbol.routine.stage:
@@ -94,7 +94,7 @@ def _workgroup_type(state: ModuleState, type: wgsl.Type) -> types.Type:
     return types.array(state.types.plain(type.element), default, 0, declared)
 
 
-def _variable(state: ModuleState, symbol: Symbol, orders_buffers: bool) -> None:
+def _variable(state: ModuleState, symbol: Symbol, barriers: set[str]) -> None:
     space, type = symbol.space, symbol.type
     if space == "private":
         _private(state, symbol)
@@ -115,7 +115,8 @@ def _variable(state: ModuleState, symbol: Symbol, orders_buffers: bool) -> None:
     made.descriptor_set, made.binding = symbol.group, symbol.binding
     made.access = modes.RESTRICT | _ACCESS.get(access, 0)
     # Under Vulkan's older memory model, a barrier shows other invocations only coherent writes.
-    if access == "read_write" and orders_buffers:
+    barrier = "storageBarrier" if space == "storage" else "textureBarrier"
+    if access == "read_write" and barrier in barriers:
         made.access |= modes.COHERENT
 
 
