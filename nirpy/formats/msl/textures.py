@@ -83,7 +83,9 @@ class TextureCall:
             position = f"({position}) + float({offset.text}) / float({self.call('get_width', [])})"
         if not self.shape.arrayed or self.instr.op.name == "lod":
             return [position]
-        return [position, f"uint(fmax(rint({swizzle(coordinate, (self.lanes,)).text}), 0.0f))"]
+        # WGSL and Vulkan clamp the layer to those that the texture has.
+        layer = f"fmax(rint({swizzle(coordinate, (self.lanes,)).text}), 0.0f)"
+        return [position, f"uint(fmin({layer}, float({self.call('get_array_size', [])} - 1u)))"]
 
     def offset(self) -> list[str]:
         offset = self.source("offset", INT)

@@ -113,3 +113,14 @@ def test_point_size_is_written_on_request(to_msl, assert_compiles):
     assert_compiles(code)
     own, _ = to_msl("void main() { gl_PointSize = 3.0; }", glsl="vert", point_size=True)
     assert "1.0f" not in own
+
+
+def test_sampled_layer_is_clamped(to_msl, assert_compiles):
+    code, _ = to_msl("""
+        @group(0) @binding(0) var t: texture_2d_array<f32>;
+        @group(0) @binding(1) var s: sampler;
+        @fragment fn main(@location(0) layer: i32) -> @location(0) vec4f {
+            return textureSample(t, s, vec2f(), layer);
+        }""")
+    assert "0.0f), float(t.get_array_size() - 1u)))" in code
+    assert_compiles(code)
