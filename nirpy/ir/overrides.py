@@ -56,7 +56,7 @@ def _bits(key: str, given: object, type: Type) -> int:
     elif type.base == FLOAT:
         if number is not None and not (isinstance(number, int) and number.bit_length() > 1023):
             bits = float_to_bits(float(number), size)
-            if math.isfinite(bits_to_float(bits, size)) or not math.isfinite(number):
+            if math.isfinite(bits_to_float(bits, size)) or not math.isfinite(float(number)):
                 return bits
         wanted = f"a number that fits in a {size}-bit float"
     else:
