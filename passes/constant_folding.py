@@ -10,6 +10,7 @@ precision, as in a shader's `sin(1000.0)`. A specialization constant is no const
 from __future__ import annotations
 
 import math
+from typing import Final
 
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import Alu
@@ -23,6 +24,8 @@ from nirpy.ir.values import UNDEF, Const, Value
 from nirpy.manager.protocol import Context, function_pass
 from nirpy.passes._matrices import fold_matrix_op
 from nirpy.passes._values import constant_aggregate, retyped
+
+_OTHER_ROUNDING: Final = ("FPRoundingMode", "SaturatedConversion")
 
 
 def constant_folding(function: Function, context: Context) -> bool:
@@ -53,6 +56,8 @@ def evaluate(shader: Shader, alu: Alu, srcs: list[Value]) -> Value | None:
     op = alu.op
     if not shader.target.computes_with(alu.type):
         return None  # a type for storage alone has no constants
+    if alu.decorations and any([each.name in _OTHER_ROUNDING for each in alu.decorations]):
+        return None
     moves_bits = op is MOV or bool(op.flags & (GATHER | REPACK))
     if all([src.kind == UNDEF for src in srcs]):
         return shader.undef(alu.type) if moves_bits else None

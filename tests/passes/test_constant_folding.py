@@ -94,6 +94,8 @@ def test_specialization_constant(keeps):
 
 def test_other_rounding_mode(keeps):
     keeps("32 %r = fadd 16777216.0, 3.0", "target: default_rounding=false")
+    keeps("32 %r = fdiv 1.0, 3.0 #[FPRoundingMode(RTZ)]")
+    keeps("32 %k = load_const (300)\n%r = u2u8 %k #[SaturatedConversion]")
 
 
 def test_type_for_storage_alone_has_no_constants(keeps):
