@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import attrs
 
 from nirpy.api.optimizing import optimize
-from nirpy.api.reading import is_spirv, loads, read_file
+from nirpy.api.reading import is_spirv, loads, read_file, specialize
 from nirpy.api.registry import DEFAULT_PIPELINE, PipelineSpec, build_pipeline
 from nirpy.api.writing import OutputFormat, dumps, find_format
 from nirpy.buffers import Buffer, bytes_of, is_buffer
 from nirpy.errors import NirpyError, UsageError
-from nirpy.ir import Shader, clone_shader
+from nirpy.ir import Shader
+from nirpy.ir.overrides import GivenValues
 from nirpy.manager.protocol import Pass
 from nirpy.manager.results import Result
 
@@ -47,6 +48,7 @@ class _Settings:
     options: object
     verify: bool
     statistics: bool
+    overrides: GivenValues | None
 
 
 def optimize_batch(
@@ -59,6 +61,7 @@ def optimize_batch(
     passes: Sequence[Pass] = (),
     verify: bool = False,
     statistics: bool = False,
+    overrides: GivenValues | None = None,
     chunk_size: int = 8,
 ) -> Iterator[BatchItem]:
     """Give an item for each input, in order. One that fails does not stop the others.
@@ -74,7 +77,7 @@ def optimize_batch(
     # Mistakes in the call are raised here and now, not once for each input.
     build_pipeline(pipeline, passes)
     find_format(format or "nir")
-    settings = _Settings(pipeline, passes, format, options, verify, statistics)
+    settings = _Settings(pipeline, passes, format, options, verify, statistics, overrides)
     sources = map(_source, inputs)
     if executor is None:
         return (_process(settings, source) for source in sources)
@@ -109,11 +112,12 @@ def _process_chunk(settings: _Settings, chunk: list[_Source]) -> list[BatchItem]
 def _process(settings: _Settings, source: _Source) -> BatchItem:
     try:
         if isinstance(source, Shader):
-            shader, default = clone_shader(source), "nir"
+            shader, default = specialize(source, settings.overrides), "nir"
         else:
             data = source if isinstance(source, bytes) else read_file(source)
             name = "" if isinstance(source, bytes) else os.fspath(source)
-            shader, default = loads(data, name=name), "spv" if is_spirv(data) else "nir"
+            shader = loads(data, name=name, overrides=settings.overrides)
+            default = "spv" if is_spirv(data) else "nir"
         result = optimize(
             shader,
             settings.pipeline,

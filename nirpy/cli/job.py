@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _PRINTING = ("print_before", "print_after", "print_changed", "trace")
 _INSPECTING = (*_PRINTING, "verify", "remarks", "remarks_json", "stats", "time_passes", "html")
 _SIDE_OUTPUTS = ("html", "remarks_json", "msl_map", "reproducer")
-_MSL_OPTIONS = ("msl_argument_buffers", "msl_entry", "msl_bindings", "msl_map")
+_MSL_OPTIONS = ("msl_argument_buffers", "msl_entry", "msl_bindings", "msl_map", "msl_point_size")
 
 
 class Outcome:

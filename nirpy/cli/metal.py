@@ -21,7 +21,10 @@ def options_from(args: argparse.Namespace) -> MslOptions:
         except (ValueError, RecursionError) as error:
             raise InputError(f"{args.msl_bindings} is not JSON: {error}") from None
     return MslOptions(
-        argument_buffers=args.msl_argument_buffers, entry_point=args.msl_entry, bindings=bindings
+        argument_buffers=args.msl_argument_buffers,
+        entry_point=args.msl_entry,
+        bindings=bindings,
+        point_size=args.msl_point_size,
     )
 
 

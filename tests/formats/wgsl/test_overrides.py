@@ -156,3 +156,9 @@ def test_commands_take_overrides(cli, tmp_path):
     cli("opt", "a.wgsl", "-o", "a.spv", "--override", "gain=0.5", "--override", "idle=true")
     cli("check", "a.wgsl", "a.spv", "--rounds", "2", "--override", "gain=0.5")
     assert "NAME=VALUE" in cli("opt", "a.wgsl", "--override", "gain", status=2).stderr
+
+
+def test_batch_takes_overrides():
+    inputs = [REQUIRED.encode(), nirpy.loads(REQUIRED)]
+    items = nirpy.optimize_batch(inputs, format="spv", overrides={"gain": 0.25})
+    assert [interpreted(nirpy.loads(item.output))[0] for item in items] == [2, 2]
