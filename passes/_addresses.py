@@ -16,14 +16,10 @@ from nirpy.ir.instructions import (
 from nirpy.ir.layout import has_known_bytes, layout_of, pointer_stride
 from nirpy.ir.modes import (
     BLOCK_MODES,
-    BUFFER_MODES,
-    FUNCTION_TEMP,
-    RESTRICT,
-    SHARED,
 )
 from nirpy.ir.ops.known import IMUL
 from nirpy.ir.types import Type
-from nirpy.ir.values import Param, Value, Variable, constant_int
+from nirpy.ir.values import Value, Variable, constant_int
 
 MAX_ALIGN: Final = 1 << 30  # Mesa's `align_mul` for a constant offset
 
@@ -43,11 +39,6 @@ def chain_of(deref: Deref) -> list[Deref]:
         parent = parent.parent
     chain.reverse()
     return chain
-
-
-def root_of(deref: Deref) -> Variable | Value:
-    first = chain_of(deref)[0]
-    return first.variable or first.srcs[0]
 
 
 def remove_if_unused(deref: Deref) -> None:
@@ -160,29 +151,3 @@ def _variable_alignment(variable: Variable, natural_layout: bool) -> int:
     if has_known_bytes(variable.type, variable.mode, natural_layout):
         return power_of_two_in(layout_of(variable.type).align)
     return 1
-
-
-def are_apart(one: Deref, other: Deref) -> bool:
-    """Are the two addresses in different objects, whatever their offsets?"""
-    on_device = bool(one.modes & BUFFER_MODES and other.modes & BUFFER_MODES)
-    if not one.modes & other.modes and not on_device:
-        return True
-    left, right = root_of(one), root_of(other)
-    if left is right:
-        return False
-    if isinstance(left, Variable) and isinstance(right, Variable):
-        if left.mode & right.mode & SHARED:
-            return not (left.type.is_block and right.type.is_block)
-        if not (left.mode & BLOCK_MODES and right.mode & BLOCK_MODES):
-            return True
-        if left.binding == right.binding and left.descriptor_set == right.descriptor_set:
-            return False
-        return bool(left.access & right.access & RESTRICT)
-    if isinstance(left, Param) and isinstance(right, Param):
-        return bool(left.access & right.access & RESTRICT)
-    return _is_local_and_param(left, right) or _is_local_and_param(right, left)
-
-
-def _is_local_and_param(local: Variable | Value, param: Variable | Value) -> bool:
-    """A local is made after the call, so no argument points into it."""
-    return isinstance(local, Variable) and local.mode == FUNCTION_TEMP and isinstance(param, Param)

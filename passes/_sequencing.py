@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from nirpy.analysis.calls import calls_in
 from nirpy.ir.control import Loop
 from nirpy.ir.instructions import Instr
 from nirpy.ir.shader import Function
@@ -28,19 +27,3 @@ def is_in_continue_list(instr: Instr) -> bool:
             return True
         body = body.owner.body
     return False
-
-
-def reached_from(roots: list[Function]) -> list[Function]:
-    """`roots`, and all that they call."""
-    reached = dict.fromkeys(roots)
-    pending = list(reached)
-    while pending:
-        for call in calls_in(pending.pop()):
-            if call.callee not in reached:
-                reached[call.callee] = None
-                pending.append(call.callee)
-    return list(reached)
-
-
-def called_functions(functions: list[Function]) -> set[Function]:
-    return {call.callee for function in functions for call in calls_in(function)}

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from nirpy.analysis.aliasing import are_apart
+from nirpy.analysis.locations import Locations
 from nirpy.ir import types
 from nirpy.ir.block_layout import without_layout
 from nirpy.ir.builder import Builder
@@ -18,14 +20,12 @@ from nirpy.ir.instructions import (
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import NON_UNIFORM
 from nirpy.ir.types import ARRAY, STRUCT, UNSIZED, Type
-from nirpy.ir.values import Value, Variable
+from nirpy.ir.values import Value
 from nirpy.passes._addresses import (
-    are_apart,
     chain_of,
     index_stride,
     power_of_two_in,
     remove_if_unused,
-    root_of,
 )
 from nirpy.passes._counted_loop import CountedLoop
 
@@ -44,7 +44,8 @@ def can_split(copy: Intrinsic) -> bool:
         return False
     if is_splittable(target.pointee) and is_splittable(source.pointee):
         return True
-    return bool(levels) and not _may_overlap_partly(target, source)
+    assert copy.body is not None
+    return bool(levels) and not _may_overlap_partly(Locations(copy.body.function), target, source)
 
 
 def is_splittable(type: Type) -> bool:
@@ -64,14 +65,14 @@ def _member_count(type: Type, counts: dict[Type, int]) -> int:
     return counts[type]
 
 
-def split_copy(builder: Builder, copy: Intrinsic, max_unrolled: int) -> None:
+def split_copy(builder: Builder, locations: Locations, copy: Intrinsic, max_unrolled: int) -> None:
     """Replace a copy that `can_split` accepts. All is read before it can be overwritten."""
     to, origin = copy.deref(0), copy.deref(1)
     builder.move_before(copy)
     target = _Side.of(to, copy.access, copy.align)
     source = _Side.of(origin, copy.src_access, copy.align)
     splitter = _Splitter(builder, copy, max_unrolled)
-    if not _may_overlap_partly(to, origin):
+    if not _may_overlap_partly(locations, to, origin):
         splitter.copy(target, source)
     elif not splitter.holds_loop(source):
         splitter.deferred = []
@@ -92,12 +93,12 @@ def _wildcards(deref: Deref) -> list[Deref]:
     return [step for step in chain_of(deref) if step.step == DEREF_WILDCARD]
 
 
-def _may_overlap_partly(target: Deref, source: Deref) -> bool:
+def _may_overlap_partly(locations: Locations, target: Deref, source: Deref) -> bool:
     """Plain paths into one variable, to parts of one structure, are equal or disjoint."""
-    if are_apart(target, source):
+    if are_apart(locations, target, source):
         return False
-    root = root_of(target)
-    if root is not root_of(source) or not isinstance(root, Variable):
+    root = locations.of(target).root
+    if root is not locations.of(source).root or root.variable is None:
         return True
     for step in chain_of(target) + chain_of(source):
         if step.step in (DEREF_CAST, DEREF_PTR_AS_ARRAY, DEREF_WILDCARD):

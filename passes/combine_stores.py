@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from nirpy.analysis.effects import is_unstable, modes_read, modes_written
+from nirpy.analysis.effects import modes_read, modes_written
 from nirpy.analysis.locations import Locations, Root
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, Deref, Intrinsic, full_mask
@@ -88,7 +88,11 @@ class _Combiner:
         if deref.modes & ~self.modes:
             return False
         location = self.locations.of(deref)
-        if location.is_punned or not location.is_direct or is_unstable(self.locations, store, 0):
+        if (
+            location.is_punned
+            or not location.is_direct
+            or self.locations.volatility.is_unstable(store)
+        ):
             return False
         chain = _chain(deref)
         if not chain:

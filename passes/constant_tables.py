@@ -8,6 +8,7 @@ costs nothing at run time. Locals that hold the same table and are never written
 from __future__ import annotations
 
 from nirpy.analysis.references import Uses, variable_derefs
+from nirpy.analysis.volatility import of_variable
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.ops.known import LIFETIME_END, LIFETIME_START, STORE_DEREF
 from nirpy.ir.shader import Function
@@ -16,7 +17,7 @@ from nirpy.manager.protocol import Context, function_pass
 
 
 def constant_tables(function: Function, context: Context) -> bool:
-    candidates = [v for v in function.locals if v.type.is_aggregate and not v.access]
+    candidates = [v for v in function.locals if v.type.is_aggregate and not of_variable(v)]
     if not candidates:
         return False
     roots = variable_derefs(function)

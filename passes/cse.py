@@ -11,12 +11,11 @@ from __future__ import annotations
 from typing import Final, final
 
 from nirpy.analysis.dominance import DominatorWalk
-from nirpy.analysis.effects import reads_stored_handle
+from nirpy.analysis.effects import can_reorder
 from nirpy.ir.control import Loop, Phi
 from nirpy.ir.instructions import Alu, Deref, Instr, Intrinsic
-from nirpy.ir.modes import VOLATILE
 from nirpy.ir.ops.alu import COMMUTATIVE
-from nirpy.ir.ops.intrinsics import CAN_REORDER, CONVERGENT
+from nirpy.ir.ops.intrinsics import CONVERGENT
 from nirpy.ir.shader import Function
 from nirpy.ir.types import POINTER, compatible
 from nirpy.ir.values import INTRINSIC, Const, Value, Variable
@@ -48,7 +47,7 @@ class ValueNumbering:
     def reuse(self, instr: Instr) -> bool:
         if instr.kind > INTRINSIC:
             return False
-        if isinstance(instr, Intrinsic) and not _is_pure(instr):
+        if isinstance(instr, Intrinsic) and not can_reorder(instr):
             return False
         key = self._hash(instr)
         bucket = self.buckets.get(key)
@@ -90,12 +89,6 @@ class ValueNumbering:
         for position in range(2 if commutes else 0, len(srcs)):
             key = _mixed(key, _number(srcs[position]))
         return (key << 4) + instr.kind
-
-
-def _is_pure(instr: Intrinsic) -> bool:
-    if not instr.op.flags & CAN_REORDER or instr.access & VOLATILE:
-        return False
-    return not any([reads_stored_handle(instr, index) for index in range(len(instr.srcs))])
 
 
 def _has_same_neighbours(earlier: Instr, later: Instr) -> bool:

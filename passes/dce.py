@@ -9,30 +9,24 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirpy.analysis.locations import UNSTABLE, UnknownPointers, step_access
+from nirpy.analysis.effects import can_remove
+from nirpy.analysis.volatility import Volatility
 from nirpy.ir.control import Construct, Join, Phi
-from nirpy.ir.instructions import Deref, Instr, Intrinsic
-from nirpy.ir.layout import layout_of
-from nirpy.ir.modes import VOLATILE
-from nirpy.ir.ops.intrinsics import CAN_ELIMINATE
-from nirpy.ir.ops.known import LOAD_DEREF
+from nirpy.ir.instructions import Instr, Intrinsic
 from nirpy.ir.shader import Function
 from nirpy.ir.values import CALL, EXIT, IF, JUMP, PHI
 from nirpy.manager.protocol import Context, function_pass
 
-# In `Value.mark`. A deref keeps the qualifiers of its chain in the bits below.
-_LIVE: Final = 1 << 20
+_LIVE: Final = 1  # in `Value.mark`
 
 
 def dce(function: Function, context: Context) -> bool:
     listing = function.instructions()
-    unknown_pointers = UnknownPointers(function)
+    volatility = Volatility(function)
     pending: list[Instr] = []
     for instr in listing:
         instr.mark = 0
-        if isinstance(instr, Deref):
-            instr.mark = _chain_access(instr, unknown_pointers)
-        elif _has_effect(instr):
+        if _has_effect(instr, volatility):
             _mark(instr, pending)
     while pending:
         _mark_needs(pending.pop(), pending)
@@ -46,21 +40,11 @@ def dce(function: Function, context: Context) -> bool:
     return True
 
 
-def _chain_access(deref: Deref, unknown_pointers: UnknownPointers) -> int:
-    parent = deref.parent
-    inherited = 0 if parent is None else parent.mark & UNSTABLE
-    return inherited | step_access(deref, unknown_pointers)
-
-
-def _has_effect(instr: Instr) -> bool:
+def _has_effect(instr: Instr, volatility: Volatility) -> bool:
     if isinstance(instr, Intrinsic):
-        access = instr.access
-        if instr.op is LOAD_DEREF:
-            deref = instr.srcs[0]
-            access |= deref.mark | layout_of(deref.type.element).access
-        if not instr.op.flags & CAN_ELIMINATE or access & VOLATILE:
+        if not can_remove(instr, volatility):
             return True
-        return bool(access & UNSTABLE) and instr.use_count > 0
+        return instr.use_count > 0 and volatility.of_instruction(instr) != 0  # a loop may poll it
     if instr.kind < CALL:
         return False
     if isinstance(instr, Construct):
@@ -70,7 +54,7 @@ def _has_effect(instr: Instr) -> bool:
 
 def _mark(instr: Instr, pending: list[Instr]) -> None:
     if instr.mark < _LIVE:
-        instr.mark |= _LIVE
+        instr.mark = _LIVE
         pending.append(instr)
 
 

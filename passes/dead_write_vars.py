@@ -2,11 +2,12 @@
 
 The bytes that stores write are cut into slices, each a bit of one integer. A backward walk keeps
 the set of dead slices: a store adds its own; a read takes out all that it may overlap, as do
-calls, releasing barriers, emits and discards for their modes; a branch keeps what is dead in all
+calls, barriers, releases, emits and discards for their modes; a branch keeps what is dead in all
 its arms. A loop's back edge keeps only the locals that nothing in or after the loop reads.
 
-Volatile and coherent writes stay and cover nothing. With `trim`, a store also loses its dead
-lanes; `-O` turns that off, because SPIR-V needs a store for each lane that is left.
+Volatile and coherent writes stay and cover nothing. Nor does a write cover anything if its extent
+is only bounded, as that of an array of specializable length in a block is. With `trim`, a store
+also loses its dead lanes; `-O` turns that off, because SPIR-V needs a store for each lane left.
 """
 
 from __future__ import annotations
@@ -16,12 +17,10 @@ from typing import Final, final
 
 from nirpy.analysis.aliasing import Span, aliasing_modes, roots_may_alias, span_at
 from nirpy.analysis.effects import (
-    accessed_span,
-    is_unstable,
-    memcpy_size,
     modes_read,
     reads_stored_handle,
 )
+from nirpy.analysis.extents import accessed_span, is_span_certain
 from nirpy.analysis.locations import FAR, Frame, Locations, Root
 from nirpy.ir.control import Construct, Jump, Loop
 from nirpy.ir.instructions import Instr, Intrinsic, full_mask
@@ -91,7 +90,7 @@ class _Liveness:
         self.read_later = 0
         self.looked_ahead_to = len(self.listing)
         for write in writes:
-            if not is_unstable(self.locations, write, 0):
+            if not self.locations.volatility.is_unstable(write):
                 self._add_write(write)
         self._number_slices()
 
@@ -100,15 +99,13 @@ class _Liveness:
         type, location = deref.pointee, self.locations.of(deref)
         layout = layout_of(type)
         spans = [accessed_span(self.locations, instr, 0)]
-        covers = not location.has_wildcard
-        if instr.op is MEMCPY_DEREF:
-            covers = location.has_known_bytes and memcpy_size(instr) < FAR
-        elif instr.op is STORE_DEREF and type.components > 1:
+        covers = not location.has_wildcard and is_span_certain(self.locations, instr, 0)
+        if instr.op is STORE_DEREF and type.components > 1:
             if self.context.options["trim"] or instr.write_mask != full_mask(type) or type.stride:
                 offsets = [lane * layout.step for lane in _lanes(instr)]
                 places = [location.moved(location.frame, location.offset + at) for at in offsets]
                 spans = [span_at(place, lane_bytes(type)) for place in places]
-        elif not layout.is_dense:
+        elif instr.op is not MEMCPY_DEREF and not layout.is_dense:
             # Without casts nothing can see padding, except the rows of a row-major matrix.
             hidden = not self.locations.target.casts and not deref.modes & ~PRIVATE_MODES
             covers = covers and hidden and not type.stride
@@ -252,7 +249,7 @@ class _Liveness:
         self.looked_ahead_to = outermost.order
 
     def _remove_dead_part(self, instr: Intrinsic, write: _Write, dead: int) -> bool:
-        if instr.op is not STORE_DEREF and is_unstable(self.locations, instr, 1):
+        if instr.op is not STORE_DEREF and self.locations.volatility.is_unstable(instr, 1):
             return False
         live: list[int] = []
         for index, span in enumerate(write.spans):

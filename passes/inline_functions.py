@@ -14,8 +14,8 @@ from __future__ import annotations
 from typing import Final, final
 
 from nirpy.analysis.calls import callees_first, calls_in
-from nirpy.analysis.locations import UNSTABLE
 from nirpy.analysis.references import pinned_functions, written_variables
+from nirpy.analysis.volatility import of_parameters
 from nirpy.ir.builder import Builder
 from nirpy.ir.clone import Cloner
 from nirpy.ir.control import RETURN, Body, Construct, Exit, Jump, Scope
@@ -116,9 +116,9 @@ class _Inliner:
         function = call.callee
         if not function.is_defined or (function.dont_inline and not self.context.options["force"]):
             return False
+        if of_parameters(function):
+            return False
         for param in function.params:
-            if param.access & UNSTABLE:  # the argument need not say so
-                return False
             if any(["ByVal" in decoration.operands for decoration in param.decorations]):
                 return False
         if function not in self.callees:

@@ -7,7 +7,7 @@ that is never written and is indexed at run time, which a device can keep in con
 
 from __future__ import annotations
 
-from nirpy.analysis.calls import calls_in
+from nirpy.analysis.calls import functions_run_by
 from nirpy.analysis.references import Uses, mentioned, variable_derefs
 from nirpy.ir.instructions import DEREF_ARRAY, DEREF_CAST, Deref
 from nirpy.ir.modes import FUNCTION_TEMP, SHADER_TEMP
@@ -25,7 +25,7 @@ def lower_global_vars_to_local(shader: Shader, context: Context) -> bool:
     run_once = {entry.function for entry in shader.entry_points if not entry.function.exported}
     users: dict[Variable, list[tuple[Function, Uses]]] = {variable: [] for variable in candidates}
     for function in shader.functions:
-        run_once.difference_update([call.callee for call in calls_in(function)])
+        run_once.difference_update(functions_run_by(function))
         for variable, roots in variable_derefs(function).items():
             if variable in users:
                 users[variable].append((function, Uses(roots)))

@@ -7,7 +7,7 @@ is followed by a test of the flag. Nothing runs between the old end and the new.
 
 from __future__ import annotations
 
-from nirpy.analysis.calls import callees_first, calls_in
+from nirpy.analysis.calls import called_functions, callees_first, calls_in
 from nirpy.formats.msl.lowering import ends_invocation
 from nirpy.ir import INTRINSICS, Builder, Function, Instr, Intrinsic, Shader, Value, Variable
 from nirpy.ir.control import RETURN
@@ -15,7 +15,6 @@ from nirpy.ir.modes import SHADER_TEMP
 from nirpy.ir.types import B1, VOID, VOID_TYPE, space
 from nirpy.ir.unreachable import prune_unreachable, remove_from
 from nirpy.manager.protocol import Context, shader_pass
-from nirpy.passes._sequencing import called_functions
 
 
 def lower_halt(shader: Shader, context: Context) -> bool:

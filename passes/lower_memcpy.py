@@ -15,6 +15,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from nirpy.analysis.aliasing import are_apart
+from nirpy.analysis.locations import Locations
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import DEREF_CAST, Alu, Deref, Intrinsic
 from nirpy.ir.layout import has_known_bytes, layout_of
@@ -27,14 +29,12 @@ from nirpy.manager.protocol import Context, function_pass
 from nirpy.passes._addresses import (
     ZERO_OFFSET,
     Offset,
-    are_apart,
     chain_of,
     is_step_known,
     known_alignment,
     power_of_two_in,
     remove_if_unused,
     resized_integer,
-    root_of,
 )
 from nirpy.passes._counted_loop import CountedLoop
 
@@ -43,16 +43,18 @@ MAX_UNROLLED: Final = 32
 
 
 def lower_memcpy(function: Function, context: Context) -> bool:
-    builder = Builder(function)
+    builder, locations = Builder(function), Locations(function)
     max_unrolled = context.options.get("max_unrolled", MAX_UNROLLED)
     progress = False
     for instr in function.instructions():
         if isinstance(instr, Intrinsic) and instr.op is MEMCPY_DEREF:
-            progress = lower_one_memcpy(builder, instr, context, max_unrolled) or progress
+            progress |= lower_one_memcpy(builder, locations, instr, context, max_unrolled)
     return progress
 
 
-def lower_one_memcpy(builder: Builder, copy: Intrinsic, context: Context, unrolled: int) -> bool:
+def lower_one_memcpy(
+    builder: Builder, locations: Locations, copy: Intrinsic, context: Context, unrolled: int
+) -> bool:
     target, source = copy.deref(0), copy.deref(1)
     size = _constant_size(copy.srcs[2])
     builder.move_before(copy)
@@ -65,7 +67,7 @@ def lower_one_memcpy(builder: Builder, copy: Intrinsic, context: Context, unroll
             return False
         _copy_typed(builder, copy, typed)
     else:
-        mover = _ByteMover(builder, copy)
+        mover = _ByteMover(builder, locations, copy)
         obstacle = mover.obstacle()
         if obstacle:
             context.note(f"lower_memcpy left a copy in {builder.function.name}: {obstacle}")
@@ -168,8 +170,9 @@ def _shared_alignment(copy: Intrinsic, target: Target) -> int:
 
 @final
 class _ByteMover:
-    def __init__(self, builder: Builder, copy: Intrinsic) -> None:
+    def __init__(self, builder: Builder, locations: Locations, copy: Intrinsic) -> None:
         self.builder = builder
+        self.locations = locations
         self.copy = copy
         self.limits = limits = builder.shader.target
         self.target, self.source = copy.deref(0), copy.deref(1)
@@ -249,9 +252,10 @@ class _ByteMover:
     def _runs_backward(self) -> Value | None:
         """Whether the target lies above the source. None where a forward loop is always right."""
         builder, target, source = self.builder, self.target, self.source
-        if are_apart(target, source):
+        if are_apart(self.locations, target, source):
             return None
-        if root_of(target) is root_of(source) and self._is_fixed(target) and self._is_fixed(source):
+        has_one_root = self.locations.of(target).root is self.locations.of(source).root
+        if has_one_root and self._is_fixed(target) and self._is_fixed(source):
             above = self._offset(target).constant > self._offset(source).constant
             return builder.shader.integer(1, B1) if above else None
         modes = target.modes | source.modes
@@ -277,9 +281,12 @@ class _ByteMover:
         return True
 
     def _offset(self, deref: Deref) -> Offset:
-        offset = ZERO_OFFSET
+        """From the start of its buffer. The steps that pick one of an array move no bytes."""
+        offset, root = ZERO_OFFSET, self.locations.of(deref).root
         for step in chain_of(deref):
-            offset = offset.after(self.builder, step, self.index_type)
+            parent = step.parent
+            if parent is not None and self.locations.of(parent).root is root:
+                offset = offset.after(self.builder, step, self.index_type)
         return offset
 
     def _number(self, number: int) -> Value:

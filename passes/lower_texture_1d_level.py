@@ -2,8 +2,8 @@
 
 Metal's 1D textures have one level, and its compiler rejects any other argument for it, whatever
 the type. With one level, a bias, a gradient or a clamp cannot change the result, and any other
-level is out of range, where WGSL allows any texel. Only the use goes: what computed the level
-stays, so its side effects still run. A Vulkan 1D image that has more levels loses them.
+level is out of range, where WGSL allows any texel. A host cannot make a 1D texture with more
+levels. Only the use goes: what computed the level stays, so its side effects still run.
 """
 
 from __future__ import annotations

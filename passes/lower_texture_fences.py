@@ -2,40 +2,85 @@
 
 On Metal a thread need not see its own write to a `read_write` texture until it calls `fence()`
 on it. A texture is followed through the parameters that it is passed to. No fence is added where
-no write can have come before, nor right after another. Two bindings of one texture count as
-two textures, as they do in Metal.
+no write can have come before, nor right after another. A write through another binding counts
+too, unless one of the two is restrict. The fence makes the texture that is read `read_write`, so
+one that is declared read-only gets none: its host need not allow that.
 """
 
 from __future__ import annotations
 
+from typing import final
+
+from nirpy.analysis.aliasing import bindings_may_alias
+from nirpy.analysis.calls import called_functions
 from nirpy.formats.msl.usage import (
     READ,
     STORED,
     WRITTEN,
+    Root,
     TextureUses,
     root_of,
     texture_use,
     used_texture,
 )
-from nirpy.ir import INTRINSICS, Builder, Call, Deref, Function, Instr, Intrinsic, Shader, Value
-from nirpy.ir.modes import IMAGE
-from nirpy.ir.types import VOID_TYPE
+from nirpy.ir import (
+    INTRINSICS,
+    Builder,
+    Call,
+    Deref,
+    Function,
+    Instr,
+    Intrinsic,
+    Shader,
+    Value,
+    Variable,
+)
+from nirpy.ir.modes import IMAGE, READ_ONLY
+from nirpy.ir.types import VOID_TYPE, without_arrays
 from nirpy.ir.values import IF
 from nirpy.manager.protocol import Context, shader_pass
-from nirpy.passes._sequencing import called_functions, earliest_after
+from nirpy.passes._sequencing import earliest_after
 
 _FENCE = INTRINSICS["image_fence"]
 
 
 def lower_texture_fences(shader: Shader, context: Context) -> bool:
-    textures = TextureUses(shader.functions)
+    hazards = _Hazards(shader, TextureUses(shader.functions))
     called = called_functions(shader.functions)
     progress = False
     for function in shader.functions:
         writes = [instr for instr in function.instructions() if _may_write(instr)]
         start = 0 if function in called or function.exported else earliest_after(function, writes)
-        progress |= _add_fences(function, start, textures, context)
+        progress |= _add_fences(function, start, hazards, context)
     return progress
+
+
+@final
+class _Hazards:
+    """How each texture is written, by its own name or by any other binding that may be the same."""
+
+    def __init__(self, shader: Shader, textures: TextureUses) -> None:
+        self.textures = textures
+        self.by_other_names: dict[Root, int] = {}
+        used = [
+            variable for variable in shader.variables if textures.of(variable) & (READ | WRITTEN)
+        ]
+        written = [variable for variable in used if textures.of(variable) & WRITTEN]
+        for variable in used:
+            group = textures.group(variable)
+            for other in written:
+                if not variable.access & READ_ONLY and _may_be_one_texture(variable, other):
+                    self.by_other_names[group] = self.of(variable) | textures.of(other)
+
+    def of(self, root: Root) -> int:
+        return self.textures.of(root) | self.by_other_names.get(self.textures.group(root), 0)
+
+
+def _may_be_one_texture(one: Variable, other: Variable) -> bool:
+    left, right = without_arrays(one.type).shape, without_arrays(other.type).shape
+    if left is None or right is None or (left.dim == "Buffer") != (right.dim == "Buffer"):
+        return False
+    return left.dim != "SubpassData" and bindings_may_alias(one, other)
 
 
 def _may_write(instr: Instr) -> bool:
@@ -48,14 +93,14 @@ def _is_texel_atomic(instr: Intrinsic) -> bool:
     return instr.op.name.startswith("deref_atomic") and instr.deref().modes == IMAGE
 
 
-def _add_fences(function: Function, start: int, textures: TextureUses, context: Context) -> bool:
+def _add_fences(function: Function, start: int, hazards: _Hazards, context: Context) -> bool:
     builder = Builder(function)
     fenced: set[object] = set()
     progress = False
     for instr in function.instructions()[start:]:
         if isinstance(instr, Intrinsic) and instr.op is _FENCE:
             fenced.add(_identity(instr.srcs[0]))
-        texture = _read_after_write(instr, textures)
+        texture = _read_after_write(instr, hazards)
         is_needed = texture is not None and _identity(texture) not in fenced
         if texture and is_needed and context.rewrite("fence a texture before reading it", instr):
             builder.move_before(instr)
@@ -67,7 +112,7 @@ def _add_fences(function: Function, start: int, textures: TextureUses, context: 
     return progress
 
 
-def _read_after_write(instr: Instr, textures: TextureUses) -> Value | None:
+def _read_after_write(instr: Instr, hazards: _Hazards) -> Value | None:
     """The texture that `instr` reads, if it is also written. Atomics see each other unaided."""
     if not isinstance(instr, Intrinsic):
         return None
@@ -83,7 +128,7 @@ def _read_after_write(instr: Instr, textures: TextureUses) -> Value | None:
     else:
         return None
     root = root_of(texture)
-    return texture if root is not None and textures.of(root) & hazard else None
+    return texture if root is not None and hazards.of(root) & hazard else None
 
 
 def _identity(texture: Value) -> object:

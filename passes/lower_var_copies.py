@@ -10,6 +10,7 @@ A copy of an open struct or of an unsized array stays, since its parts are not k
 
 from __future__ import annotations
 
+from nirpy.analysis.locations import Locations
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.ops.known import COPY_DEREF
@@ -19,13 +20,13 @@ from nirpy.passes._split_copy import MAX_UNROLLED, can_split, split_copy
 
 
 def lower_var_copies(function: Function, context: Context) -> bool:
-    builder = Builder(function)
+    builder, locations = Builder(function), Locations(function)
     progress = False
     for instr in function.instructions():
         if not isinstance(instr, Intrinsic) or instr.op is not COPY_DEREF:
             continue
         if can_split(instr) and context.rewrite("split a copy into loads and stores", instr):
-            split_copy(builder, instr, context.options.get("max_unrolled", MAX_UNROLLED))
+            split_copy(builder, locations, instr, context.options.get("max_unrolled", MAX_UNROLLED))
             progress = True
     return progress
 

@@ -10,7 +10,8 @@ whole vector, which frees that for promotion. Neither is done to memory that oth
 
 from __future__ import annotations
 
-from nirpy.analysis.locations import UNSTABLE, is_past_end, is_same_view
+from nirpy.analysis.locations import is_past_end, is_same_view
+from nirpy.analysis.volatility import Volatility
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import (
     DEREF_ARRAY,
@@ -166,32 +167,35 @@ def _simplify_private_element(builder: Builder, context: Context, element: Deref
             return False
         return _drop_accesses(builder, context, element)
     variable = parent.variable
-    if variable is None or variable.type.kind != VECTOR or variable.access & UNSTABLE:
+    if variable is None or variable.type.kind != VECTOR:
         return False
     progress = False
+    volatility = Volatility(builder.function)
     for user in element.users():
-        if _is_plain_access(user, element) and context.rewrite("access a whole vector", user):
+        is_plain = _is_plain_access(user, element, volatility)
+        if is_plain and context.rewrite("access a whole vector", user):
             assert isinstance(user, Intrinsic)
             _access_whole_vector(builder, user, parent, index)
             progress = True
     return progress
 
 
-def _is_plain_access(user: Value, deref: Deref) -> bool:
-    if not isinstance(user, Intrinsic) or user.srcs[0] is not deref or user.access & UNSTABLE:
+def _is_plain_access(user: Value, deref: Deref, volatility: Volatility) -> bool:
+    if not isinstance(user, Intrinsic) or user.srcs[0] is not deref:
         return False
-    return user.op is LOAD_DEREF or user.op is STORE_DEREF
+    return (user.op is LOAD_DEREF or user.op is STORE_DEREF) and not volatility.is_unstable(user)
 
 
 def _drop_accesses(builder: Builder, context: Context, outside: Deref) -> bool:
     progress = False
+    volatility = Volatility(builder.function)
     pending = [outside]
     while pending:
         deref = pending.pop()
         for user in deref.users():
             if isinstance(user, Deref) and user.step in (DEREF_ARRAY, DEREF_STRUCT):
                 pending.append(user)
-            elif _is_plain_access(user, deref) and context.rewrite(
+            elif _is_plain_access(user, deref, volatility) and context.rewrite(
                 "drop an access past the end", user
             ):
                 if user.use_count:

@@ -5,7 +5,7 @@ A shader with neither keeps all its functions, since any of them may be the one 
 
 from __future__ import annotations
 
-from nirpy.analysis.calls import calls_in
+from nirpy.analysis.calls import reached_from
 from nirpy.analysis.references import pinned_functions
 from nirpy.ir.shader import Shader
 from nirpy.manager.protocol import Context, shader_pass
@@ -14,13 +14,7 @@ from nirpy.manager.protocol import Context, shader_pass
 def remove_dead_functions(shader: Shader, context: Context) -> bool:
     if len(shader.functions) == 1:
         return False
-    live = pinned_functions(shader)
-    pending = list(live)
-    while pending:
-        for call in calls_in(pending.pop()):
-            if call.callee not in live:
-                live.add(call.callee)
-                pending.append(call.callee)
+    live = set(reached_from(list(pinned_functions(shader))))
     if len(live) == len(shader.functions) or not context.rewrite("remove uncalled functions"):
         return False
     shader.functions = [function for function in shader.functions if function in live]

@@ -8,11 +8,10 @@ always stay, used or not, since the host and the neighbouring stages rely on the
 from __future__ import annotations
 
 from nirpy.analysis.aliasing import may_overlay
-from nirpy.analysis.locations import UnknownPointers, step_access
 from nirpy.analysis.references import Uses, mentioned, variable_derefs
+from nirpy.analysis.volatility import Volatility
 from nirpy.ir.instructions import Deref
-from nirpy.ir.layout import layout_of
-from nirpy.ir.modes import CONSTANT, PRIVATE_MODES, SHARED, VOLATILE
+from nirpy.ir.modes import CONSTANT, PRIVATE_MODES, SHARED
 from nirpy.ir.ops.known import (
     COPY_DEREF,
     LIFETIME_END,
@@ -38,11 +37,11 @@ def remove_dead_variables(shader: Shader, context: Context) -> bool:
         for variable, derefs in variable_derefs(function).items():
             roots.setdefault(variable, []).extend(derefs)
     named = mentioned(shader)
-    unknown_pointers = {function: UnknownPointers(function) for function in shader.functions}
+    volatilities = {function: Volatility(function) for function in shader.functions}
     dead: set[Variable] = set()
     for variable in candidates:
         uses = Uses(roots.get(variable, []))
-        if variable in named or not _is_dead(variable, uses, unknown_pointers):
+        if variable in named or not _is_dead(uses, volatilities):
             continue
         if context.rewrite("remove a variable that nothing reads"):
             dead.add(variable)
@@ -73,32 +72,14 @@ def _is_internal(variable: Variable) -> bool:
     return not may_overlay(variable) and not is_linked(variable)
 
 
-def _is_dead(
-    variable: Variable, uses: Uses, unknown_pointers: dict[Function, UnknownPointers]
-) -> bool:
+def _is_dead(uses: Uses, volatilities: dict[Function, Volatility]) -> bool:
     if uses.escapes or uses.is_read:
         return False
-    qualifiers = variable.access | layout_of(variable.type).access
     for access in uses.accesses:
-        if (
-            access.op not in _REMOVABLE
-            or (qualifiers | access.access | access.src_access) & VOLATILE
-        ):
+        assert access.body is not None
+        if access.op not in _REMOVABLE or volatilities[access.body.function].is_volatile(access):
             return False
-        if access.op in (COPY_DEREF, MEMCPY_DEREF):
-            assert access.body is not None
-            if _is_volatile(access.deref(1), unknown_pointers[access.body.function]):
-                return False
     return True
-
-
-def _is_volatile(deref: Deref, unknown_pointers: UnknownPointers) -> bool:
-    link: Deref | None = deref
-    while link is not None:
-        if (layout_of(link.pointee).access | step_access(link, unknown_pointers)) & VOLATILE:
-            return True
-        link = link.parent
-    return False
 
 
 PASS = shader_pass(

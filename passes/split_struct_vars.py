@@ -55,7 +55,7 @@ def _should_split(variable: Variable, roots: list[Deref], is_c: bool) -> bool:
     ):
         return False
     if any([(access.access | access.src_access) & VOLATILE for access in uses.accesses]):
-        return False
+        return False  # a volatile member is no obstacle, since its variable is volatile too
     elements = [deref for deref in uses.derefs if deref.step == DEREF_ARRAY]
     if all([element.srcs[1].kind == CONST for element in elements]):
         return False
@@ -73,7 +73,9 @@ def _stays_inside(element: Deref) -> bool:
         highest = bound - 1 if bound is not None and index.op.name == "umod" else bound
     else:
         highest = constant_int(index)
-    return highest is not None and 0 <= highest < element.srcs[0].type.element.part_count
+    outer = element.srcs[0].type.element
+    least_count = outer.part_count if outer.length_spec is None else 1
+    return highest is not None and 0 <= highest < least_count
 
 
 def _can_follow(user: Instr, root: Deref) -> bool:

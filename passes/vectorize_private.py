@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from nirpy.analysis.effects import is_unstable, modes_read, modes_written
+from nirpy.analysis.effects import modes_read, modes_written
 from nirpy.analysis.locations import Frame, Locations
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import Deref, Intrinsic, full_mask
@@ -105,7 +105,7 @@ class _Vectorizer:
             return False
         if deref.modes & ~PRIVATE_MODES or access.write_mask not in (0, full_mask(type)):
             return False
-        if access.decorations or is_unstable(self.locations, access, 0):
+        if access.decorations or self.locations.volatility.is_unstable(access):
             return False
         known = self.locations.of(deref).has_known_bytes
         return known and self.function.shader.target.computes_with(type)

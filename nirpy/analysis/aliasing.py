@@ -1,15 +1,23 @@
-"""Byte ranges of memory, and whether two of them may overlap."""
+"""Byte ranges of memory, and whether two of them may overlap.
+
+Storage buffers, images and pointers into device memory may all be one memory, whether or not
+they are read-only, unless one of two bindings is restrict. As in Mesa, nothing that the shader
+writes changes a uniform buffer.
+"""
 
 from __future__ import annotations
 
 from typing import Final, final
 
-from nirpy.analysis.locations import FAR, Frame, Location, Root
+from nirpy.analysis.locations import FAR, Frame, Location, Locations, Root
+from nirpy.ir.instructions import Deref
 from nirpy.ir.modes import (
     BUFFER_MODES,
     FUNCTION_TEMP,
+    GLOBAL,
     OTHER,
     RAY_HIT_ATTRIB,
+    RESTRICT,
     SHARED,
 )
 from nirpy.ir.values import CONST, PARAM, Variable, constant_int
@@ -57,6 +65,12 @@ def may_overlap(one: Span, other: Span) -> bool:
     return roots_may_alias(one.frame.root, other.frame.root)
 
 
+def are_apart(locations: Locations, one: Deref, other: Deref) -> bool:
+    """Are the two addresses in different objects, whatever their offsets?"""
+    left, right = locations.of(one).root, locations.of(other).root
+    return left is not right and not roots_may_alias(left, right)
+
+
 def aliasing_modes(modes: int) -> int:
     return modes | BUFFER_MODES if modes & BUFFER_MODES else modes
 
@@ -69,7 +83,7 @@ def roots_may_alias(one: Root, other: Root) -> bool:
     if first is not None and second is not None:
         if first is second:
             return not (one.is_restrict and other.is_restrict and _are_two_buffers(one, other))
-        return _variables_may_alias(first, second, one.is_restrict or other.is_restrict)
+        return _variables_may_alias(first, second)
     if first is None and second is None:
         apart = (one.is_restrict or other.is_restrict) and one.pointer is not other.pointer
         return not (apart and _is_parameter(one) and _is_parameter(other))
@@ -89,11 +103,20 @@ def _are_two_buffers(one: Root, other: Root) -> bool:
     return constant_int(left) != constant_int(right)
 
 
-def _variables_may_alias(one: Variable, other: Variable, restrict: bool) -> bool:
+def _variables_may_alias(one: Variable, other: Variable) -> bool:
+    if one.mode == GLOBAL and other.mode == GLOBAL and one.binding < 0 and other.binding < 0:
+        return False  # the program's own storage, which no host binds
     if one.mode & BUFFER_MODES:
-        same_set = one.descriptor_set == other.descriptor_set
-        return not restrict or (same_set and one.binding == other.binding and one.binding >= 0)
+        return bindings_may_alias(one, other)
     return may_overlay(one) and may_overlay(other)
+
+
+def bindings_may_alias(one: Variable, other: Variable) -> bool:
+    """May the host give two variables the same buffer or texture?"""
+    if not (one.access | other.access) & RESTRICT:
+        return True
+    same_set = one.descriptor_set == other.descriptor_set
+    return same_set and one.binding == other.binding and one.binding >= 0
 
 
 def may_overlay(variable: Variable) -> bool:

@@ -3,12 +3,49 @@
 from __future__ import annotations
 
 from nirpy.errors import ValidationError
-from nirpy.ir.instructions import Call
+from nirpy.ir.instructions import Call, Instr, Intrinsic
 from nirpy.ir.shader import Function, Shader
 
 
 def calls_in(function: Function) -> list[Call]:
     return [instr for instr in function.actions() if isinstance(instr, Call)]
+
+
+def runs_function(instr: Instr) -> bool:
+    """Is it a call, or an instruction with a function operand, such as a callback?"""
+    if not isinstance(instr, Intrinsic):
+        return isinstance(instr, Call)
+    for operand in instr.operands:
+        if isinstance(operand, Function):
+            return True
+    return False
+
+
+def functions_run_by(function: Function) -> list[Function]:
+    """The functions that it calls or names as operands, each as often as it does."""
+    found: list[Function] = []
+    for instr in function.actions():
+        if isinstance(instr, Call):
+            found.append(instr.callee)
+        elif isinstance(instr, Intrinsic) and instr.operands:
+            found.extend([operand for operand in instr.operands if isinstance(operand, Function)])
+    return found
+
+
+def called_functions(functions: list[Function]) -> set[Function]:
+    return {callee for function in functions for callee in functions_run_by(function)}
+
+
+def reached_from(roots: list[Function]) -> list[Function]:
+    """`roots`, and all that they may run."""
+    reached = dict.fromkeys(roots)
+    pending = list(reached)
+    while pending:
+        for callee in functions_run_by(pending.pop()):
+            if callee not in reached:
+                reached[callee] = None
+                pending.append(callee)
+    return list(reached)
 
 
 def callees_first(shader: Shader) -> list[Function]:

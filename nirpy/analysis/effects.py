@@ -1,52 +1,81 @@
-"""What an instruction does to memory, by its op's row. No pass keeps a list of its own."""
+"""What an instruction does to memory, and what it orders. No pass keeps a list of its own.
+
+An intrinsic has the effects in its op's row. One with a function operand, such as a reduction
+with a callback, also has those of a call.
+"""
 
 from __future__ import annotations
 
 from typing import Final
 
-from nirpy.analysis.aliasing import UNKNOWN_SIZE, Span, aliasing_modes, raw_span_at, span_at
-from nirpy.analysis.locations import UNSTABLE, Locations
-from nirpy.ir.instructions import Call, Deref, Instr, Intrinsic
-from nirpy.ir.layout import layout_of
+from nirpy.analysis.aliasing import aliasing_modes
+from nirpy.analysis.calls import runs_function
+from nirpy.analysis.volatility import Volatility
+from nirpy.ir.instructions import Deref, Instr, Intrinsic
 from nirpy.ir.modes import (
     ALL_MODES,
     IMAGE,
     MODES_BY_NAME,
     READ_ONLY_MODES,
-    SHADER_OUT,
-    SHARED,
-    TASK_PAYLOAD,
     VISIBLE_MODES,
+    VOLATILE,
 )
-from nirpy.ir.ops.intrinsics import ATOMIC, FENCE, MAY_EXIT
-from nirpy.ir.ops.known import COPY_DEREF, LOAD_DEREF, MEMCPY_DEREF, STORE_DEREF
+from nirpy.ir.ops.intrinsics import ATOMIC, CAN_ELIMINATE, CAN_REORDER, FENCE, MAY_EXIT
 from nirpy.ir.types import SAMPLED_TEXTURE, SAMPLER, TEXTURE
-from nirpy.ir.values import constant_int
 
-# A control barrier orders these even with no memory semantics.
-_WORKGROUP_MODES: Final = SHARED | SHADER_OUT | TASK_PAYLOAD
+_RELAXED: Final = ("NONE", "none", "0", "VOLATILE")
 
 
 def modes_written(instr: Instr) -> int:
     """The modes whose contents may differ after `instr`, besides the derefs that it writes."""
-    if isinstance(instr, Intrinsic):
-        op = instr.op
-        return op.writes | _fenced_modes(instr, "ACQ") if op.flags & FENCE else op.writes
-    return ALL_MODES & ~READ_ONLY_MODES if isinstance(instr, Call) else 0
+    if runs_function(instr):
+        return ALL_MODES & ~READ_ONLY_MODES
+    return instr.op.writes | modes_acquired(instr) if isinstance(instr, Intrinsic) else 0
 
 
 def modes_read(instr: Instr) -> int:
     """The modes whose earlier stores `instr` may observe, besides the derefs that it reads."""
-    if isinstance(instr, Intrinsic):
-        op = instr.op
-        modes = op.reads | VISIBLE_MODES if op.flags & MAY_EXIT else op.reads
-        return modes | modes_released(instr)
-    return ALL_MODES if isinstance(instr, Call) else 0
+    if runs_function(instr):
+        return ALL_MODES
+    if not isinstance(instr, Intrinsic):
+        return 0
+    op = instr.op
+    modes = op.reads | VISIBLE_MODES if op.flags & MAY_EXIT else op.reads
+    return modes | modes_released(instr)
+
+
+def modes_acquired(instr: Intrinsic) -> int:
+    """The modes that `instr` takes from other invocations. No access may move up past it."""
+    return _fenced_modes(instr, "ACQ") if instr.op.flags & FENCE else 0
 
 
 def modes_released(instr: Intrinsic) -> int:
     """The modes that `instr` hands to other invocations. No access may move down past it."""
     return _fenced_modes(instr, "REL") if instr.op.flags & FENCE else 0
+
+
+def can_remove(instr: Intrinsic, volatility: Volatility) -> bool:
+    """May `instr` go if nothing uses its result?"""
+    if not instr.op.flags & CAN_ELIMINATE or runs_function(instr):
+        return False
+    return not volatility.is_volatile(instr)
+
+
+def can_reorder(instr: Intrinsic) -> bool:
+    """Do equal sources give an equal result, whatever is stored meanwhile?"""
+    if not instr.op.flags & CAN_REORDER or instr.access & VOLATILE or runs_function(instr):
+        return False
+    return not any([reads_stored_handle(instr, index) for index in range(len(instr.srcs))])
+
+
+def is_ordered_like(earlier: Instr | None, access: Intrinsic) -> bool:
+    """Do barriers order `earlier` wherever they order `access`, so that it can stand for it?
+
+    In Vulkan's memory model they order only the accesses that are marked as not private.
+    """
+    if "non_private" not in access.indices:
+        return True
+    return isinstance(earlier, Intrinsic) and "non_private" in earlier.indices
 
 
 def reads_stored_handle(instr: Intrinsic, index: int) -> bool:
@@ -60,35 +89,22 @@ def reads_stored_handle(instr: Intrinsic, index: int) -> bool:
 
 def _fenced_modes(instr: Intrinsic, direction: str) -> int:
     """What a barrier or an atomic acquires or releases. What is not spelled out counts as all."""
-    indices = instr.indices
-    is_atomic = bool(instr.op.flags & ATOMIC)
-    modes = 0 if is_atomic or indices.get("execution_scope") == "NONE" else _WORKGROUP_MODES
+    indices, op = instr.indices, instr.op
+    is_atomic = bool(op.flags & ATOMIC)
+    # Programs count on a control barrier for buffers too, though `barrier()` names only shared.
+    if not is_atomic and indices.get("execution_scope") != "NONE":
+        return VISIBLE_MODES
+    if direction == "ACQ" and "unequal_semantics" in indices:  # of a swap that fails
+        return VISIBLE_MODES
     semantics = str(indices.get("mem_semantics", "NONE" if is_atomic else direction))
     opposite = "REL" if direction == "ACQ" else "ACQ"
-    if semantics in ("NONE", "none", "0", opposite):
-        return modes
+    if semantics in _RELAXED or semantics == opposite:
+        return 0
+    modes = 0
     for name in str(indices.get("mem_modes", "all")).split("|"):
         modes |= 0 if name == "none" else MODES_BY_NAME.get(name, VISIBLE_MODES)
+    if not modes:  # llvm-spirv names no storage class, and means all of them
+        return VISIBLE_MODES
+    if is_atomic:  # its own memory need not be named
+        modes |= instr.deref().modes if op.written_srcs & 1 else op.writes
     return aliasing_modes(modes) & VISIBLE_MODES
-
-
-def accessed_span(locations: Locations, instr: Intrinsic, index: int) -> Span:
-    """The bytes that `instr` may touch through its deref source `index`."""
-    deref = instr.deref(index)
-    location = locations.of(deref)
-    op = instr.op
-    if op is LOAD_DEREF or op is STORE_DEREF or op is COPY_DEREF or op.flags & ATOMIC:
-        return span_at(location, layout_of(deref.pointee).extent)
-    return raw_span_at(location, memcpy_size(instr) if op is MEMCPY_DEREF else UNKNOWN_SIZE)
-
-
-def memcpy_size(memcpy: Intrinsic) -> int:
-    size = constant_int(memcpy.srcs[2])
-    return UNKNOWN_SIZE if size is None or size < 0 else min(size, UNKNOWN_SIZE)
-
-
-def is_unstable(locations: Locations, instr: Intrinsic, index: int) -> bool:
-    """Is the access through source `index` volatile or coherent? Then it stays as it is."""
-    deref = instr.deref(index)
-    access = instr.src_access if index else instr.access
-    return bool((access | locations.of(deref).access | layout_of(deref.pointee).access) & UNSTABLE)

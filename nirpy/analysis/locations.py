@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from typing import Final, TypeAlias, final
 
+from nirpy.analysis.volatility import Volatility
 from nirpy.ir.instructions import (
     DEREF_ARRAY,
     DEREF_CAST,
@@ -23,25 +24,17 @@ from nirpy.ir.instructions import (
 from nirpy.ir.layout import has_known_bytes, layout_of, pointer_stride
 from nirpy.ir.modes import (
     BLOCK_MODES,
-    COHERENT,
     FUNCTION_TEMP,
-    OTHER,
-    PRIVATE_MODES,
     READ_ONLY_MODES,
     RESTRICT,
     SSBO,
-    VOLATILE,
 )
 from nirpy.ir.ops.known import IADD
 from nirpy.ir.shader import Function
-from nirpy.ir.types import ARRAY, POINTER, UNSIZED, Type
+from nirpy.ir.types import ARRAY, UNSIZED, Type
 from nirpy.ir.values import DEREF, Param, Undef, Value, Variable, constant_int
 
 FAR: Final = 1 << 60  # beyond every offset
-UNSTABLE: Final = VOLATILE | COHERENT  # memory that may change with no store in sight
-
-# Inputs that change while the invocation runs, by SPIR-V's name or Mesa's.
-_CHANGING_INPUTS: Final = ("HelperInvocation", "gl_HelperInvocation", "RayTmaxKHR", "RayTmaxNV")
 
 Terms: TypeAlias = tuple[tuple[Value, int], ...]
 
@@ -78,14 +71,13 @@ class Location:
         # With run-time terms: the bytes of the root that the address stays within.
         self.low = -FAR
         self.high = FAR
-        self.access = 0  # the qualifiers met on the way
         self.has_known_bytes = False
         self.is_punned = False  # the path is not that of the root's own type
         self.has_wildcard = False
 
     def moved(self, frame: Frame, offset: int) -> Location:
         made = Location(frame, offset)
-        made.low, made.high, made.access = self.low, self.high, self.access
+        made.low, made.high = self.low, self.high
         made.has_known_bytes, made.is_punned = self.has_known_bytes, self.is_punned
         made.has_wildcard = self.has_wildcard
         return made
@@ -100,35 +92,6 @@ class Location:
 
 
 @final
-class UnknownPointers:
-    """A pointer of unknown origin may lead to any volatile or coherent memory in its scope."""
-
-    def __init__(self, function: Function) -> None:
-        self.function = function
-        self.known: dict[tuple[int, bool], int] = {}
-
-    def access(self, pointer: Value, modes: int) -> int:
-        key = (modes, isinstance(pointer, Param))
-        access = self.known.get(key)
-        if access is None:
-            access = self.known[key] = self._in_scope(*key) & UNSTABLE
-        return access | pointer.access if isinstance(pointer, Param) else access
-
-    def _in_scope(self, modes: int, is_from_caller: bool) -> int:
-        access = VOLATILE if modes & OTHER else 0
-        variables = self.function.shader.variables
-        if not is_from_caller:
-            variables = variables + self.function.locals
-            for param in self.function.params:
-                if param.type.kind == POINTER and param.type.space.modes & modes:
-                    access |= param.access
-        for variable in variables:
-            if variable.mode & modes:
-                access |= variable_access(variable) | layout_of(variable.type).access
-        return access
-
-
-@final
 class Locations:
     """The locations of one function's derefs, each resolved once."""
 
@@ -138,7 +101,7 @@ class Locations:
         self.resolved: dict[Deref, Location] = {}
         self.starts: dict[object, Location] = {}
         self.pointer_roots: dict[Value, Root] = {}
-        self.unknown_pointers = UnknownPointers(function)
+        self.volatility = Volatility(function)
 
     def of(self, deref: Deref) -> Location:
         location = self.resolved.get(deref)
@@ -166,7 +129,6 @@ class Locations:
             root.is_restrict = bool(variable.access & RESTRICT)
             root.is_isolated = variable.mode == FUNCTION_TEMP and variable not in self.escaped
             location = self.starts[variable] = Location(root.frame, 0)
-            location.access = variable_access(variable)
             location.has_known_bytes = self._is_known(variable.type, variable.mode)
         return location
 
@@ -185,7 +147,6 @@ class Locations:
         known = self._is_known(deref.pointee, modes)
         location = Location(root.frame if known else _frame(root.frame, deref, 1), 0)
         location.has_known_bytes, location.is_punned = known, True
-        location.access = self.unknown_pointers.access(pointer, modes)
         self.starts[key] = location
         return location
 
@@ -193,9 +154,7 @@ class Locations:
         outer = deref.srcs[0].type
         if deref.step == DEREF_STRUCT:
             offset = layout_of(outer.element).offsets[deref.member]
-            location = base.moved(base.frame, base.offset + offset)
-            location.access |= outer.element.members[deref.member].access
-            return location
+            return base.moved(base.frame, base.offset + offset)
         if deref.step == DEREF_CAST:
             return self._cast(base, deref, outer.element)
         if deref.step == DEREF_PTR_AS_ARRAY:
@@ -311,24 +270,6 @@ def is_same_view(type: Type, modes: int) -> bool:
     """Does a cast from `type` to `type` change nothing? A dump prints unequal layouts alike."""
     layout = layout_of(type)
     return not layout.holds_open_struct and (layout.is_explicit or not modes & BLOCK_MODES)
-
-
-def variable_access(variable: Variable) -> int:
-    mode = variable.mode
-    if mode & PRIVATE_MODES:
-        return variable.access
-    changing = mode == OTHER or (variable.builtin or variable.name) in _CHANGING_INPUTS
-    return variable.access | VOLATILE if changing else variable.access
-
-
-def step_access(deref: Deref, unknown_pointers: UnknownPointers) -> int:
-    """The qualifiers that one step of a chain adds to those of the steps before it."""
-    if deref.variable is not None:
-        return variable_access(deref.variable)
-    parent = deref.srcs[0]
-    if not isinstance(parent, Deref):
-        return unknown_pointers.access(parent, deref.modes)
-    return parent.pointee.members[deref.member].access if deref.step == DEREF_STRUCT else 0
 
 
 def escaped_locals(function: Function) -> set[Variable]:

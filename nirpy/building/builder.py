@@ -37,6 +37,7 @@ from nirpy.ir import (
 from nirpy.ir.block_layout import with_layout
 from nirpy.ir.control import HALT, RETURN
 from nirpy.ir.ops.known import COPY_LOGICAL, MOV
+from nirpy.ir.restrict import DECLARED_RESTRICT, restrict_as_declared
 from nirpy.ir.types import ARRAY, STRUCT, U32, UNSIZED, VOID, VOID_TYPE, Member
 from nirpy.ir.unreachable import prune_unreachable, remove_from
 from nirpy.ir.values import JUMP
@@ -97,11 +98,21 @@ class ShaderBuilder:
     # Variables
 
     def buffer(
-        self, name: str, type: Type, *, binding: int, set: int = 0, read_only: bool = False
+        self,
+        name: str,
+        type: Type,
+        *,
+        binding: int,
+        set: int = 0,
+        read_only: bool = False,
+        restrict: bool = False,
     ) -> Variable:
-        """A storage buffer, laid out by std430. It must not overlap another when it is bound."""
+        """A storage buffer, laid out by std430. `restrict` promises that it overlaps no other."""
         variable = self._block(name, type, modes.SSBO, binding, set)
         variable.access |= modes.READ_ONLY if read_only else 0
+        if restrict:
+            variable.decorations += (DECLARED_RESTRICT,)
+            restrict_as_declared(variable)
         return variable
 
     def uniform(self, name: str, type: Type, *, binding: int, set: int = 0) -> Variable:
@@ -407,7 +418,7 @@ class ShaderBuilder:
         block = with_layout(types.struct(f"{name}_block", members), rules.LAYOUTS[mode])
         block.is_block = True
         variable = self._global(name, block, mode)
-        variable.binding, variable.descriptor_set, variable.access = binding, set, modes.RESTRICT
+        variable.binding, variable.descriptor_set = binding, set
         if type.kind != STRUCT:
             self._wrapped.add(variable)
         return variable

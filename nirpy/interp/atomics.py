@@ -97,6 +97,7 @@ def _fence(invocation: Invocation, instr: Intrinsic, name: str) -> None:
     ordered = 0
     for mode in str(instr.indices.get("mem_modes", "")).split("|"):
         ordered |= modes.MODES_BY_NAME.get(mode.strip(), 0)
+    ordered = ordered or modes.BUFFER_MODES | modes.SHARED  # as llvm-spirv writes all of them
     if invocation.machine.entry.stage not in ("tess_ctrl", "mesh"):
         ordered &= ~modes.SHADER_OUT  # nobody else sees them
     if instr.indices.get("memory_scope") != "INVOCATION":

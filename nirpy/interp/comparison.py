@@ -20,7 +20,9 @@ from nirpy.interp.races import RaceDetector
 from nirpy.interp.steering import Coverage, Steering
 from nirpy.interp.trace import END, Cell, Differences, Site, Trace
 from nirpy.ir import modes
+from nirpy.ir.clone import clone_shader
 from nirpy.ir.instructions import Call, Intrinsic
+from nirpy.ir.restrict import restrict_bindings
 from nirpy.ir.shader import EntryPoint, Function, Shader
 from nirpy.ir.specialization import Specialization
 
@@ -76,14 +78,20 @@ def compare(
     steps: int | None = None,
     exact: bool = False,
     private_volatile: bool = True,
+    assume_restrict: bool = False,
 ) -> Comparison:
     """Check that `b` does what the original `a` does. It may define what `a` leaves undefined.
 
     Each entry point runs on `rounds` sets of inputs, and on up to as many again that aim at the
     branches not yet taken, each time for at most `steps` instructions.
     With `exact`, floats must agree bit for bit even where a device may round differently. Without
-    `private_volatile`, `b` may drop volatile accesses to memory that no one else can reach.
+    `private_volatile`, `b` may drop volatile accesses to memory that no one else can reach. Some
+    rounds bind one buffer to all the names that are not restrict in `a`; `assume_restrict` leaves
+    out all but those that are declared `Aliased`.
     """
+    if assume_restrict:
+        a = clone_shader(a)
+        restrict_bindings(a)
     result = Comparison()
     survey, originals, candidates = Survey(a), _entries(a), _entries(b)
     is_patient = steps is None

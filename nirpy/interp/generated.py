@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from nirpy.interp import interface
+from nirpy.interp import interface, overlaps
 from nirpy.interp.inputs import Inputs
 from nirpy.interp.lanes import Lanes, mix, mix_text
 from nirpy.interp.memory import ENDLESS, Contents, lane_at
@@ -76,6 +76,7 @@ class Survey:
                 self.types[key] = type
         self.addresses = {self.keys[variable] for variable in _address_arguments(shader)}
         self.settled = {self.keys[variable] for variable in _settled_variables(shader)}
+        self.pointers_may_overlap = overlaps.pointers_may_overlap(shader)
         self._literals: tuple[list[int], list[float]] | None = None
         self._lanes: dict[tuple[Type | None, int], tuple[Type, int, str]] = {}
 
@@ -118,8 +119,11 @@ class GeneratedInputs(Inputs):
         self.pointees: dict[str, Type | None] = {}
         self.results: dict[tuple[int, int, int], Lanes] = {}
         self._specialize(keeps_defaults=round % 3 != 2)
+        self.joins_pointers = round % 4 >= 2 and survey.pointers_may_overlap
+        self.first_pointee = ""
         if round % 4 >= 2:
-            self._alias(function)
+            self.aliases = overlaps.bindings(survey.keys, survey.types)
+            self.aliases.update(overlaps.arguments(function))
         self.constants = Specialization(survey.shader, self.specialization)
 
     def contents(self, key: str, type: Type | None) -> Contents:
@@ -147,6 +151,10 @@ class GeneratedInputs(Inputs):
     def pointer(self, key: str, type: Type) -> int:
         """The address of fresh memory that the pointer named `key` leads to."""
         target = interface.target_key(key)
+        if self.joins_pointers and overlaps.is_bound_pointer(key, type):
+            self.first_pointee = self.first_pointee or target
+            if target != self.first_pointee:
+                self.aliases[target] = self.first_pointee
         target = self.aliases.get(target, target)
         pointee = type.element if type.kind == POINTER else None
         if pointee is not None and (pointee.components or pointee.is_aggregate):
@@ -228,21 +236,6 @@ class GeneratedInputs(Inputs):
                 choices = [n for n in (1, 2, 3, 4) if (n,) != declaration.operands]
                 self.specialization[number] = choices[random % len(choices)]
 
-    def _alias(self, function: Function) -> None:
-        """Bind one buffer to all the names that do not promise to be apart."""
-        keys = self.survey.keys
-        buffers = [variable for variable in keys if variable.mode == modes.SSBO]
-        apart = {keys[variable] for variable in buffers if not _may_alias(variable)}
-        bindings = [keys[variable] for variable in buffers if keys[variable] not in apart]
-        arguments = [
-            interface.target_key(interface.argument_key(index))
-            for index, param in enumerate(function.params)
-            if param.type.space.modes & modes.GLOBAL and not param.access & modes.RESTRICT
-        ]
-        bindings.sort(key=lambda key: -layout_of(self.survey.types[key]).extent)
-        for names in (bindings, arguments):
-            self.aliases.update({name: names[0] for name in names[1:]})
-
 
 @final
 class _GeneratedContents(Contents):
@@ -279,11 +272,6 @@ class _GeneratedContents(Contents):
         if steering is None or type.bit_size != 32:
             return number
         return steering.input((self.key, start), number)
-
-
-def _may_alias(variable: Variable) -> bool:
-    access = variable.access | layout_of(variable.type).access
-    return not access & (modes.RESTRICT | modes.READ_ONLY)
 
 
 def _settled_variables(shader: Shader) -> list[Variable]:

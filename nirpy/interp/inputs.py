@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import final
 
 from nirpy.errors import UnsupportedError
+from nirpy.interp import interface
 from nirpy.interp.addresses import AddressSpace
 from nirpy.interp.lanes import Lanes
 from nirpy.interp.memory import Contents
@@ -34,6 +35,12 @@ class Inputs:
         self.specialization: dict[int, int] = {}
         self.addresses = AddressSpace()
         self.image_sizes: dict[str, Lanes] = {}
+
+    def memory_of(self, key: str) -> str:
+        """The name of the memory that is bound to `key`."""
+        if not self.aliases:
+            return key
+        return self.aliases.get(key) or self.aliases.get(interface.every_element_key(key), key)
 
     def contents(self, key: str, type: Type | None) -> Contents:
         """The memory named `key`, which the program sees as `type`."""

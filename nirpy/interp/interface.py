@@ -22,6 +22,11 @@ def element_key(key: str, element: int) -> str:
     return f"{key}[{element}]" if element else key
 
 
+def every_element_key(key: str) -> str:
+    """Stands for all the elements of the array of blocks that `key` names, or is an element of."""
+    return key.partition("[")[0] + "[*]"
+
+
 def argument_key(index: int) -> str:
     return f"argument {index}"
 

@@ -64,7 +64,7 @@ def run(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> Data:
 def _begin(invocation: Invocation) -> None:
     """Start the record of this instruction's volatile accesses."""
     trace = invocation.machine.trace
-    if trace is not None and (not trace.ordered or trace.ordered[-1]):
+    if trace is not None and trace.ordered[-1]:
         trace.ordered.append({})
 
 

@@ -74,7 +74,7 @@ class Machine:
 
     def region(self, key: str, mode: int, type: Type | None) -> Region:
         """Memory that the host provides."""
-        key = self.inputs.aliases.get(key, key)
+        key = self.inputs.memory_of(key)
         found = self.regions.get(key)
         if found is None:
             found = self.add_region(Region(key, mode, self.inputs.contents(key, type)))

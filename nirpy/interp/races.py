@@ -31,5 +31,10 @@ class RaceDetector:
             tables[kind][byte] = who if tables[kind].get(byte, who) == who else _SEVERAL
 
     def synchronize(self, modes: int) -> None:
-        """A barrier has ordered all earlier accesses to these modes before all later ones."""
+        """A barrier has ordered all earlier accesses to these modes before all later ones.
+
+        Whatever the modes, a read has its value by then, so no later write can race with it.
+        """
         self._accesses = {r: tables for r, tables in self._accesses.items() if not r.mode & modes}
+        for tables in self._accesses.values():
+            tables[READ].clear()

@@ -42,7 +42,7 @@ class Trace:
         self.private_volatile = private_volatile
         self.points: list[Point] = []
         # For each volatile or atomic instruction in turn: the bits touched, and those written.
-        self.ordered: list[dict[Place, tuple[int, int]]] = []
+        self.ordered: list[dict[Place, tuple[int, int]]] = [{}]
         self.shared_reads: set[str] = set()
 
     def log(self, kind: str, region: Region, offset: int, count: int, lane: int) -> None:

@@ -188,9 +188,11 @@ def _initialize(invocation: Invocation, variable: Variable, region: Region) -> N
         if isinstance(value, Const):
             region.contents.filler = 0
         return
-    races, invocation.machine.races = invocation.machine.races, None
+    # An initializer is no access: it races with nothing, and is not volatile.
+    machine = invocation.machine
+    watchers, machine.races, machine.trace = (machine.races, machine.trace), None, None
     access.store(invocation, Pointer(region), variable.type, constant(invocation, value))
-    invocation.machine.races = races
+    machine.races, machine.trace = watchers
 
 
 def follow(invocation: Invocation, deref: Deref, sources: list[Data]) -> Data:

@@ -51,7 +51,7 @@ MODES_BY_NAME: Final = {name: mode for mode, name in MODE_NAMES.items()}
 
 # Access qualifiers, on variables, struct members, parameters and single accesses.
 COHERENT: Final = 1
-RESTRICT: Final = 2  # a reader sets it wherever its language says that bindings are apart
+RESTRICT: Final = 2  # no other binding or parameter reaches this memory
 VOLATILE: Final = 4
 WRITE_ONLY: Final = 8
 READ_ONLY: Final = 16

@@ -147,6 +147,8 @@ class Shader:
         self.spirv = b""  # the module that it was read from, for the places in messages
         self.last_serial = 0
         self.pool: dict[object, Value] = {}
+        # A cache of `analysis.volatility`, which the runner empties.
+        self.unstable_lenders: dict[int, dict[Function, int]] = {}
 
     def new_serial(self) -> int:
         self.last_serial += 1

@@ -61,6 +61,7 @@ class Runner:
         try:
             if self.validate:
                 validate_shader(self.shader)
+            self.shader.unstable_lenders.clear()
             self._watch_functions()
             for observer in self.observers:
                 observer.start(self.context)
@@ -139,6 +140,8 @@ class Runner:
                 self._idle_at = [_NEVER] * self._slots
 
     def _apply(self, action: Pass, slot: int) -> bool:
+        if self.distrust:  # no built-in pass makes more memory volatile
+            self.shader.unstable_lenders.clear()
         try:
             if action.on_shader is not None:
                 return _makes_progress(action.on_shader, self.shader, self.context)
@@ -170,6 +173,7 @@ class Runner:
     def _finish_pass(self, action: Pass, slot: int, progress: bool) -> None:
         """Validate what the pass touched, and advance the shader's clock if it touched anything."""
         if progress and action.on_shader is not None:
+            self.shader.unstable_lenders.clear()
             self._finish_shader_pass()
             self.changes += 1
             return

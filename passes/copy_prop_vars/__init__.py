@@ -7,9 +7,10 @@ shape. A load from a copy reads the original instead. Where branches meet and di
 made if a later load asks for it.
 
 A fact is used only if no write since it was learned may touch its bytes: a store through an
-aliasing root or index, an atomic, a call, an acquiring barrier, an unknown operation. Entering
-a loop counts as every write inside it. Volatile and coherent accesses write like any other, but
-teach nothing and are never changed. The read of a copy's source never moves past a release.
+aliasing root or index, an atomic, a call, a barrier that acquires or waits, an unknown operation.
+Entering a loop counts as every write inside it. Volatile and coherent accesses write like any
+other, but teach nothing and are never changed. The read of a copy's source keeps its memory
+operands, and never moves past a release or a control barrier.
 
 Values that a loop itself changes are left to `vars_to_ssa`. A fact is given up once more than
 64 unrelated writes separate it from the load, or it has been merged at more than four joins.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nirpy.analysis.effects import accessed_span
+from nirpy.analysis.extents import accessed_span
 from nirpy.analysis.locations import FAR, Frame, Locations
 from nirpy.ir.instructions import Call, Instr, Intrinsic
 from nirpy.ir.layout import layout_of

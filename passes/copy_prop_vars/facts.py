@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Final, final
 from nirpy.analysis.aliasing import Span
 from nirpy.analysis.locations import Frame
 from nirpy.ir.control import Join
-from nirpy.ir.instructions import Deref, Instr
+from nirpy.ir.instructions import NO_INDICES, Deref, Instr
 from nirpy.ir.types import Type
 from nirpy.ir.values import Value
 
@@ -28,8 +28,10 @@ class Copy:
         self.source_span = source_span
         self.time = time  # when the source was read
         self.is_bytewise = False
+        # The memory operands of the read, which a load that takes its place must have too.
         self.align = 0
         self.access = 0
+        self.indices = NO_INDICES
 
 
 @final

@@ -6,18 +6,22 @@ from typing import Final, final
 
 from nirpy.analysis.aliasing import UNKNOWN_SIZE, Span, span_at
 from nirpy.analysis.effects import (
-    accessed_span,
-    is_unstable,
-    memcpy_size,
+    is_ordered_like,
     modes_released,
     modes_written,
+)
+from nirpy.analysis.extents import (
+    accessed_span,
+    has_overlapping_bounds,
+    is_span_certain,
+    memcpy_size,
 )
 from nirpy.analysis.locations import Location, Locations
 from nirpy.ir.builder import Builder
 from nirpy.ir.control import Construct, Jump, Loop
 from nirpy.ir.instructions import Alu, Deref, Instr, Intrinsic, full_mask
 from nirpy.ir.layout import lane_bytes, layout_of
-from nirpy.ir.modes import CONSTANT, PRIVATE_MODES
+from nirpy.ir.modes import CONSTANT, NON_UNIFORM, PRIVATE_MODES
 from nirpy.ir.ops.known import (
     COPY_DEREF,
     COPY_LOGICAL,
@@ -89,7 +93,9 @@ class _Forwarder:
 
     def _learn_initializer(self, variable: Variable) -> None:
         value = variable.initializer
-        if value is not None and not variable.inexact_initializer:
+        if value is None or variable.inexact_initializer:
+            return
+        if not has_overlapping_bounds(variable.type):
             span = span_at(self.locations.of_variable(variable), layout_of(variable.type).extent)
             self.memory.learn(span, Contents(variable.type, 0, value, None))
 
@@ -164,7 +170,7 @@ class _Forwarder:
     # Loads
 
     def _load(self, load: Intrinsic) -> None:
-        if is_unstable(self.locations, load, 0):
+        if self.locations.volatility.is_unstable(load):
             self.context.remark(load, False, "it is volatile or coherent")
             return
         for _ in range(MAX_COPY_CHAIN):
@@ -176,9 +182,10 @@ class _Forwarder:
         location = self.locations.of(deref)
         if self.context.on_remark is not None:
             explain.remark_on_kept(self.context, self.memory, self.locations, load)
-        contents = Contents(deref.pointee, location.offset, load, load)
-        for span in _spans(location, deref.pointee, full_mask(load.type)):
-            self.memory.learn(span, contents)
+        if is_span_certain(self.locations, load, 0):
+            contents = Contents(deref.pointee, location.offset, load, load)
+            for span in _spans(location, deref.pointee, full_mask(load.type)):
+                self.memory.learn(span, contents)
         if load.type.is_aggregate:
             self.load_times[load] = self.memory.time
 
@@ -190,10 +197,17 @@ class _Forwarder:
         facts = memory.overlapping(span, MAX_PIECES)
         return [fact for fact in facts if memory.ended_by(fact) is None] if facts else facts
 
+    def _facts_for(self, access: Intrinsic, span: Span) -> list[Fact]:
+        """The valid facts that can take the place of a load or a store."""
+        facts = self._valid_facts(span)
+        if not access.indices:
+            return facts
+        return [fact for fact in facts if is_ordered_like(fact.contents.instr, access)]
+
     def _forward(self, load: Intrinsic) -> bool:
         deref = load.deref()
         type, location = deref.pointee, self.locations.of(deref)
-        facts = self._valid_facts(span_at(location, layout_of(type).extent))
+        facts = self._facts_for(load, span_at(location, layout_of(type).extent))
         if not facts:
             return False
         made, pieces = plan_from(self.target, type, location.offset, facts)
@@ -218,7 +232,9 @@ class _Forwarder:
         if not self.context.rewrite("read the source of a copy", load):
             return False
         self.builder.move_before(load)
-        load.set_src(0, follow(self.builder, copy, route))
+        source = follow(self.builder, copy, route)
+        source.flags |= copy.source.flags & NON_UNIFORM
+        load.set_src(0, source)
         load_in_source_layout(self.builder, load)
         if route.view is not None or copy.align:
             location = self.locations.of(deref)
@@ -229,7 +245,7 @@ class _Forwarder:
             load.align = min(natural, alignment_at(copy.source, copy.align, distance))
         else:
             load.align = 0
-        load.access = copy.access
+        load.access, load.indices = copy.access, copy.indices
         self.progress = True
         return True
 
@@ -265,15 +281,16 @@ class _Forwarder:
     def _store(self, store: Intrinsic) -> None:
         deref, value = store.deref(), store.srcs[1]
         spans = self._stored_spans(store)
-        stable = not is_unstable(self.locations, store, 0)
-        if stable and self._is_redundant(store, spans) and self._remove(store):
+        is_stable = not self.locations.volatility.is_unstable(store)
+        teaches = is_stable and is_span_certain(self.locations, store, 0)
+        if teaches and self._is_redundant(store, spans) and self._remove(store):
             return
         contents = Contents(deref.pointee, self.locations.of(deref).offset, value, store)
         if value.type.is_aggregate and not deref.modes & ~PRIVATE_MODES:
             contents.copy = self._as_copy(deref, value)
         for span in spans:
             self.memory.write(span, store)
-            if stable:
+            if teaches:
                 self.memory.learn(span, contents)
 
     def _remove(self, write: Intrinsic) -> bool:
@@ -291,7 +308,7 @@ class _Forwarder:
         if time is None or not isinstance(value, Intrinsic):
             return None
         copy = Copy(target, value.deref(), accessed_span(self.locations, value, 0), time)
-        copy.align, copy.access = value.align, value.access
+        copy.align, copy.access, copy.indices = value.align, value.access, value.indices
         return copy
 
     def _is_redundant(self, store: Intrinsic, spans: list[Span]) -> bool:
@@ -302,7 +319,7 @@ class _Forwarder:
             return False
         for span in spans:
             covered = span.start
-            for fact in self._valid_facts(span):
+            for fact in self._facts_for(store, span):
                 end = min(fact.span.end, span.end)
                 if fact.span.start > covered or not _holds(fact, value, type, offset, covered, end):
                     return False
@@ -318,13 +335,11 @@ class _Forwarder:
         target, source = instr.deref(0), instr.deref(1)
         to, origin = locations.of(target), locations.of(source)
         bytewise = instr.op is MEMCPY_DEREF
-        unstable = is_unstable(locations, instr, 0) or is_unstable(locations, instr, 1)
+        unstable = locations.volatility.of_instruction(instr) != 0
         if not unstable and self._copies_nothing(instr) and self._remove(instr):
             return
         written, read = accessed_span(locations, instr, 0), accessed_span(locations, instr, 1)
-        sized = not bytewise or (
-            to.has_known_bytes and origin.has_known_bytes and memcpy_size(instr) != UNKNOWN_SIZE
-        )
+        sized = is_span_certain(locations, instr, 0) and is_span_certain(locations, instr, 1)
         if unstable or not sized:
             memory.write(written, instr)
             return
@@ -334,6 +349,7 @@ class _Forwarder:
         carried = self._valid_facts(read) if same_bytes else []
         copy = Copy(target, source, read, memory.time)
         copy.is_bytewise, copy.align, copy.access = bytewise, instr.align, instr.src_access
+        copy.indices = instr.indices
         memory.write(written, instr)
         contents = Contents(target.pointee, to.offset, None, instr)
         contents.copy = copy

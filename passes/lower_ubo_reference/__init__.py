@@ -14,6 +14,7 @@ stated, if its address is passed on, or if the target could not express the resu
 
 from __future__ import annotations
 
+from nirpy.analysis.locations import Locations
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.modes import BLOCK_MODES
@@ -51,19 +52,21 @@ def lower_ubo_reference(shader: Shader, context: Context) -> bool:
 def _lower_memcpys(survey: Survey, context: Context) -> bool:
     progress = False
     for function, accesses in survey.accesses.items():
+        builder, locations = Builder(function), Locations(function)
         for copy in accesses:
             if copy.op is MEMCPY_DEREF and _touches_known_block(survey, copy):
                 limit = lower_memcpy.MAX_UNROLLED
-                progress |= lower_memcpy.lower_one_memcpy(Builder(function), copy, context, limit)
+                progress |= lower_memcpy.lower_one_memcpy(builder, locations, copy, context, limit)
     return progress
 
 
 def _split_copies(survey: Survey, context: Context) -> bool:
     progress = False
     for function, accesses in survey.accesses.items():
+        builder, locations = Builder(function), Locations(function)
         for copy in accesses:
             if copy.op is COPY_DEREF and survey.may_lower(copy, context, "split a block's copy"):
-                split_copy(Builder(function), copy, MAX_UNROLLED)
+                split_copy(builder, locations, copy, MAX_UNROLLED)
                 progress = True
     return progress
 

@@ -20,13 +20,13 @@ from nirpy.ir.modes import (
     VOLATILE,
     WRITE_ONLY,
 )
+from nirpy.ir.restrict import DECLARED_ALIASED
 from nirpy.ir.shader import Shader
 from nirpy.ir.types import STRUCT, UNSIZED, Member, Type, without_arrays
-from nirpy.ir.values import Const, Decoration, Value, Variable
+from nirpy.ir.values import Const, Value, Variable
 from nirpy.passes._addresses import power_of_two_in
 from nirpy.passes._buffer_views import binding_key, block_dimensions
 
-_ALIASED: Final = Decoration("Aliased")
 _OFFSET_INDICES: Final = ("align_mul", "align_offset", "base", "range", "range_base")
 
 
@@ -110,12 +110,12 @@ class Binding:
     def finish(self) -> None:
         """Say that the names for a writable buffer alias, where there are now several."""
         names = list(self.views.values()) + self.still_used
-        was_aliased = any([_ALIASED in variable.decorations for variable in self.variables])
+        was_aliased = any([DECLARED_ALIASED in variable.decorations for variable in self.variables])
         if not was_aliased and (self.mode != SSBO or len(names) == 1 or self.shared & READ_ONLY):
             return
         for variable in names:
             kept = [old for old in variable.decorations if old.name not in ("Restrict", "Aliased")]
-            variable.decorations = (*kept, _ALIASED)
+            variable.decorations = (*kept, DECLARED_ALIASED)
             variable.access &= ~RESTRICT
 
 

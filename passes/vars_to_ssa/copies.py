@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirpy.analysis.effects import memcpy_size
+from nirpy.analysis.extents import memcpy_size
 from nirpy.analysis.locations import Locations
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import Intrinsic
@@ -75,15 +75,18 @@ def expand(builder: Builder, copy: Intrinsic, moves: list[tuple[int, Type]]) -> 
         value: Value = load
         if not compatible(load.type, target.pointee):
             value = builder.alu(COPY_LOGICAL, target.pointee.value, [load])
-        load.align = builder.store(target, value, 0, copy.access).align = copy.align
+        store = builder.store(target, value, 0, copy.access)
+        load.align = store.align = copy.align
+        load.indices = store.indices = copy.indices
     else:
         loads: list[Value] = []
         for offset, type in moves:
             load = builder.load(deref_at_byte(builder, source, offset, type), copy.src_access)
             load.align = min(layout_of(type).align, alignment_at(source, copy.align, offset))
+            load.indices = copy.indices
             loads.append(load)
         for index, (offset, type) in enumerate(moves):
             store = builder.store(deref_at_byte(builder, target, offset, type), loads[index])
-            store.access = copy.access
+            store.access, store.indices = copy.access, copy.indices
             store.align = min(layout_of(type).align, alignment_at(target, copy.align, offset))
     copy.remove()

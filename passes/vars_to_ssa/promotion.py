@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
-from nirpy.analysis.effects import is_unstable
+from nirpy.analysis.extents import has_overlapping_bounds
 from nirpy.analysis.locations import Locations
 from nirpy.ir.builder import Builder
 from nirpy.ir.control import Construct, Phi
@@ -54,7 +54,9 @@ class _Promoter:
         self.candidates: dict[Variable, Candidate] = {}
         self.stores: dict[tuple[Cell, Value], Intrinsic] = {}  # who set a value, for remarks
         for variable in function.locals:
-            if variable not in self.locations.escaped and not variable.inexact_initializer:
+            if variable in self.locations.escaped or variable.inexact_initializer:
+                continue
+            if not has_overlapping_bounds(variable.type):
                 self.candidates[variable] = Candidate(variable)
         for instr in self.actions:
             if isinstance(instr, Intrinsic) and instr.op.deref_srcs:
@@ -74,7 +76,7 @@ class _Promoter:
             location = self.locations.of(deref)
             if op is LIFETIME_START or op is LIFETIME_END:
                 candidate.hints.append(instr)
-            elif not location.is_direct or is_unstable(self.locations, instr, index):
+            elif not location.is_direct or self.locations.volatility.is_unstable(instr, index):
                 candidate.is_promotable = False
             elif op is LOAD_DEREF or op is STORE_DEREF:
                 access = Access(instr, deref.pointee, location.offset, location.is_punned)
@@ -104,7 +106,7 @@ class _Promoter:
                 continue
             side = 0 if self._candidate_behind(copy.deref(0)) is candidate else 1
             moves = plan_moves(self.locations, copy, side)
-            if moves is None or is_unstable(self.locations, copy, 1 - side):
+            if moves is None or self.locations.volatility.is_unstable(copy, 1 - side):
                 return False
             planned[copy] = moves
         expanded = False

@@ -1,12 +1,11 @@
+import pytest
+
 HEAD = """
     decl_var uniform uimage1D<format=R32ui> a (desc_set=0, binding=0)
-    decl_var uniform uimage1D<format=R32ui> b (desc_set=0, binding=1)
 """
 SETUP = """
     %pa = deref_var &a
     %a = @load_deref (%pa)
-    %pb = deref_var &b
-    %b = @load_deref (%pb)
 """
 WRITE = "@image_store (%a (texture_handle), %i (coord), %v (value))"
 
@@ -40,5 +39,14 @@ def test_read_before_any_write_needs_none(keeps):
     keeps(f"{read('r')}\n{WRITE}")
 
 
-def test_texture_that_is_never_written_needs_none(keeps):
-    keeps(f"{WRITE}\n{read('r', 'b')}")
+OTHER = "decl_var uniform {} uimage1D<format=R32ui> b (desc_set=0, binding=1)"
+READ_OTHER = f"%pb = deref_var &b\n%b = @load_deref (%pb)\n{WRITE}\n{{}}\n{read('r', 'b')}"
+
+
+def test_two_bindings_may_be_one_texture(rewrites):
+    rewrites(READ_OTHER.format("+@image_fence (%b)"), OTHER.format(""))
+
+
+@pytest.mark.parametrize("qualifier", ["restrict", "readonly"])
+def test_other_texture_that_is_apart_or_cannot_be_fenced_gets_none(keeps, qualifier):
+    keeps(READ_OTHER.format(""), OTHER.format(qualifier))

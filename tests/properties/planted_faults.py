@@ -62,7 +62,7 @@ FAULTS = {
     ),
     "merges_volatile_accesses": Fault(
         "copy_prop_vars",
-        "analysis/locations.py",
+        "analysis/volatility.py",
         "UNSTABLE: Final = VOLATILE | COHERENT",
         "UNSTABLE: Final = COHERENT",
     ),
@@ -78,8 +78,8 @@ FAULTS = {
     "forwards_across_a_call": Fault(
         "copy_prop_vars",
         EFFECTS,
-        "ALL_MODES & ~READ_ONLY_MODES if isinstance(instr, Call) else 0",
-        "0",
+        "return ALL_MODES & ~READ_ONLY_MODES",
+        "return 0",
     ),
     "ignores_the_back_edge": Fault(
         "copy_prop_vars", FORWARDING, "len(loop.head.edges) == 1", "True"

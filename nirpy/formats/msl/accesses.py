@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirpy.analysis.locations import step_access
 from nirpy.formats.msl.emitter import Emitter
 from nirpy.formats.msl.handles import Handle
 from nirpy.formats.msl.places import Place
@@ -80,7 +79,7 @@ def write_deref(emitter: Emitter, deref: Deref) -> None:
     elif source in emitter.texels:
         emitter.texels[deref] = emitter.texels[source]
     elif deref.step == DEREF_CAST:
-        access = step_access(deref, emitter.schedule.unknown_pointers)
+        access = emitter.schedule.volatility.of_address(deref)
         emitter.places[deref] = _cast(emitter, deref).accessed(access)
     elif deref.step == DEREF_STRUCT:
         emitter.places[deref] = emitter.memory.member(emitter.place(source), deref.member)

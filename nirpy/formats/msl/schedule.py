@@ -9,11 +9,12 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from nirpy.analysis.locations import UnknownPointers, step_access
+from nirpy.analysis.effects import can_remove
+from nirpy.analysis.volatility import Volatility
 from nirpy.ir.control import Body, Construct, Exit, If, Join, Jump, Loop, Phi, Scope
 from nirpy.ir.instructions import Alu, Call, Deref, Instr, Intrinsic, full_mask
-from nirpy.ir.modes import PRIVATE_MODES, READ_ONLY_MODES, SHADER_OUT, UNIFORM, VOLATILE
-from nirpy.ir.ops.intrinsics import CAN_ELIMINATE, CAN_REORDER, CONVERGENT
+from nirpy.ir.modes import PRIVATE_MODES, READ_ONLY_MODES, SHADER_OUT, UNIFORM
+from nirpy.ir.ops.intrinsics import CAN_REORDER, CONVERGENT
 from nirpy.ir.ops.known import LOAD_DEREF, STORE_DEREF
 from nirpy.ir.shader import Function
 from nirpy.ir.types import VECTOR
@@ -107,7 +108,7 @@ class Schedule:
         self.run: list[int] = []
         self.effects_before: list[int] = []
         self.has_effect: list[bool] = []
-        self.unknown_pointers = UnknownPointers(function)
+        self.volatility = Volatility(function)
         self._survey(listing)
         for instr in reversed(listing):
             if not isinstance(instr, Phi):
@@ -116,20 +117,14 @@ class Schedule:
 
     def _survey(self, listing: list[Instr]) -> None:
         run = effects = 0
-        volatile: set[Value] = set()
         for instr in listing:
             has_effect = instr.kind >= IF or isinstance(instr, Call)
             if isinstance(instr, Phi):
                 for edge, src in zip(instr.join.edges, instr.srcs):
                     self.moves.setdefault(edge, []).append((instr, src))
                     self._note_use(src, edge, edge.order, 1)
-            elif isinstance(instr, Deref):
-                if step_access(instr, self.unknown_pointers) & VOLATILE or instr.parent in volatile:
-                    volatile.add(instr)
             elif isinstance(instr, Intrinsic) and not is_transparent(instr):
-                has_effect = not instr.op.flags & CAN_ELIMINATE
-                if instr.op is LOAD_DEREF:
-                    has_effect = bool(instr.access & VOLATILE) or instr.srcs[0] in volatile
+                has_effect = not can_remove(instr, self.volatility)
             self.run.append(run)
             self.effects_before.append(effects)
             self.has_effect.append(has_effect)

@@ -147,7 +147,7 @@ FLAG_DECORATIONS: Final = {
     "NoSignedWrap": modes.NO_SIGNED_WRAP,
     "NoUnsignedWrap": modes.NO_UNSIGNED_WRAP,
 }
-# Restrict is absent: `modes.RESTRICT` is also set where nothing was written.
+# Restrict stays a decoration: `modes.RESTRICT` is also set where nothing was written.
 ACCESS_DECORATIONS: Final = {
     "Volatile": modes.VOLATILE,
     "Coherent": modes.COHERENT,

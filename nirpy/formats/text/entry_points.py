@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
+from nirpy.formats.text.tokens import FORMAT_VERSION
 from nirpy.ir.instructions import Call
 from nirpy.ir.shader import EntryPoint, Function, Shader
 from nirpy.ir.types import VOID_TYPE
@@ -15,6 +16,7 @@ class Header:
 
     def __init__(self) -> None:
         self.has_version = False
+        self.version = FORMAT_VERSION
         self.has_pointer_bits = False
         self.stage = ""
         self.workgroup_size: tuple[int, ...] = ()

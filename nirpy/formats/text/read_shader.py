@@ -8,6 +8,7 @@ from typing import Final, final
 from nirpy.errors import LimitError
 from nirpy.formats.text.defaults import innermost
 from nirpy.formats.text.entry_points import Header, settle_entry_points
+from nirpy.formats.text.migrations import migrate
 from nirpy.formats.text.read_body import BodyReader
 from nirpy.formats.text.read_deref import SeenMembers
 from nirpy.formats.text.read_variable import read_variable
@@ -86,6 +87,7 @@ class _ShaderReader:
             cursor.seek(cursor.tokens.index(label) if label in cursor.tokens else 0)
             raise cursor.error(f"there is no variable `{label[:60]}`")
         self._settle_sizes()
+        migrate(self.shader, self.header.version)
         settle_entry_points(self.shader, self.header, terms.is_dump)
         return self.shader
 
@@ -198,7 +200,7 @@ class _ShaderReader:
                 f"this text has format version {version}, and this nirpy reads versions up to "
                 f"{FORMAT_VERSION}" + (": upgrade nirpy" if version else "")
             )
-        self.header.has_version = True
+        self.header.has_version, self.header.version = True, version
 
     def _target(self) -> None:
         cursor, target = self.cursor, self.shader.target

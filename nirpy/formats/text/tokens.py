@@ -11,7 +11,7 @@ from typing import Final, final
 
 from nirpy.errors import InputError
 
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
 VERSION_KEY: Final = "nirpy_version"
 
 _LETTER: Final = "[0-9A-Za-z_%$@#.!|+~]"

@@ -20,7 +20,7 @@ HERE = Path(__file__).parent
 INCIDENTAL = set(
     """block depth serial line order mark edits listing last_serial pool first_user more_users
     use_count derived cached_layout sized_arrays label_number prev next body following edges
-    last""".split()
+    last unstable_lenders""".split()
 )
 
 
@@ -119,7 +119,27 @@ def test_version_1_opens_in_its_short_forms():
 def test_version_1_is_what_the_printer_writes(name):
     """Together with the round trip, this holds the meaning of each line in place."""
     text = (HERE / name).read_text(encoding="utf-8")
-    assert write_text(read_text(text)[0]) == text
+    assert write_text(read_text(text)[0]) == text.replace("version: 1", "version: 2", 1)
+
+
+@pytest.mark.parametrize(
+    ("version", "origin", "promises"),
+    [
+        (1, "preamble: MemoryModel(Logical, GLSL450)", [False, True, True]),
+        (2, "preamble: MemoryModel(Logical, GLSL450)", [True, True, True]),
+        (1, "", [True, True, True]),
+    ],
+)
+def test_version_1_keeps_only_the_restrict_that_spirv_declared(version, origin, promises):
+    (shader,) = read_text(f"""nirpy_version: {version}
+        {origin}
+        struct Plain (block) {{ uint x (offset=0) }}
+        struct Marked (block) {{ uint x (offset=0) #[Restrict] }}
+        decl_var ssbo restrict Plain assumed (desc_set=0, binding=0)
+        decl_var ssbo restrict Plain declared (desc_set=0, binding=1) #[Restrict]
+        decl_var ssbo restrict Marked by_members (desc_set=0, binding=2)
+    """)
+    assert [bool(variable.access & modes.RESTRICT) for variable in shader.variables] == promises
 
 
 def test_every_word_of_version_1_is_still_known():
@@ -154,8 +174,8 @@ def test_the_comparison_sees_a_lost_field():
 
 
 def test_a_newer_version_is_refused_by_name():
-    with pytest.raises(nirpy.NirpyError, match=r"format version 2.*upgrade"):
-        read_text("nirpy_version: 2\nsyntax of the future {\n")
+    with pytest.raises(nirpy.NirpyError, match=r"format version 3.*upgrade"):
+        read_text("nirpy_version: 3\nsyntax of the future {\n")
 
 
 AWKWARD = ["", "uint", "phi", "none", "a#1", "#0", "12", "const", "_", "name", "ptr", "x y", "{"]
@@ -263,4 +283,4 @@ def test_broken_ir_prints():
         listing[victim - 2].srcs.append(shader.functions[1].params[0])
         shader.variables.pop(0)
         assert "impl main {" in write_text(shader)
-    assert re.match("nirpy_version: 1\nshader: MESA_SHADER_NONE", write_text(Shader()))
+    assert re.match("nirpy_version: 2\nshader: MESA_SHADER_NONE", write_text(Shader()))

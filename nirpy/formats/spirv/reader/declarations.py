@@ -6,7 +6,7 @@ from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.grammar import CORE, extended_set, is_debug_set
 from nirpy.formats.spirv.meanings import ACCESS_DECORATIONS, FLAG_DECORATIONS
 from nirpy.formats.spirv.reader.module import NO_SPANS, Module
-from nirpy.ir import modes
+from nirpy.ir.restrict import restrict_as_declared
 from nirpy.ir.types import B1, POINTER, VECTOR, Type, compatible
 from nirpy.ir.values import DECLARATION, UNDEF, Const, Declaration, Operand, Value, Variable
 
@@ -134,7 +134,6 @@ def _initializer(module: Module, id: int) -> Value:
 
 
 def decorate_variable(module: Module, variable: Variable, id: int) -> None:
-    is_apart = variable.space.modes & (modes.UBO | modes.SSBO | modes.UNIFORM) != 0
     for start, end in module.decorations.get(id, NO_SPANS):
         name = module.decoration_name(start)
         if name == "Location":
@@ -150,7 +149,5 @@ def decorate_variable(module: Module, variable: Variable, id: int) -> None:
         elif name in FLAG_DECORATIONS:
             variable.flags |= FLAG_DECORATIONS[name]
         else:
-            is_apart = is_apart and name != "Aliased"
             variable.decorations += (module.decoration(start, end),)
-    if is_apart:
-        variable.access |= modes.RESTRICT
+    restrict_as_declared(variable)

@@ -19,13 +19,12 @@ from nirpy.formats.spirv.writer.output import Output, enumerant, put, unsupporte
 from nirpy.formats.spirv.writer.storage import memory_type, storage_class
 from nirpy.ir import modes, types
 from nirpy.ir.layout import layout_of
+from nirpy.ir.restrict import DECLARED_ALIASED, DECLARED_RESTRICT
 from nirpy.ir.types import ARRAY, STRUCT, VECTOR, Type, without_arrays
 from nirpy.ir.values import Decoration, Value, Variable
 
 INTERFACE_MODES: Final = modes.SHADER_IN | modes.SHADER_OUT | modes.SYSTEM
 _RESOURCE_MODES: Final = modes.UBO | modes.SSBO | modes.UNIFORM
-_ALIASED: Final = Decoration("Aliased")
-_RESTRICT: Final = Decoration("Restrict")
 _FLAT: Final = Decoration("Flat")
 _POINTER_ALIASING: Final = (Decoration("AliasedPointer"), Decoration("RestrictPointer"))
 # The grammar gives each of these several capabilities, most of which enable whole stages.
@@ -123,8 +122,9 @@ def _decorations(out: Output, variable: Variable) -> tuple[Decoration, ...]:
         found = tuple([d for d in found if d.name != "MesaLocation"])  # a driver's own numbering
     if out.is_kernel:
         return found
-    if variable.mode == modes.SSBO and not variable.access & modes.RESTRICT:
-        return tuple([d for d in found if d not in (_ALIASED, _RESTRICT)]) + (_ALIASED,)
+    if out.is_foreign and variable.mode == modes.SSBO and not variable.access & modes.RESTRICT:
+        others = [d for d in found if d not in (DECLARED_ALIASED, DECLARED_RESTRICT)]
+        return (*others, DECLARED_ALIASED)
     if out.is_foreign and _must_be_flat(out, variable) and _FLAT not in found:
         return found + (_FLAT,)
     if out.is_foreign and without_arrays(variable.type).space.modes == modes.GLOBAL:

@@ -1,0 +1,166 @@
+"""Which accesses are volatile or coherent.
+
+A qualifier may stand on the access, on the variable, on a member along the way, on a member of
+what is accessed, or on a parameter. A pointer whose origin is out of sight may lead to any such
+memory. A volatile access must happen as written. A coherent one may go if nothing uses it, but
+its memory can change with no store in sight. Both are called unstable.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from nirpy.ir.instructions import DEREF_CAST, DEREF_STRUCT, Deref, Intrinsic
+from nirpy.ir.layout import layout_of
+from nirpy.ir.modes import COHERENT, IMAGE, OTHER, PRIVATE_MODES, VOLATILE
+from nirpy.ir.ops.known import LOAD_DEREF
+from nirpy.ir.shader import Function, Shader
+from nirpy.ir.types import POINTER, TEXTURE
+from nirpy.ir.values import Param, Value, Variable
+
+UNSTABLE: Final = VOLATILE | COHERENT
+
+# Inputs that change while the invocation runs, by SPIR-V's name or Mesa's.
+_CHANGING_INPUTS: Final = ("HelperInvocation", "gl_HelperInvocation", "RayTmaxKHR", "RayTmaxNV")
+
+
+@final
+class Volatility:
+    """The answers for one function. Each is a mask of VOLATILE and COHERENT."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.chains: dict[Deref, int] = {}
+        self.scopes: dict[tuple[int, bool], int] = {}
+
+    def is_volatile(self, instr: Intrinsic) -> bool:
+        return bool(self.of_instruction(instr) & VOLATILE)
+
+    def is_unstable(self, instr: Intrinsic, index: int = 0) -> bool:
+        """Must the access through deref source `index` stay as it is?"""
+        return self.of_access(instr, index) != 0
+
+    def of_instruction(self, instr: Intrinsic) -> int:
+        """The qualifiers of all the memory that `instr` reads or writes."""
+        found = (instr.access | instr.src_access) & UNSTABLE
+        op = instr.op
+        accessed, index = op.read_srcs | op.written_srcs, 0
+        while accessed:
+            if accessed & 1:
+                found |= self.of_access(instr, index)
+            accessed >>= 1
+            index += 1
+        if (op.reads | op.writes) & IMAGE:
+            for src in instr.srcs:
+                found |= self._of_image(src)
+        return found
+
+    def of_access(self, instr: Intrinsic, index: int) -> int:
+        deref = instr.deref(index)
+        own = instr.src_access if index else instr.access
+        return (own | layout_of(deref.pointee).access) & UNSTABLE | self.of_address(deref)
+
+    def of_address(self, deref: Deref) -> int:
+        """The qualifiers that are met on the way to `deref`."""
+        found = self.chains.get(deref, -1)
+        if found >= 0:
+            return found
+        chain = [deref]
+        parent = deref.parent
+        while parent is not None and parent not in self.chains:
+            chain.append(parent)
+            parent = parent.parent
+        found = 0 if parent is None else self.chains[parent]
+        while chain:
+            link = chain.pop()
+            found |= self._of_step(link)
+            self.chains[link] = found
+        return found
+
+    def _of_step(self, deref: Deref) -> int:
+        if deref.variable is not None:
+            return _of_name(deref.variable)
+        parent = deref.srcs[0]
+        if not isinstance(parent, Deref):
+            return self._of_unknown_pointer(parent, deref.modes)
+        if deref.step == DEREF_STRUCT:
+            return parent.pointee.members[deref.member].access & UNSTABLE
+        if deref.step == DEREF_CAST and deref.pointee is not parent.pointee:
+            return layout_of(parent.pointee).access & UNSTABLE  # the view may reach any member
+        return 0
+
+    def _of_image(self, handle: Value) -> int:
+        """An image's texels have the qualifiers of the variable that holds its handle."""
+        if isinstance(handle, Intrinsic) and handle.op is LOAD_DEREF:
+            handle = handle.srcs[0]
+        if isinstance(handle, Deref) and handle.pointee.kind == TEXTURE:
+            return self.of_address(handle)
+        return 0
+
+    def _of_unknown_pointer(self, pointer: Value, modes: int) -> int:
+        key = (modes, isinstance(pointer, Param))
+        found = self.scopes.get(key, -1)
+        if found < 0:
+            found = self.scopes[key] = self._in_scope(*key)
+        return found | pointer.access & UNSTABLE if isinstance(pointer, Param) else found
+
+    def _in_scope(self, modes: int, is_from_caller: bool) -> int:
+        function = self.function
+        shader = function.shader
+        found = VOLATILE if modes & OTHER else 0
+        for variable in shader.variables:
+            if variable.mode & modes:
+                found |= of_variable(variable)
+        if not is_from_caller:
+            found |= _held_by(function, modes)
+        lenders = _lenders(shader, modes)
+        if lenders and not any([entry.function is function for entry in shader.entry_points]):
+            for lender, held in lenders.items():
+                if lender is not function:
+                    found |= held
+        return found
+
+
+def of_variable(variable: Variable) -> int:
+    """The qualifiers of any part of the variable."""
+    return _of_name(variable) | layout_of(variable.type).access & UNSTABLE
+
+
+def of_parameters(function: Function) -> int:
+    """The qualifiers that the function adds to its arguments, which need not have them."""
+    found = 0
+    for param in function.params:
+        found |= param.access & UNSTABLE
+    return found
+
+
+def _of_name(variable: Variable) -> int:
+    mode, declared = variable.mode, variable.access & UNSTABLE
+    if mode & PRIVATE_MODES:
+        return declared
+    changing = mode == OTHER or (variable.builtin or variable.name) in _CHANGING_INPUTS
+    return declared | VOLATILE if changing else declared
+
+
+def _held_by(function: Function, modes: int) -> int:
+    """The qualifiers of the function's own locals and pointer parameters."""
+    found = 0
+    for param in function.params:
+        if param.type.kind == POINTER and param.type.space.modes & modes:
+            found |= param.access & UNSTABLE
+    for variable in function.locals:
+        if variable.mode & modes:
+            found |= of_variable(variable)
+    return found
+
+
+def _lenders(shader: Shader, modes: int) -> dict[Function, int]:
+    """The functions that have unstable memory whose address they may hand to a callee."""
+    found = shader.unstable_lenders.get(modes)
+    if found is None:
+        found = shader.unstable_lenders[modes] = {}
+        for function in shader.functions:
+            held = _held_by(function, modes)
+            if held:
+                found[function] = held
+    return found
