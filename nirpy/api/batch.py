@@ -49,6 +49,7 @@ class _Settings:
     verify: bool
     statistics: bool
     overrides: GivenValues | None
+    assume_restrict: bool
 
 
 def optimize_batch(
@@ -62,6 +63,7 @@ def optimize_batch(
     verify: bool = False,
     statistics: bool = False,
     overrides: GivenValues | None = None,
+    assume_restrict: bool = False,
     chunk_size: int = 8,
 ) -> Iterator[BatchItem]:
     """Give an item for each input, in order. One that fails does not stop the others.
@@ -77,7 +79,9 @@ def optimize_batch(
     # Mistakes in the call are raised here and now, not once for each input.
     build_pipeline(pipeline, passes)
     find_format(format or "nir")
-    settings = _Settings(pipeline, passes, format, options, verify, statistics, overrides)
+    settings = _Settings(
+        pipeline, passes, format, options, verify, statistics, overrides, assume_restrict
+    )
     sources = map(_source, inputs)
     if executor is None:
         return (_process(settings, source) for source in sources)
@@ -124,6 +128,7 @@ def _process(settings: _Settings, source: _Source) -> BatchItem:
             passes=settings.passes,
             verify=settings.verify,
             statistics=settings.statistics,
+            assume_restrict=settings.assume_restrict,
         )
         output = dumps(shader, settings.format or default, settings.options)
     except NirpyError as error:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from nirpy.api.reading import require_shader
 from nirpy.api.registry import DEFAULT_PIPELINE, PipelineSpec, build_pipeline
 from nirpy.ir import Shader
+from nirpy.ir.restrict import restrict_bindings
 from nirpy.manager.collector import PAUSE, begin_pause, end_pause
 from nirpy.manager.observer import Observer
 from nirpy.manager.protocol import Pass
@@ -22,6 +23,7 @@ def optimize(
     pipeline: PipelineSpec = DEFAULT_PIPELINE,
     *,
     passes: Sequence[Pass] = (),
+    assume_restrict: bool = False,
     validate: bool = True,
     verify: bool = False,
     strict: bool = False,
@@ -35,12 +37,15 @@ def optimize(
     `pipeline` is text, a Pass, or a sequence of both. Text may name any of `passes`, which also
     replace built-in passes of the same name. `verify` compares behaviour after each pass, and
     `strict` fails a pass that misreports its progress. Rewrites past `rewrite_limit` are left out.
+    `assume_restrict` promises that no two bindings overlap, and marks them so in the shader.
     """
     begin_pause()
     try:
         from nirpy.manager.results import Result
 
         runner = prepare(shader, pipeline, passes, rewrite_limit)
+        if assume_restrict:
+            restrict_bindings(shader)
         runner.validate = validate
         watching = runner.observers = list(observers)
         verifier = remarker = counter = None

@@ -42,6 +42,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--exact", action="store_true", help="allow no difference in rounding, however legal"
     )
     parser.add_argument(
+        "--assume-restrict", action="store_true", help="try no inputs in which bindings overlap"
+    )
+    parser.add_argument(
         "--private-volatile",
         action="store_true",
         help="also require B to keep volatile accesses to local variables",
@@ -80,6 +83,7 @@ def _comparisons(a: str, b: str, args: argparse.Namespace) -> Iterator[tuple[str
             steps=args.steps,
             exact=args.exact,
             private_volatile=args.private_volatile,
+            assume_restrict=args.assume_restrict,
         )
         yield f"shader {number}: " * (len(originals) > 1), comparison
 

@@ -63,6 +63,7 @@ def _save_reproducer(job: Job, data: bytes, index: int, culprit: Culprit | None,
     else:
         flags = ["-p", job.pipeline, *flags, *["--no-bounds-checks"] * args.no_bounds_checks]
         flags += [word for setting in args.override for word in ("--override", setting)]
+        flags += ["--assume-restrict"] * args.assume_restrict
         flags += ["--shader", str(index)] * (index > 0)
         if culprit is None and args.output and args.output.endswith((".spv", ".metal")):
             flags += ["-o", "out" + os.path.splitext(args.output)[1]]  # a writer's own passes

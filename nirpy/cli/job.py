@@ -18,6 +18,7 @@ from nirpy.cli.strip import strip_debug
 from nirpy.cli.terminal import Log
 from nirpy.errors import InputError, NirpyError, PassError, UsageError
 from nirpy.ir import IntrinsicOp, Shader
+from nirpy.ir.restrict import restrict_bindings
 from nirpy.manager.protocol import Pass
 
 if TYPE_CHECKING:
@@ -108,7 +109,11 @@ class Job:
 
     def read(self, data: bytes, name: str = "") -> list[Shader | InputError]:
         checked, rows = not self.args.no_bounds_checks, defined_in(self.args.plugin, IntrinsicOp)
-        return read_each(data, name, checked, rows, overrides_from(self.args))
+        shaders = read_each(data, name, checked, rows, overrides_from(self.args))
+        for shader in shaders:
+            if self.args.assume_restrict and isinstance(shader, Shader):
+                restrict_bindings(shader)
+        return shaders
 
     def _chosen(self, count: int, name: str) -> list[int]:
         wanted = self.args.shader

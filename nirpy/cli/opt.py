@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", dest="output", help="a file, or a folder for many inputs (default: standard output)")
     add("-O", dest="steps", action="append_const", const="O", help="optimize (the default)")
     add("-p", dest="steps", action="append", metavar="PIPELINE", help="as a,b(n=3),repeat(c,d)")
+    add("--assume-restrict", action="store_true", help="no two bindings overlap")
     add("--emit", metavar="FORMAT", help="nir, spv or msl (default: by the suffix of -o, or nir)")
     add("-j", dest="jobs", type=_count, default=1, metavar="N", help="processes; 0 for all cores")
     add("--shader", type=_count, metavar="N", help="take only this shader of a log, from 0")

@@ -171,8 +171,7 @@ class TestSpecializableLengths:
         [
             "@copy_deref (%to, %from)",
             "%items = @load_deref (%from)\n@store_deref (%to, %items)",
-            "%t = deref_array &(*%to)[*]\n%f = deref_array &(*%from)[*]\n"
-            "@copy_deref (%t, %f)",
+            "%t = deref_array &(*%to)[*]\n%f = deref_array &(*%from)[*]\n@copy_deref (%t, %f)",
         ],
     )
     def test_a_write_of_the_array_leaves_the_next_member(self, copy, in_local):
