@@ -69,6 +69,18 @@ FAULTS = {
     "forwards_across_a_barrier": Fault(
         "copy_prop_vars", EFFECTS, '_fenced_modes(instr, "ACQ")', "0"
     ),
+    "sinks_a_read_past_a_control_barrier": Fault(
+        "copy_prop_vars", EFFECTS, 'indices.get("execution_scope") != "NONE"', "False"
+    ),
+    "orders_nothing_without_a_storage_class": Fault(
+        "dead_write_vars",
+        EFFECTS,
+        "means all of them\n        return VISIBLE_MODES",
+        "\n        return 0",
+    ),
+    "takes_a_bound_for_an_extent": Fault(
+        "dead_write_vars", "analysis/extents.py", "layout_of(deref.pointee).is_whole or", "True or"
+    ),
     "forwards_across_an_atomic": Fault(
         "copy_prop_vars",
         FORWARDING,

@@ -69,6 +69,7 @@ class Program:
         self.shader = Shader()
         self.helpers: list[Function] = []
         self.textures: dict[str, Variable] = {}
+        self.specializable: Variable | None = None  # the buffer with such arrays
         self.weights: dict[Statement, float] = {}
         self.instructions = 0  # in finished functions
         self._names = 0

@@ -245,8 +245,8 @@ def memcpy(frame: Frame) -> None:
     frame.places.append(places.start_of(frame, target.root))
 
 
-def atomic(frame: Frame) -> None:
-    """On a word that was just accessed, or is about to be."""
+def atomic(frame: Frame, semantics: str = "") -> None:
+    """On a word that was just accessed, or is about to be. It is relaxed without `semantics`."""
     choices = frame.choices
     words = [
         (root, path)
@@ -272,6 +272,9 @@ def atomic(frame: Frame) -> None:
     made = frame.build.intrinsic(INTRINSICS[name], place.type, srcs)
     scope = "WORKGROUP" if place.deref.modes == modes.SHARED else "DEVICE"
     made.indices = {"atomic_op": operation, "memory_scope": scope}
+    if semantics:
+        buffers = "global" if frame.program.is_kernel else "ssbo"
+        made.indices.update(mem_semantics=semantics, mem_modes=choices.pick(("none", buffers)))
     frame.places += [place, place]
     if choices.chance(0.7):
         # After a demote the result is undefined, so nothing may depend on it.

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import attrs
+
 from nirpy.ir import INTRINSICS, Value, modes
 from nirpy.ir.control import HALT
 from nirpy.ir.types import VOID_TYPE
 from nirpy.testing.generator import memory, places
-from nirpy.testing.generator.frame import Frame, Place
+from nirpy.testing.generator.frame import Frame, Place, Root
 from nirpy.testing.generator.palette import Path
 from nirpy.testing.generator.results import observe
 from nirpy.testing.generator.values import value_of, word
 
 
-def add_barrier(frame: Frame, waits: bool = True, semantics: str = "ACQ|REL") -> None:
+def add_barrier(
+    frame: Frame, waits: bool = True, semantics: str = "ACQ|REL", orders_buffers: bool = False
+) -> None:
     buffers = "global" if frame.program.is_kernel else "ssbo"
     ordered = "shared" if waits else buffers
-    if waits and frame.choices.chance(0.3):
+    if orders_buffers or (waits and frame.choices.chance(0.3)):
         ordered = f"{buffers}|shared" if buffers == "ssbo" else f"shared|{buffers}"
     frame.build.intrinsic(INTRINSICS["barrier"], VOID_TYPE, []).indices = {
         "execution_scope": "WORKGROUP" if waits else "NONE",
@@ -36,6 +40,47 @@ def barrier(frame: Frame) -> None:
         memory.overwrite(frame, _shared_place(frame, path))
         swap_shared_slots(frame)
     observe(frame, memory.load_from(frame, _shared_place(frame, path)))
+
+
+def _buffers(frame: Frame) -> list[Root]:
+    return [r for r in frame.roots if r.writable and r.deref.modes in (modes.SSBO, modes.GLOBAL)]
+
+
+def ordered_atomic(frame: Frame) -> None:
+    """Between accesses to a buffer. It may name no storage class, as llvm-spirv writes it."""
+    buffers = _buffers(frame)
+    if not buffers:
+        return
+    place = places.descend(frame, places.start_of(frame, frame.choices.pick(buffers)), 0.1)
+    memory.touch(frame, place)
+    memory.atomic(frame, frame.choices.pick(("ACQ", "REL", "ACQ|REL")))
+    if frame.choices.chance(0.5):
+        memory.overwrite(frame, place)
+    observe(frame, memory.load_from(frame, place))
+
+
+def read_before_barrier(frame: Frame) -> None:
+    """Copy from the other invocation's part of a buffer, which it overwrites after a barrier.
+
+    That barrier names only shared memory, as GLSL's does. All invocations must arrive here.
+    """
+    build, invocation = frame.build, frame.invocation
+    slices = [root for root in _buffers(frame) if root.deref.srcs[1:] == [invocation]]
+    if invocation is None or not slices:
+        return
+    own = frame.choices.pick(slices)
+    neighbour = build.op("ixor", invocation, frame.shader.integer(1))
+    assert own.deref.parent is not None
+    theirs = attrs.evolve(own, deref=build.deref_array(own.deref.parent, neighbour))
+    path = places.fixed_path(frame, own.deref.pointee)
+    source, target = (places.follow(frame, places.start_of(frame, r), path) for r in (theirs, own))
+    saved = build.deref_var(frame.function.add_local(frame.program.name("v"), source.type.value))
+    add_barrier(frame, orders_buffers=True)
+    build.copy(saved, source.deref).align = places.promised_alignment(source)
+    add_barrier(frame)
+    observe(frame, frame.remember(build.load(saved)))
+    memory.overwrite(frame, target)
+    add_barrier(frame, orders_buffers=True)
 
 
 def swap_shared_slots(frame: Frame) -> None:

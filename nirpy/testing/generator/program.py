@@ -10,6 +10,7 @@ from nirpy.errors import UsageError
 from nirpy.ir import Decoration, Deref, EntryPoint, Function, Shader, Type, Variable, modes, types
 from nirpy.ir.block_layout import with_layout
 from nirpy.ir.layout import layout_of
+from nirpy.ir.restrict import DECLARED_ALIASED
 from nirpy.ir.ssa import promote_variables
 from nirpy.ir.types import ARRAY, U32, VOID_TYPE, Member
 from nirpy.ir.unreachable import prune_unreachable
@@ -102,16 +103,24 @@ class _Maker:
         elif choices.chance(0.3):
             pushed = self._bind("pushed", self._block("std430", False, 1), modes.PUSH_CONST)
             pushed.descriptor_set = pushed.binding = -1
-        aliased = choices.chance(0.4)
+        aliased = choices.chance(0.5)
         rule = choices.pick(("std430", "std430", "std140"))
         block = self._block(rule, has_bools and not aliased, program.invocations)
         if choices.chance(0.15):
-            self._bind("buffers", types.array(block, 2), modes.SSBO)
-            return
-        for _ in range(2 if aliased else choices.between(1, 2)):
-            buffer = self._bind(program.name("buffer"), block, modes.SSBO)
-            if aliased:
-                buffer.access, buffer.decorations = 0, (Decoration("Aliased"),)
+            buffers = [self._bind("buffers", types.array(block, 2), modes.SSBO)]
+        else:
+            count = 2 if aliased else choices.between(1, 2)
+            buffers = [self._bind(program.name("buffer"), block, modes.SSBO) for _ in range(count)]
+        if aliased:
+            self._let_overlap(buffers)
+
+    def _let_overlap(self, buffers: list[Variable]) -> None:
+        """Front ends seldom say `Aliased`, and a read-only binding may overlap like any other."""
+        decorations = (DECLARED_ALIASED,) if self.choices.chance(0.3) else ()
+        for buffer in buffers:
+            buffer.access, buffer.decorations = 0, decorations
+        if len(buffers) > 1 and self.choices.chance(0.3):
+            buffers[0].access = modes.READ_ONLY
 
     def _variable(self, name: str, type: Type, mode: int) -> Variable:
         variable = Variable(name, type, types.space(mode, self.bits))
@@ -201,6 +210,7 @@ class _Maker:
                 call(frame, helper)
         if frame.shared_slots:
             ordering.barrier(frame)
+            ordering.read_before_barrier(frame)
         if self.program.is_fragment:
             ordering.discard(frame)
         if self.program.stage == "geometry":
@@ -230,16 +240,17 @@ class _Maker:
         return frame
 
     def _add_buffer_roots(self, frame: Frame, buffer: Variable) -> None:
-        build, is_writable = frame.build, buffer.mode == modes.SSBO
+        build, is_storage = frame.build, buffer.mode == modes.SSBO
+        is_writable = is_storage and not buffer.access & modes.READ_ONLY
         derefs = [build.deref_var(buffer)]
         if buffer.type.kind == ARRAY:
             # All invocations must pick the same buffer.
             last = index_below(frame, 2) if frame.invocation is None else self.shader.integer(1)
             derefs = [build.deref_array(derefs[0], i) for i in (self.shader.integer(0), last)]
         for deref in derefs:
-            if is_writable and frame.invocation is not None:
+            if is_storage and frame.invocation is not None:
                 deref = build.deref_array(build.deref_struct(deref, 0), frame.invocation)
-            storage = buffer if buffer.access else "aliased"
+            storage = buffer if buffer.access & modes.RESTRICT else "aliased"
             frame.roots.append(self._root(deref, storage, is_writable))
 
     def _finish(self, frame: Frame) -> None:

@@ -11,6 +11,7 @@ from nirpy.testing.generator import (
     ordering,
     places,
     pointers,
+    specializable,
     textures,
 )
 from nirpy.testing.generator.calls import any_call
@@ -78,6 +79,8 @@ _WEIGHTS: dict[Statement, float] = {
     memory.uninitialized: 0.3,
     pointers.escape: 5,
     ordering.barrier: 3,
+    ordering.ordered_atomic: 2,
+    specializable.copy_array: 2,
     ordering.discard: 6,
     ordering.emit_vertex: 6,
     idioms.lookup_table: 1,
@@ -120,6 +123,7 @@ _STAGES: dict[Statement, tuple[str, ...]] = {
     ordering.emit_vertex: ("geometry",),
     idioms.matrix_column: _VULKAN,
     idioms.access_by_offset: _VULKAN,
+    specializable.copy_array: _VULKAN,
     textures.sample: _VULKAN,
     textures.update_texel: _VULKAN,
 }

@@ -20,7 +20,7 @@ def compute_shader(seed):
         flavour = ("vulkan", "opengl")[seed % 2]
         shader = generate_shader(seed * 100 + attempt, size=250, flavour=flavour)
         has_images = any(v.mode == modes.UNIFORM for v in shader.variables)
-        if shader.entry_points[0].stage == "compute" and not has_images:
+        if shader.entry_points[0].stage == "compute" and not (has_images or shader.declarations):
             return shader
     raise AssertionError("no compute shader among 100")
 
