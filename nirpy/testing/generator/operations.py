@@ -43,7 +43,9 @@ def float_operations(frame: Frame) -> None:
     values = float_operands(frame)
     type = values[0].type
     for name in [choices.pick(_FLOAT) for _ in range(4)]:
-        observe_float(frame, op(name, *_operands(frame, name, values, type)))
+        result = op(name, *_operands(frame, name, values, type))
+        # A clamp of -0.0 may give either zero.
+        observe_float(frame, op("fabs", result) if name == "fsat" else result)
     if choices.chance(0.3):
         # A conversion is defined only for a number that fits.
         name, low = choices.pick((("f2i32", -1000.5), ("f2u32", 0.0)))
