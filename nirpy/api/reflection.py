@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import attrs
 
+from nirpy.analysis.calls import reached_from
+from nirpy.analysis.references import variable_derefs
 from nirpy.api.reading import require_shader
 from nirpy.formats.text import Namer
-from nirpy.ir import Call, Deref, EntryPoint, Function, Shader, Type, Variable, host
+from nirpy.ir import EntryPoint, Function, Shader, Type, Variable, host
 from nirpy.ir import modes as m
 from nirpy.ir import types as t
 from nirpy.ir.layout import layout_of
@@ -160,16 +162,7 @@ def _entry_point(
 
 
 def _used_variables(root: Function) -> set[Variable]:
-    used: set[Variable] = set()
-    pending, seen = [root], {root}
-    while pending:
-        for instr in pending.pop().instructions():
-            if isinstance(instr, Deref) and instr.variable is not None:
-                used.add(instr.variable)
-            elif isinstance(instr, Call) and instr.callee not in seen:
-                seen.add(instr.callee)
-                pending.append(instr.callee)
-    return used
+    return {variable for function in reached_from([root]) for variable in variable_derefs(function)}
 
 
 def _binding(variable: Variable, namer: Namer, layouts: dict[Type, TypeLayout]) -> Binding | None:

@@ -89,3 +89,12 @@ def test_the_builder_promises_only_when_asked(restrict):
     (written,) = nirpy.loads(nirpy.dumps(shader, "spv")).variables
     assert bool(written.access & modes.RESTRICT) == restrict
     assert "volatile" not in nirpy.dumps(shader, "msl")
+
+
+@pytest.mark.parametrize("assumed", [False, True])
+def test_metal_fences_a_texture_that_another_binding_may_have_written(assumed, compiled):
+    body = "imageStore(a, 0, uvec4(1)); imageStore(a, 1, imageLoad(b, 0));"
+    shader = nirpy.load(compiled(IMAGES, body))
+    nirpy.optimize(shader, assume_restrict=assumed)
+    code = nirpy.dumps(shader, "msl")
+    assert ("b.fence();" in code) == ("access::read_write> b" in code) == (not assumed)

@@ -155,6 +155,17 @@ class TestOrdering:
         )
         assert count(text, "store_deref") == stores
 
+    @pytest.mark.parametrize(("semantics", "fences"), [("ACQ|REL", 2), ("NONE", 0)])
+    def test_metal_fences_an_atomic_that_names_no_storage(self, semantics, fences):
+        shader = nirpy.loads(f"""shader: MESA_SHADER_COMPUTE
+            decl_var shared uint turn
+            impl main {{
+                %turn = deref_var &turn
+                @deref_atomic_store (%turn, 1) (mem_semantics={semantics}, mem_modes=none)
+            }}""")
+        code = nirpy.dumps(shader, "msl")
+        assert code.count("atomic_thread_fence(mem_flags::mem_device | ") == fences
+
 
 class TestSpecializableLengths:
     HEAD = """shader: MESA_SHADER_COMPUTE

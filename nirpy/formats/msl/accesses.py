@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirpy.analysis.effects import modes_acquired, modes_released
 from nirpy.formats.msl.emitter import Emitter
 from nirpy.formats.msl.handles import Handle
 from nirpy.formats.msl.places import Place
@@ -32,7 +33,7 @@ from nirpy.ir.instructions import (
     full_mask,
 )
 from nirpy.ir.layout import layout_of, pointer_stride
-from nirpy.ir.modes import SHADER_IN, SYSTEM
+from nirpy.ir.modes import MODES_BY_NAME, SHADER_IN, SYSTEM
 from nirpy.ir.types import ARRAY, FLOAT, INT, STRUCT, UINT, UNSIZED, VECTOR
 from nirpy.ir.values import Value, Variable, constant_int
 
@@ -285,7 +286,12 @@ def _retried_atomic(emitter: Emitter, instr: Intrinsic, address: str, function: 
 
 def _flags(instr: Intrinsic) -> list[str]:
     named = str(instr.indices.get("mem_modes", "")).split("|")
-    return list({flag: None for mode, flag in _MEMORY_FLAGS.items() if mode in named})
+    return _flags_of(sum([MODES_BY_NAME.get(name, 0) for name in set(named)]))
+
+
+def _flags_of(ordered: int) -> list[str]:
+    chosen = [flag for mode, flag in _MEMORY_FLAGS.items() if MODES_BY_NAME[mode] & ordered]
+    return list(dict.fromkeys(chosen))
 
 
 def _flags_text(flags: list[str]) -> str:
@@ -294,6 +300,8 @@ def _flags_text(flags: list[str]) -> str:
 
 def _fence(emitter: Emitter, instr: Intrinsic) -> None:
     flags = _flags(instr)
+    if not flags and instr.indices.get("execution_scope", "NONE") == "NONE":
+        flags = _flags_of(modes_acquired(instr) | modes_released(instr))  # it names no storage
     scope = _THREAD_SCOPES.get(str(instr.indices.get("memory_scope")), "device")
     if flags == ["mem_threadgroup"] and scope == "device":
         scope = "threadgroup"

@@ -53,8 +53,8 @@ def required_passes(shader: Shader) -> str:
                 needed.add("lower_halt")
         if function.is_defined and not JumpPlan(function, c_breaks=True).is_legal:
             needed.add("lower_jumps(c_breaks=1)")
-    both = READ | WRITTEN
-    if any([uses & both == both for uses in TextureUses(shader.functions).uses.values()]):
+    uses = TextureUses(shader.functions).uses.values()
+    if any([use & READ for use in uses]) and any([use & WRITTEN for use in uses]):
         needed.add("lower_texture_fences")
     return ",".join([name for name in _PASSES if name in needed])
 
