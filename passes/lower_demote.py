@@ -8,11 +8,12 @@
 A demoted fragment runs on only so that its neighbours can take derivatives, and nobody sees what
 it writes. So it may be discarded at once if nothing that involves a neighbour can follow.
 Otherwise it sets a flag, skips its writes, and is discarded when the entry point returns.
+A library's demotes stay, since nobody knows what its callers go on to do.
 """
 
 from __future__ import annotations
 
-from nirpy.analysis.calls import callees_first, calls_in, reached_from
+from nirpy.analysis.calls import called_functions, callees_first, calls_in, reached_from
 from nirpy.ir import INTRINSICS, Builder, Call, Function, Instr, Intrinsic, Shader
 from nirpy.ir.control import HALT, UNREACHABLE, Exit
 from nirpy.ir.ops.intrinsics import CONVERGENT
@@ -24,17 +25,19 @@ from nirpy.passes.lower_discard_stores import affected_by_demotes, demotes_in, g
 
 
 def lower_demote(shader: Shader, context: Context) -> bool:
-    roots = [e.function for e in shader.entry_points if demotes_in(reached_from([e.function]))]
-    if not roots or not context.rewrite("discard instead of demoting"):
+    if demotes_in(reached_from([function for function in shader.functions if function.exported])):
         return False
-    _discard_at_once(shader, reached_from(roots))
-    roots = [root for root in roots if demotes_in(reached_from([root]))]
+    if not demotes_in(shader.functions) or not context.rewrite("discard instead of demoting"):
+        return False
+    _discard_at_once(shader)
+    called = called_functions(shader.functions)
+    roots = [f for f in shader.functions if f not in called and demotes_in(reached_from([f]))]
     if roots:
         _discard_at_the_end(shader, roots)
     return True
 
 
-def _discard_at_once(shader: Shader, functions: list[Function]) -> None:
+def _discard_at_once(shader: Shader) -> None:
     order = callees_first(shader)
     last_need: dict[Function, int] = {}  # of those that involve neighbours at all
     for function in order:
@@ -49,7 +52,7 @@ def _discard_at_once(shader: Shader, functions: list[Function]) -> None:
         for call in calls_in(function):
             if function in needed_after_return or earliest_after(function, [call]) <= last:
                 needed_after_return.add(call.callee)
-    for function in functions:
+    for function in order:
         if function not in needed_after_return:
             last = last_need.get(function, -1)
             final = [d for d in demotes_in([function]) if earliest_after(function, [d]) > last]

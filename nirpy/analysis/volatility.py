@@ -13,7 +13,7 @@ from typing import Final, final
 from nirpy.ir.instructions import DEREF_CAST, DEREF_STRUCT, Deref, Intrinsic
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import COHERENT, IMAGE, OTHER, PRIVATE_MODES, VOLATILE
-from nirpy.ir.ops.known import LOAD_DEREF
+from nirpy.ir.ops.known import LOAD_DEREF, STORE_DEREF
 from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import POINTER, TEXTURE
 from nirpy.ir.values import Param, Value, Variable
@@ -38,7 +38,7 @@ class Volatility:
 
     def is_unstable(self, instr: Intrinsic, index: int = 0) -> bool:
         """Must the access through deref source `index` stay as it is?"""
-        return self.of_access(instr, index) != 0
+        return self.of_access(instr, index) != 0 or _rounds(instr)
 
     def of_instruction(self, instr: Intrinsic) -> int:
         """The qualifiers of all the memory that `instr` reads or writes."""
@@ -119,6 +119,16 @@ class Volatility:
                 if lender is not function:
                     found |= held
         return found
+
+
+def _rounds(store: Intrinsic) -> bool:
+    """A shader may use a conversion that has a rounding mode only as the value of such a store."""
+    if store.op is not STORE_DEREF or not store.srcs[1].decorations:
+        return False
+    has_mode = any([d.name == "FPRoundingMode" for d in store.srcs[1].decorations])
+    return (
+        has_mode and store.srcs[1].type.bit_size == 16 and not store.deref().modes & PRIVATE_MODES
+    )
 
 
 def of_variable(variable: Variable) -> int:

@@ -8,6 +8,7 @@ from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.writer.conversions import check_splittable
 from nirpy.formats.spirv.writer.declarations import lanes_id
 from nirpy.formats.spirv.writer.gathers import plan_inserts
+from nirpy.formats.spirv.writer.images import copy_handle
 from nirpy.formats.spirv.writer.operands import lanes_of, use, use_lanes, use_src
 from nirpy.formats.spirv.writer.operations import emit_operation
 from nirpy.formats.spirv.writer.output import V1_4
@@ -36,7 +37,8 @@ def write_structural(values: Values, instr: Alu) -> None:
     elif op is INSERT:
         values.define(instr, type, values.emit(Op.CompositeInsert, type, _insertion(values, instr)))
     elif op is COPY_LOGICAL:
-        values.record(instr, type, use(values, srcs[0], type))
+        if not copy_handle(values, instr):
+            values.record(instr, type, use(values, srcs[0], type))
     elif op is SELECT:
         write_select(values, instr)
     else:

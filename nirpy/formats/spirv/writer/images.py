@@ -6,11 +6,12 @@ from typing import Final
 
 from nirpy.formats.spirv import meanings
 from nirpy.formats.spirv import opcodes as Op
+from nirpy.formats.spirv.writer.blocks import Block
 from nirpy.formats.spirv.writer.declarations import scalar_id
 from nirpy.formats.spirv.writer.operands import use, use_as_is, use_float, use_integer
 from nirpy.formats.spirv.writer.output import unsupported
 from nirpy.formats.spirv.writer.pending import bring_into_scope
-from nirpy.formats.spirv.writer.values import Values, integer_base, with_base
+from nirpy.formats.spirv.writer.values import Result, Values, integer_base, with_base
 from nirpy.ir import types
 from nirpy.ir.instructions import Call, Instr, Intrinsic
 from nirpy.ir.modes import NON_UNIFORM, UNIFORM
@@ -20,7 +21,7 @@ from nirpy.ir.values import DECLARATION, Value
 
 COMBINE_SAMPLER: Final = INTRINSICS["combine_sampler"]
 TEXTURE_OF: Final = INTRINSICS["texture_of"]
-HANDLE_KINDS: Final = (types.TEXTURE, types.SAMPLER, SAMPLED_TEXTURE)
+HANDLE_KINDS: Final = (types.TEXTURE, types.SAMPLER, SAMPLED_TEXTURE, types.OPAQUE)
 _SAMPLING: Final = ("tex", "txb", "txl", "txd", "tg4", "lod")
 _OPCODES: Final = {
     "txf": Op.ImageFetch,
@@ -42,8 +43,9 @@ def use_handle(values: Values, handle: Value) -> int:
         return use_as_is(values, handle)
     if maker.op is COMBINE_SAMPLER:
         ids = [use_handle(values, src) for src in maker.srcs]
-        return _combine(values, maker.type, ids, _is_non_uniform(values, [maker, *maker.srcs]))
-    id = values.handles.get((values.block, maker))
+        return _combine(values, maker.type, ids, result.is_non_uniform)
+    key: tuple[Block, Value, bool] = (values.block, maker, result.is_non_uniform)
+    id = values.handles.get(key)
     if id is None:
         if maker.op is TEXTURE_OF:
             id = values.emit(Op.Image, result.type, [use_handle(values, maker.srcs[0])])
@@ -51,7 +53,7 @@ def use_handle(values: Values, handle: Value) -> int:
             if values.out.suits_wgpu:
                 bring_into_scope(values, maker.srcs[0])
             id = values.emit(Op.Load, result.type, [use_as_is(values, maker.srcs[0])])
-        values.handles[values.block, maker] = id
+        values.handles[key] = id
         values.describe(maker, id, NON_UNIFORM if result.is_non_uniform else 0)
     return id
 
@@ -71,6 +73,18 @@ def defer_handle(values: Values, instr: Intrinsic) -> None:
         result.id = use_handle(values, instr)
 
 
+def copy_handle(values: Values, copy: Instr) -> bool:
+    """A copy of a handle is made where it is used too, and may add NonUniform. False for others."""
+    source = values.result(copy.srcs[0])
+    if source.id or not isinstance(source.value, Intrinsic) or not is_made_at_use(source.value):
+        return False
+    result = values.results[copy] = Result(
+        source.value, source.type, 0, source.block, source.offset
+    )
+    result.is_non_uniform = source.is_non_uniform or copy.flags & NON_UNIFORM != 0
+    return True
+
+
 def _takes_handles(user: Instr) -> bool:
     if not isinstance(user, Intrinsic):
         return isinstance(user, Call)
@@ -82,7 +96,7 @@ def _is_non_uniform(values: Values, parts: list[Value]) -> bool:
 
 
 def _combine(values: Values, type: Type, ids: list[int], is_non_uniform: bool) -> int:
-    key = (values.block, ids[0], ids[1], type)
+    key = (values.block, ids[0], ids[1], type, is_non_uniform)
     found = values.sampled_images.get(key)
     if found is None:
         found = values.sampled_images[key] = values.emit(Op.SampledImage, type, ids)

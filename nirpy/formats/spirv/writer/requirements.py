@@ -5,13 +5,16 @@ from __future__ import annotations
 from typing import Final
 
 from nirpy.analysis.jumps import JumpPlan
+from nirpy.formats.spirv.writer.limits import MAX_NESTING
 from nirpy.formats.spirv.writer.output import has_sized_copies, is_kernel
 from nirpy.formats.spirv.writer.wgpu import may_reach_wgpu
+from nirpy.ir.control import Construct
 from nirpy.ir.instructions import DEREF_WILDCARD, Deref, Intrinsic
 from nirpy.ir.ops.known import INTRINSICS, MEMCPY_DEREF
 from nirpy.ir.shader import Shader
 from nirpy.ir.values import DEREF, IF, INTRINSIC
 
+_DEEP: Final = MAX_NESTING - 16  # the other lowerings add levels
 _DEMOTES: Final = (INTRINSICS["demote"], INTRINSICS["demote_if"])
 _HELPER_TEST: Final = INTRINSICS["is_helper_invocation"]
 _BY_OFFSET: Final = {
@@ -28,11 +31,11 @@ def required_passes(shader: Shader, has_demote: bool = False) -> str:
     """
     is_structured = not is_kernel(shader)
     switch_breaks = not may_reach_wgpu(shader)
-    memcpy = offsets = wildcards = jumps = demotes = False
+    memcpy = offsets = wildcards = jumps = demotes = is_deep = False
     # SPIR-V that demotes has declared the capability, and a helper test needs it in any case.
     has_demote = has_demote or any([fact.name == "Version" for fact in shader.preamble])
     for function in shader.functions:
-        constructs = 0
+        constructs = depth = 0
         for instr in function.instructions():
             kind = instr.kind
             if kind == DEREF and isinstance(instr, Deref):
@@ -42,15 +45,20 @@ def required_passes(shader: Shader, has_demote: bool = False) -> str:
                 offsets = offsets or instr.op in _BY_OFFSET
                 demotes = demotes or instr.op in _DEMOTES
                 has_demote = has_demote or instr.op is _HELPER_TEST
-            elif kind > IF:
-                constructs += 1
+            elif kind >= IF:
+                constructs += kind > IF
+                if isinstance(instr, Construct):
+                    depth += 1
+                    is_deep = is_deep or depth > _DEEP
+                elif instr.body is not None and instr.body.following is None:
+                    depth -= 1
         if is_structured and constructs > 1 and not jumps:
             jumps = not JumpPlan(function, switch_breaks=switch_breaks).is_legal
     passes = ["lower_memcpy"] if memcpy and not has_sized_copies(shader) else []
     passes += ["lower_var_copies"] if wildcards else []
     passes += ["raise_buffer_access"] if offsets else []
-    if demotes and not has_demote:
-        passes.append("lower_demote")
-        jumps = True  # the code that it removes may have made a jump expressible
-    passes += [f"lower_jumps(switch_breaks={int(switch_breaks)})"] if jumps else []
+    reshaping = ["lower_demote"] if demotes and not has_demote else []
+    reshaping += ["flatten_else_if(length=8)"] if is_deep and is_structured else []
+    passes += reshaping
+    passes += [f"lower_jumps(switch_breaks={int(switch_breaks)})"] if jumps or reshaping else []
     return ",".join(passes)

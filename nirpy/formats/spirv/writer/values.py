@@ -65,8 +65,8 @@ class Values:
         self.globals_used: dict[Variable, None] = {}
         self.callees: dict[Function, None] = {}
         self.start = Result(Undef(VOID_TYPE), VOID_TYPE, 0, self.entry, 0)  # before all code
-        self.handles: dict[tuple[Block, Value], int] = {}  # as loaded in each block
-        self.sampled_images: dict[tuple[Block, int, int, Type], int] = {}
+        self.handles: dict[tuple[Block, Value, bool], int] = {}  # as loaded in each block
+        self.sampled_images: dict[tuple[Block, int, int, Type, bool], int] = {}
         self.last_late = 0  # the newest id from `emit_after`
 
     def result(self, value: Value) -> Result:

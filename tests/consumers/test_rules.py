@@ -1,0 +1,136 @@
+"""nirpy keeps the rules that spirv-val does not check."""
+
+from pathlib import Path
+
+import pytest
+
+from .outputs import both_outputs, corpus_modules, generated_modules
+from .rules import Module, dynamic_accesses, newly_broken, violations
+
+EXAMPLES = Path(__file__).parents[2] / "examples/shaders"
+HEAD = """#version 460
+#extension GL_EXT_nonuniform_qualifier : require
+#extension GL_EXT_samplerless_texture_functions : require
+#extension GL_EXT_shader_16bit_storage : require
+#extension GL_EXT_shader_8bit_storage : require
+#extension GL_EXT_ray_query : require
+layout(binding = 0) uniform sampler2D picture;
+layout(binding = 1) uniform texture2D plain;
+layout(binding = 2) uniform sampler filtering;
+layout(binding = 3, r32ui) uniform uimage2D counts;
+layout(binding = 4) uniform sampler2D pictures[];
+layout(binding = 5) uniform texture2D plains[];
+layout(binding = 6) buffer Data { vec4 v; uint n; float f[]; } data[];
+layout(binding = 7) buffer Small { float16_t h[4]; f16vec2 pair; uint8_t b[4]; } small;
+layout(binding = 8) uniform accelerationStructureEXT scene;
+layout(binding = 9, r32ui) uniform uimage2D many[];
+layout(location = 0) in vec2 uv;
+layout(location = 1) flat in int k;
+layout(location = 0) out vec4 c;
+vec4 tap(sampler2D s) { if (uv.x > 2) return texture(s, uv.yx); return texture(s, uv); }
+bool hits(float t) {
+    rayQueryEXT q; rayQueryInitializeEXT(q, scene, 0, 255, vec3(0), t, vec3(1), 9);
+    return rayQueryProceedEXT(q);
+}
+"""
+BODIES = [
+    "c = texture(picture, uv); if (k > 0) c += textureLod(picture, uv.yx, 1);",
+    "c = texture(sampler2D(plain, filtering), uv);"
+    "for (int i = 0; i < k; i++) c += textureLod(sampler2D(plain, filtering), c.xy, 0);",
+    "ivec2 s = textureSize(picture, 0); c = vec4(s, s); if (k > 0) c += texelFetch(picture, s, 1);",
+    "c = vec4(imageLoad(counts, ivec2(0))); if (k > 0) imageStore(counts, ivec2(k), uvec4(1));",
+    "c = tap(picture) + tap(picture);",
+    "for (;;) { c = textureLod(pictures[k], c.xy, 0); if (c.x > 1) break; }"
+    "c += textureLod(pictures[k], c.zw, 0);",
+    "c = vec4(hits(0)); if (k > 0) c.x = float(hits(1));",
+    "c = texture(pictures[nonuniformEXT(k)], uv);"
+    "if (k > 0) c += textureLod(pictures[nonuniformEXT(k)], uv, 1);",
+    "c = texture(nonuniformEXT(sampler2D(plains[nonuniformEXT(k)], filtering)), uv);"
+    "if (k > 0) c += texelFetch(plains[nonuniformEXT(k)], ivec2(k), 0);",
+    "c = texture(nonuniformEXT(sampler2D(plains[k], filtering)), uv);"
+    "if (k > 0) c += texelFetch(plains[nonuniformEXT(k)], ivec2(k), 0);",
+    "for (int i = 0; i < 3; i++) c += texelFetch(pictures[nonuniformEXT(k + i)], ivec2(k), 0);",
+    "int i = k + 1; c = vec4(i); data[nonuniformEXT(k + 1)].v.y = 2; data[nonuniformEXT(i)].f[i]++;"
+    "atomicAdd(data[nonuniformEXT(i)].n, 1); c += data[nonuniformEXT(i)].v;",
+    "nonuniformEXT int i = k; if (uv.x > 0) i = 2; c = data[i].v + texture(pictures[i], uv);",
+    "imageAtomicAdd(many[nonuniformEXT(k)], ivec2(0), 1);"
+    "if (k > 0) c = vec4(imageLoad(many[nonuniformEXT(k)], ivec2(k)));",
+    "small.h[0] = float16_t(uv.x); if (k > 0) small.h[0] = float16_t(uv.y);"
+    "c = vec4(float(small.h[0]));",
+    "small.pair = f16vec2(uv); small.h[1] = float16_t(2.0); small.b[0] = uint8_t(3);"
+    "c = vec4(float(small.pair.y), float(small.h[1]), uint(small.b[0]), 1);",
+    "float t = 1.0; int n = 7; small.h[k] = float16_t(t); small.b[k] = uint8_t(n);",
+]
+# A module that breaks each rule, in the least text that shows it.
+TYPES = """
+OpCapability Shader
+%f = OpTypeFloat 32
+%h = OpTypeFloat 16
+%m = OpTypeMatrix %f 2
+%image = OpTypeImage %f 2D 0 0 0 1 Unknown
+%pi = OpTypePointer UniformConstant %image
+%pm = OpTypePointer StorageBuffer %m
+%physical = OpTypePointer PhysicalStorageBuffer %m
+%texture = OpVariable %pi UniformConstant
+%buffer = OpVariable %pm StorageBuffer
+%first = OpLabel
+%t = OpLoad %image %texture
+"""
+VARIABLE = "OpCapability VariablePointers\n%p = OpSelect %pm %c %buffer %buffer\n"
+BROKEN = {
+    "a handle is chosen": "%s = OpSelect %image %c %t %t",
+    "a handle is used in another block": "%second = OpLabel\n%n = OpImageQueryLevels %f %t",
+    "a logical pointer is chosen": "%p = OpPhi %pm %buffer %first",
+    "a variable pointer reaches a matrix": VARIABLE,
+    "a variable pointer has a length": VARIABLE + "%n = OpArrayLength %f %p 0",
+    "a physical pointer to a matrix leaves its struct": (
+        "%p = OpConvertUToPtr %physical %n\n%v = OpLoad %m %p"
+    ),
+    "a storage-only type is computed with": "%v = OpLoad %h %buffer\n%w = OpFAdd %h %v %v",
+}
+
+
+def check(tools, module, name=""):
+    before = tools.disassemble(module)
+    for output in both_outputs(module):
+        assert not newly_broken(before, tools.disassemble(output)), name
+
+
+@pytest.mark.parametrize("rule", BROKEN)
+def test_the_checker_notices(rule):
+    assert not violations(Module(TYPES))
+    assert rule in violations(Module(TYPES + BROKEN[rule]))
+
+
+def test_the_checker_notices_a_lost_non_uniform_decoration(tools):
+    text = tools.disassemble(
+        tools.glslang(f"{HEAD}void main() {{ {BODIES[7]} }}", "frag", "vulkan1.2")
+    )
+    assert list(dynamic_accesses(Module(text)).values()) == [{True}]
+    lost = text.replace(" NonUniform\n", " RelaxedPrecision\n")
+    assert newly_broken(text, lost) == {"an access is no longer NonUniform"}
+
+
+@pytest.mark.parametrize("body", BODIES)
+def test_handles_descriptors_and_small_types(body, tools):
+    module = tools.glslang(f"{HEAD}void main() {{ {body} }}", "frag", "vulkan1.2")
+    assert not violations(Module(tools.disassemble(module)))
+    check(tools, module)
+    tools.through(module, "O", "vulkan1.2")
+
+
+def test_example_shaders(tools):
+    for path in EXAMPLES.glob("*.frag"):
+        check(tools, tools.glslang(path.read_text(), "frag"), path.name)
+
+
+def test_generated_programs(tools):
+    for module in generated_modules("vulkan", 12):
+        assert not violations(Module(tools.disassemble(module)))
+        check(tools, module)
+
+
+def test_corpus(shared, tools):
+    for path, _ in corpus_modules(shared, kernels=False):
+        if "spirv-cross" in path.parent.name:
+            check(tools, path.read_bytes(), path.name)

@@ -1,0 +1,127 @@
+"""wgpu takes nirpy's output where it takes the input, and computes the same from it."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import nirpy
+
+from .outputs import both_outputs, corpus_modules, generated_modules, written
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+BUFFERS = "".join(
+    f"@group(0) @binding({binding}) var<storage, read_write> {name}: array<{type}>;\n"
+    for binding, (name, type) in enumerate([("b", "u32"), ("si", "i32"), ("f", "f32")])
+)
+TEXTURE = "@group(1) @binding(0) var t: texture_2d<f32>; @group(1) @binding(1) var s: sampler;"
+LINES = Path(__file__).with_name("wgsl_statements.txt").read_text().splitlines()
+PROBES = {str(number): line for number, line in enumerate(LINES, 1) if line[:1] not in "#"}
+# wgpu aborts on a pipeline from any SPIR-V with the first, and from WGSL with the second.
+CANNOT_RUN = ("atomicCompareExchangeWeak", "bump(&t[i])")
+# These have what docs/spirv.md lists as beyond wgpu's reader.
+BEYOND_WGPU = {"bounds-check-image-restrict", "bounds-check-image-rzsw", "image", "interface"}
+# An array's index leaves a loop, and wgpu then wants a feature for indices that are not uniform.
+BEYOND_WGPU |= {"noopt-complex-opaque-handle-reuse-in-loop.asm.frag"}
+
+
+def program(probe):
+    declarations, _, body = probe.replace("$texture", TEXTURE).rpartition(" :: ")
+    head = "@compute @workgroup_size(1) fn main()"
+    if body.startswith("frag "):
+        head = "@fragment fn main(@location(0) p: vec4f) -> @location(0) vec4f"
+    given = "let u = b[30] % 8u; let i = si[30] & 7; let x = f[30];"
+    return f"{declarations}\n{BUFFERS}{head} {{\n{given}\n{body.removeprefix('frag ')}\n}}"
+
+
+def count_accepted(naga, inputs):
+    """Check the outputs of each of the named inputs that wgpu takes, and say how many those are."""
+    accepted = {name: code for name, code in inputs.items() if not naga.refusal(code)}
+    refusals = {
+        name: message
+        for name, code in accepted.items()
+        for output in both_outputs(code)
+        if (message := naga.refusal(output))
+    }
+    assert refusals.keys() == BEYOND_WGPU & accepted.keys(), refusals
+    return len(accepted)
+
+
+@pytest.mark.parametrize("line", PROBES)
+def test_wgsl_statement(line, naga, webgpu, make_job, tools):
+    probe = PROBES[line]
+    source = program(probe.removeprefix("! "))
+    assert not naga.refusal(source)
+    outputs = both_outputs(source)
+    for output in outputs:
+        assert not tools.complaint(output, "vulkan1.1")
+        assert bool(naga.refusal(output)) == probe.startswith("! "), naga.refusal(output)
+    if not re.search("^! |frag |override", probe) and not any(t in probe for t in CANNOT_RUN):
+        job = make_job(source, "main", workgroups=1, seed=int(line))
+        job.assert_same(webgpu.run(source, job), webgpu.run(outputs[-1], job))
+
+
+def test_wgsl_examples(naga):
+    inputs = {path.stem: path.read_text() for path in EXAMPLES.glob("wgsl/*.wgsl")}
+    assert count_accepted(naga, inputs) == len(inputs)
+
+
+def test_wgsl_corpus(shared, naga):
+    inputs = {path.stem: path.read_text() for path in shared.glob("corpus/wgsl/*.wgsl")}
+    has_entry = re.compile("@(compute|vertex|fragment)").search
+    chosen = {name: text for name, text in inputs.items() if has_entry(text)}
+    assert count_accepted(naga, {n: t for n, t in chosen.items() if "overrides" not in n}) > 40
+
+
+def test_spirv_corpus(shared, naga):
+    inputs = {path.stem: path.read_bytes() for path, _ in corpus_modules(shared, kernels=False)}
+    assert count_accepted(naga, inputs) > 300
+
+
+def test_glsl_examples(naga, tools):
+    paths = [path for path in EXAMPLES.glob("shaders/*") if path.suffix in (".comp", ".vert")]
+    inputs = {path.name: tools.glslang(path.read_text(), path.suffix[1:]) for path in paths}
+    assert count_accepted(naga, inputs) >= 2
+
+
+def test_generated_programs(naga):
+    assert count_accepted(naga, dict(enumerate(generated_modules("vulkan", 60, size=40)))) >= 5
+
+
+def test_loops_in_a_row(naga, tools):
+    source = """#version 450
+        layout(binding = 0) buffer B { uint n, v[]; };
+        void main() {
+            uint count = n;
+            for (uint i = 0; i < count; i++) v[i] = i;
+            for (uint i = 0; i < count; i++) v[i + 9] = i;
+        }"""
+    assert count_accepted(naga, {"loops": tools.glslang(source)}) == 1
+
+
+@pytest.mark.parametrize(
+    ("declaration", "value"),
+    [
+        ("layout(binding = 1) uniform sampler2D t;", "int(textureLod(t, vec2(0), 0).x)"),
+        ("layout(constant_id = 0) const int n = 1;", "n * 3"),
+        ("layout(binding = 1) buffer S { int8_t small; };", "int(small)"),
+        (
+            "layout(buffer_reference) buffer R { int v; }; layout(binding = 1) buffer P { R r; };",
+            "r.v",
+        ),
+    ],
+)
+def test_a_module_that_wgpu_refuses_is_not_reshaped_for_it(declaration, value, naga, tools):
+    source = f"""#version 450
+        #extension GL_EXT_shader_8bit_storage : require
+        #extension GL_EXT_buffer_reference : require
+        layout(binding = 0) buffer B {{ int a; float far; }}; {declaration}
+        void main() {{ a = {value}; far = 1.0 / 0.0; }}"""
+    module = tools.glslang(source, env="vulkan1.2")
+    assert naga.refusal(tools.glslang(source.replace("1.0 / 0.0", "1.0"), env="vulkan1.2"))
+    assert "OpBitcast" not in tools.disassemble(written(module))
+
+
+def test_an_unknown_environment_is_refused():
+    with pytest.raises(nirpy.UsageError, match="no environment 'vulkan9'"):
+        nirpy.SpirvOptions(target_env="vulkan9")
