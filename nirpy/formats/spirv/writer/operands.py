@@ -234,12 +234,16 @@ def _access_chain(values: Values, place: Result, deref: Deref, type: Type) -> in
 def _index(values: Values, index: Value, parent: Deref) -> int:
     """A negative constant is as far out of bounds as a large one, which the validator takes."""
     known = constant_int(values.result(index).value)
+    length = parent.pointee.part_count
     if known is not None and known < 0 and not values.out.is_kernel:
-        length = parent.pointee.part_count
-        return index_id(values.out, length if 0 < length < _LAST_INDEX else _LAST_INDEX)
-    if known is not None and known >= 0 and index.type.bit_size == 32:
-        return index_id(values.out, known)
-    return use_integer(values, index)
+        known = length if 0 < length < _LAST_INDEX else _LAST_INDEX
+    elif known is None or known < 0 or index.type.bit_size != 32:
+        return use_integer(values, index)
+    if values.out.suits_wgpu and 0 < length <= known and parent.pointee.length_spec is None:
+        # wgpu refuses a constant that is out of bounds, even in code that never runs.
+        ids = [scalar_id(values.out, types.U32, number) for number in (known, 0)]
+        return values.emit_after(values.start, Op.IAdd, types.U32, ids)
+    return index_id(values.out, known)
 
 
 def has_odd_stride(values: Values, deref: Deref) -> bool:

@@ -12,7 +12,8 @@ from nirpy.formats.spirv.writer.output import unsupported
 from nirpy.formats.spirv.writer.pending import borrow
 from nirpy.formats.spirv.writer.values import Values
 from nirpy.ir import modes
-from nirpy.ir.instructions import Intrinsic
+from nirpy.ir.instructions import Alu, Intrinsic
+from nirpy.ir.ops.known import MOV
 from nirpy.ir.types import B1, FLOAT, U32, Type
 from nirpy.ir.values import constant_int
 
@@ -114,9 +115,17 @@ def write_atomic(values: Values, atomic: Intrinsic) -> None:
     if out.is_foreign:
         _infer_atomic(values, opcode, type)
     id = values.emit(opcode, type, ids + operands)
-    if opcode == Op.AtomicCompareExchange and out.is_foreign and out.suits_wgpu:
-        id = _copy(values, type, id) if atomic.use_count else id
+    if opcode == Op.AtomicCompareExchange and out.suits_wgpu and _is_passed_on(atomic):
+        id = _copy(values, type, id)
     values.define(atomic, type, id)
+
+
+def _is_passed_on(atomic: Intrinsic) -> bool:
+    """Does anything use the result but arithmetic in the same construct?"""
+    for user in atomic.users():
+        if not isinstance(user, Alu) or user.op is MOV or user.body is not atomic.body:
+            return True
+    return False
 
 
 def _copy(values: Values, type: Type, id: int) -> int:

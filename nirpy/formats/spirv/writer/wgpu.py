@@ -39,7 +39,7 @@ _OPERAND_BASES: Final = {
 }
 # For these it casts the operands to the type of the result, or has only one type of result.
 RESULT_BASES: Final = {
-    **_each(INT, "idiv irem f2i16 f2i32 f2i64"),
+    **_each(INT, "ineg idiv irem f2i16 f2i32 f2i64"),
     **_each(UINT, "pack_half_2x16 pack_unorm_2x16 pack_snorm_2x16 pack_unorm_4x8 pack_snorm_4x8"),
 }
 # And it gives these the type of their first operand, whatever the module says.
