@@ -6,11 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import ROOT, give_up
+from tests.support.spirv_tools import Tools
+
 
 @pytest.fixture(scope="session")
 def shared():
     """The folder of corpora and peer tools beside the checkout, which is not part of it."""
-    folder = Path(os.environ.get("NIRPY_SHARED", Path(__file__).parents[2] / "shared"))
+    folder = Path(os.environ.get("NIRPY_SHARED", ROOT.parent / "shared"))
     if not (folder / "corpus").is_dir():
         pytest.skip("there is no ../shared")
     return folder
@@ -18,16 +21,35 @@ def shared():
 
 @pytest.fixture(scope="session")
 def program():
-    """Find an outside program by any of its names. CI installs them all, so there none may lack."""
+    """Find an outside program by any of its names."""
 
     def find(*names):
         for name in names:
             if path := shutil.which(name):
                 return path
-        give_up = pytest.fail if os.environ.get("NIRPY_REQUIRE_PROGRAMS") else pytest.skip
         give_up(f"{names[0]} is not installed")
 
     return find
+
+
+@pytest.fixture(scope="session")
+def tools(program, tmp_path_factory):
+    return Tools(program, tmp_path_factory.mktemp("spirv"))
+
+
+@pytest.fixture(scope="session")
+def make_job():
+    pytest.importorskip("numpy")
+    from tests.support.webgpu import make_job
+
+    return make_job
+
+
+@pytest.fixture(scope="session")
+def webgpu(make_job):
+    from tests.support.webgpu import connect
+
+    return connect()
 
 
 @pytest.fixture

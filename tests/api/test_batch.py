@@ -2,14 +2,12 @@ import itertools
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from multiprocessing import get_context
-from pathlib import Path
 
 import pytest
 
 import nirpy
+from tests.support import EXAMPLES, VLOAD2
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
-VLOAD2 = EXAMPLES / "vload2.nir"
 INVALID = (
     b"decl_var ssbo uint a\nimpl main {\n%p = deref_var &a\n@store_deref (%p, 1) (wrmask=xy)\n}"
 )

@@ -3,14 +3,13 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 import nirpy
 from nirpy.limits import MAX_CONTROL_DEPTH
+from tests.support import EXAMPLES
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 VLOAD2 = (EXAMPLES / "vload2.nir").read_text()
 WGSL = """@group(0) @binding(0) var<storage, read_write> n: u32;
 @compute @workgroup_size(1) fn main() { n = 3; }

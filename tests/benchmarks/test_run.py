@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 import nirpy
+from tests.support import ROOT
 
-FOLDER = Path(__file__).parents[2] / "benchmarks"
+FOLDER = ROOT / "benchmarks"
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks need Linux")
 
@@ -31,7 +32,7 @@ def test_without_the_peers_it_says_what_it_skips(tmp_path):
     assert skipped.startswith("quality: there is no") and "measure_spirv_opt.py" in skipped
 
 
-def test_buffer_loads_are_counted_apart_from_other_loads(shared, program, tmp_path):
+def test_buffer_loads_are_counted_apart_from_other_loads(shared, tools):
     source = """
         #version 450
         layout(binding = 0) buffer Data { uint data[]; };
@@ -39,9 +40,6 @@ def test_buffer_loads_are_counted_apart_from_other_loads(shared, program, tmp_pa
         layout(push_constant) uniform Bias { uint bias; };
         void main() { uint id = gl_LocalInvocationIndex; data[id] = data[id] * scale + bias; }
     """
-    module = tmp_path / "shader.spv"
-    compiler = [program("glslang", "glslangValidator"), "-V", "--stdin", "-S", "comp"]
-    subprocess.run([*compiler, "-o", module], input=source, text=True, check=True)
     script = "import quality, sys; print(quality.count_buffer_loads(sys.stdin.buffer.read()))"
     command = [sys.executable, "-c", script]
-    assert subprocess.check_output(command, cwd=FOLDER, input=module.read_bytes()) == b"3\n"
+    assert subprocess.check_output(command, cwd=FOLDER, input=tools.glslang(source)) == b"3\n"

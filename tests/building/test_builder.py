@@ -1,7 +1,6 @@
 """What the builder makes computes the right values, and is valid SPIR-V before and after -O."""
 
 import struct
-import subprocess
 
 import pytest
 
@@ -21,13 +20,12 @@ def words(*numbers):
 
 
 @pytest.fixture
-def forms(program):
+def forms(tools):
     """A shader as built, and as read from SPIR-V with and without -O."""
 
     def written(shader):
         module = nirpy.dumps(shader, "spv")
-        validator = [program("spirv-val"), "--target-env", "vulkan1.1", "-"]
-        subprocess.run(validator, input=module, check=True)
+        tools.validate(module)
         return nirpy.loads(module)
 
     def of(builder):
@@ -156,7 +154,7 @@ def operand(b, vector, port, width):
 
 
 @pytest.mark.parametrize("width", [1, 3])
-def test_each_operation_is_refused_or_gives_valid_spirv(width, program):
+def test_each_operation_is_refused_or_gives_valid_spirv(width, tools):
     b, refused = ShaderBuilder(), set()
     source = b.buffer("source", types.resized(U32, 4), binding=0)
     with b.entry_point():
@@ -169,5 +167,4 @@ def test_each_operation_is_refused_or_gives_valid_spirv(width, program):
                 except nirpy.UsageError:
                     refused.add(name)
     assert refused <= {"b32csel", "vector_extract", "vector_insert"}
-    validator = [program("spirv-val"), "--target-env", "vulkan1.1", "-"]
-    subprocess.run(validator, input=nirpy.dumps(b.finish(), "spv"), check=True)
+    tools.validate(nirpy.dumps(b.finish(), "spv"))

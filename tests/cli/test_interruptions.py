@@ -6,15 +6,14 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
 from nirpy.api.files import write_file
+from tests.support import VLOAD2
 
 resource = pytest.importorskip("resource")
 
-VLOAD2 = Path(__file__).parents[2] / "examples" / "vload2.nir"
 STALLING = """
 import pathlib, time, nirpy
 

@@ -1,13 +1,11 @@
 import os
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
 import nirpy
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
+from tests.support import EXAMPLES
 
 
 @pytest.fixture

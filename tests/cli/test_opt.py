@@ -2,15 +2,12 @@ import json
 import os
 import re
 import shlex
-import subprocess
-from pathlib import Path
 
 import pytest
 
 import nirpy
+from tests.support import EXAMPLES, VLOAD2
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
-VLOAD2 = EXAMPLES / "vload2.nir"
 BLUR = EXAMPLES / "wgsl" / "blur.wgsl"
 INVALID = """shader: MESA_SHADER_COMPUTE
 decl_var ssbo uint a
@@ -57,14 +54,14 @@ def test_the_format_comes_from_emit_or_the_suffix(cli, tmp_path, module):
     assert piped[:4] == module[:4] and len(piped) < len(module)
 
 
-def test_a_build_scripts_spirv_opt_line_works(cli, tmp_path, module, program):
+def test_a_build_scripts_spirv_opt_line_works(cli, tmp_path, module, tools):
     target = tmp_path / "shader.bin"
     target.write_bytes(module)
     flags = "--target-env=vulkan1.3 --strip-debug --skip-validation --preserve-bindings "
     flags += "--preserve-interface --preserve-spec-constants --scalar-block-layout"
     cli("opt", "-Os", *flags.split(), target, "-o", target)
-    subprocess.run([program("spirv-val"), "--target-env", "vulkan1.3", target], check=True)
-    text = subprocess.check_output([program("spirv-dis"), target], text=True)
+    tools.validate(target.read_bytes(), "vulkan1.3")
+    text = tools.disassemble(target.read_bytes())
     assert not re.search(r"Op(Name|MemberName|Line|String|Source)\b", text)
     assert text.count(" Binding ") == len(nirpy.reflect(nirpy.loads(module)).bindings)
 

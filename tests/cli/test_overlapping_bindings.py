@@ -1,7 +1,5 @@
 """Bindings may overlap unless the source or the user says otherwise, in every way in."""
 
-import subprocess
-
 import pytest
 
 import nirpy
@@ -31,12 +29,10 @@ layout(buffer_reference) buffer P { uint x; }; layout(push_constant) uniform C {
 
 
 @pytest.fixture
-def compiled(program, tmp_path):
+def compiled(tmp_path, tools):
     def compile(declarations, body):
-        source, module = tmp_path / "in.comp", tmp_path / "in.spv"
-        source.write_text(SOURCE % (declarations, body))
-        command = [program("glslang"), "-V", "--target-env", "vulkan1.2", source, "-o", module]
-        subprocess.run(command, check=True, capture_output=True)
+        module = tmp_path / "in.spv"
+        module.write_bytes(tools.glslang(SOURCE % (declarations, body), env="vulkan1.2"))
         return str(module)
 
     return compile

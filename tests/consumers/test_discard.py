@@ -5,8 +5,7 @@ import pytest
 
 import nirpy
 from nirpy.testing import run_checked
-
-from .outputs import both_outputs, written
+from tests.support.outputs import both_outputs, written
 
 SIDE = 4
 HEAD = """

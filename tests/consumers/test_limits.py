@@ -5,8 +5,7 @@ import pytest
 import nirpy
 from nirpy.interp import run_cases
 from nirpy.ir import Builder
-
-from .outputs import both_outputs, written
+from tests.support.outputs import both_outputs, written
 
 BUFFER = "@group(0) @binding(0) var<storage, read_write> b: array<u32>;"
 

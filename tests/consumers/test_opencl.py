@@ -4,16 +4,15 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 import nirpy
 from nirpy.interp import execute
+from tests.support import ROOT, native_c
+from tests.support.outputs import both_outputs, corpus_modules, generated_modules
 
-from .outputs import both_outputs, corpus_modules, generated_modules
-
-RUNNER = Path(__file__).parents[2] / "benchmarks/pocl_cases.py"
+RUNNER = ROOT / "benchmarks/pocl_cases.py"
 AS_KERNELS = ["-w", "-fno-strict-aliasing", "-cl-std=CL1.2", "-D__OPENCL_VERSION__=120"]
 VECTORS = """
 kernel void k(global uint *g) {
@@ -86,7 +85,7 @@ def test_the_translator_reads_generated_programs(translate):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_translator_reads_generated_c(seed, native_c, tools, translate):
+def test_the_translator_reads_generated_c(seed, tools, translate):
     module = tools.clang(
         native_c.source_of(seed), [*native_c.LEVELS[seed % 2].split(), *AS_KERNELS]
     )
@@ -94,7 +93,7 @@ def test_the_translator_reads_generated_c(seed, native_c, tools, translate):
         assert not translate(output)
 
 
-def test_pocl_runs_vectors_made_from_vectors_and_generated_c(native_c, tools, pocl, tmp_path):
+def test_pocl_runs_vectors_made_from_vectors_and_generated_c(tools, pocl, tmp_path):
     options = [*native_c.LEVELS[1].split(), *AS_KERNELS]
     paths = [
         write_case(tmp_path / "vectors.json", tools.clang(VECTORS, options), "k"),

@@ -1,13 +1,13 @@
 """nirpy keeps the rules that spirv-val does not check."""
 
-from pathlib import Path
-
 import pytest
 
-from .outputs import both_outputs, corpus_modules, generated_modules
+from tests.support import ROOT
+from tests.support.outputs import both_outputs, corpus_modules, generated_modules
+
 from .rules import Module, dynamic_accesses, newly_broken, violations
 
-EXAMPLES = Path(__file__).parents[2] / "examples/shaders"
+EXAMPLES = ROOT / "examples/shaders"
 HEAD = """#version 460
 #extension GL_EXT_nonuniform_qualifier : require
 #extension GL_EXT_samplerless_texture_functions : require

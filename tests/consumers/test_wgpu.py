@@ -6,10 +6,9 @@ from pathlib import Path
 import pytest
 
 import nirpy
+from tests.support import EXAMPLES
+from tests.support.outputs import both_outputs, corpus_modules, generated_modules, written
 
-from .outputs import both_outputs, corpus_modules, generated_modules, written
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
 BUFFERS = "".join(
     f"@group(0) @binding({binding}) var<storage, read_write> {name}: array<{type}>;\n"
     for binding, (name, type) in enumerate([("b", "u32"), ("si", "i32"), ("f", "f32")])

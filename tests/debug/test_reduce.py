@@ -22,9 +22,9 @@ from nirpy.debug.reduce_failure import reduce
 from nirpy.ir import Alu, Const, Deref, Intrinsic
 from nirpy.testing import generate_shader
 from nirpy.validate import validate_shader
+from tests.support import EXAMPLES, VLOAD2
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
-VLOAD2, FAULTY, FFT = (EXAMPLES / n for n in ("vload2.nir", "forward_2019.py", "wgsl/fft.wgsl"))
+FAULTY, FFT = EXAMPLES / "forward_2019.py", EXAMPLES / "wgsl/fft.wgsl"
 
 
 def instructions(shader):
@@ -63,13 +63,11 @@ def test_uncalled_function_that_fails_is_kept_alone():
     assert [function.name for function in small.functions] == ["f1", "main"]
 
 
-def test_narrowed_interface_block_is_valid_spirv(program, tmp_path):
-    path = tmp_path / "shader.spv"
-    compiler = program("glslang", "glslangValidator")
-    subprocess.run([compiler, "-V", EXAMPLES / "shaders/ocean.vert", "-o", path], check=True)
-    small = reduce_shader(nirpy.load(path), lambda shader: "->gl_Position" in nirpy.dumps(shader))
+def test_narrowed_interface_block_is_valid_spirv(tools):
+    whole = nirpy.loads(tools.glslang((EXAMPLES / "shaders/ocean.vert").read_text(), "vert"))
+    small = reduce_shader(whole, lambda shader: "->gl_Position" in nirpy.dumps(shader))
     assert "PointSize" not in nirpy.dumps(small)
-    subprocess.run([program("spirv-val"), "-"], input=nirpy.dumps(small, "spv"), check=True)
+    tools.validate(nirpy.dumps(small, "spv"))
 
 
 def test_no_constant_stands_in_for_an_address():
@@ -154,7 +152,7 @@ def script(tmp_path, body):
     return shlex.join(["sh", str(path)])
 
 
-def test_command_gets_spirv_and_keeps_its_status(cli, program, tmp_path):
+def test_command_gets_spirv_and_keeps_its_status(cli, program, tmp_path, tools):
     nirpy.dump(nirpy.load(FFT), tmp_path / "big.spv")
     body = f"""{shlex.quote(program("spirv-dis"))} "$1" > text || exit 9
         grep -q ' Sin ' text && exit 5
@@ -162,7 +160,7 @@ def test_command_gets_spirv_and_keeps_its_status(cli, program, tmp_path):
     done = cli("reduce", "big.spv", "--command", script(tmp_path, body), "-o", "small.spv")
     assert "as spv, the command exits with status 5" in done.stderr
     assert names(nirpy.load(tmp_path / "small.spv")) == ["fsin"]
-    subprocess.run([program("spirv-val"), tmp_path / "small.spv"], check=True)
+    tools.validate((tmp_path / "small.spv").read_bytes(), "spv1.6")
 
 
 def test_command_keeps_its_output(cli, tmp_path):

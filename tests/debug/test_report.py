@@ -3,11 +3,11 @@ import os
 import re
 import subprocess
 from html import unescape
-from pathlib import Path
 
 import pytest
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+from tests.support import EXAMPLES
+
 MARKUP = "</script><img src=x><!--<script>&amp;"
 QUIET = [
     "--headless",

@@ -28,8 +28,8 @@ from pathlib import Path
 import pytest
 
 import nirpy
+from tests.support import ROOT
 
-ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(?ms)^( *)```([^\n]*)\n(.*?)^\1```$")
 COMMAND = re.compile(r"(?m)^\$ ((?:.*\\\n)*.*)\n")

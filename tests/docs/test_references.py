@@ -3,15 +3,13 @@
 import argparse
 import re
 import runpy
-from pathlib import Path
 
 import pytest
 
 import nirpy
 from nirpy import limits
 from nirpy.cli import opt
-
-ROOT = Path(__file__).parents[2]
+from tests.support import ROOT
 
 
 def page(name):

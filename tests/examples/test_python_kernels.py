@@ -1,20 +1,18 @@
 """The example compiler: its kernels run through wgpu, and compute what Python and NumPy do."""
 
 import importlib
-import os
-import subprocess
 import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 import nirpy
 from nirpy.testing import run_checked
+from tests.support import ROOT, give_up
 
 np = pytest.importorskip("numpy")
 
-FOLDER = Path(__file__).parents[2] / "examples/python_kernels"
+FOLDER = ROOT / "examples/python_kernels"
 MODULES = ("floor_division", "frontend", "launch", "demo")
 
 
@@ -31,7 +29,6 @@ def example():
 @pytest.fixture(scope="module")
 def gpu(example):
     if not example.launch.wgpu.gpu.enumerate_adapters_sync():
-        give_up = pytest.fail if os.environ.get("NIRPY_REQUIRE_PROGRAMS") else pytest.skip
         give_up("wgpu finds no driver")
 
 
@@ -69,15 +66,13 @@ def test_kernel_does_what_python_does(kernel, example, gpu):
     assert actual.tolist() == expected
 
 
-def test_own_pass_is_checked_and_its_output_is_valid(example, program):
+def test_own_pass_is_checked_and_its_output_is_valid(example, tools):
     shader = example.frontend.translate(example.demo.bucket)
     text = run_checked(["O", example.floor_division.LOWER_FLOOR_DIV, "O"], shader)
     assert "floor_div" in nirpy.dumps(shader) and "@floor_div" not in text
     assert (text.count("= ishr"), text.count("= idiv")) == (1, 1)
     module = example.launch.compile_kernel(example.demo.bucket, verify=True)
-    subprocess.run(
-        [program("spirv-val"), "--target-env", "vulkan1.1", "-"], input=module, check=True
-    )
+    tools.validate(module)
 
 
 def narrows(i: int, out: list[int]):

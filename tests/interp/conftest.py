@@ -4,6 +4,7 @@ import pytest
 
 import nirpy
 from nirpy.interp import execute
+from tests.support import sides_of
 
 BUFFERS = """
 decl_var ssbo restrict uint[stride=4] out (desc_set=0, binding=0)
@@ -49,28 +50,14 @@ def words():
 
 
 @pytest.fixture
-def versions():
-    """Two programs from a diff: `-` starts a line that only A has, and `+` one that only B has."""
-
-    def split(text):
-        lines = [line.strip() for line in text.splitlines()]
-        return [
-            "\n".join(line.removeprefix(own) for line in lines if not line.startswith(other))
-            for own, other in ("-+", "+-")
-        ]
-
-    return split
-
-
-@pytest.fixture
-def check(versions):
+def check():
     """Compare the two versions of a body, or of a whole shader if it has a `shader:` line."""
 
     def run(diff, head="", size=1, **options):
         if "shader:" in diff:
-            a, b = map(nirpy.loads, versions(diff))
+            a, b = map(nirpy.loads, sides_of(diff))
         else:
-            a, b = (build(*parts, size) for parts in zip(versions(diff), versions(head)))
+            a, b = (build(*parts, size) for parts in zip(sides_of(diff), sides_of(head)))
         return nirpy.compare(a, b, **options)
 
     return run

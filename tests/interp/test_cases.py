@@ -1,14 +1,13 @@
 """The JSON cases of `nirpy run`."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 import nirpy
 from nirpy.interp import run_cases
+from tests.support import VLOAD2
 
-VLOAD2 = Path(__file__).parents[2] / "examples" / "vload2.nir"
 COPY = "%x = get 0; put 0 %x"
 SCALE = """
     impl scale (ptr<global float> data, float factor) {

@@ -53,10 +53,9 @@ LOCALIZED = MODULE.format(private="", local="%counter = OpVariable %local_pointe
 
 
 @pytest.fixture
-def assemble(program, tmp_path):
+def assemble(tmp_path, tools):
     def run(text, name):
-        command = [program("spirv-as"), "--target-env", "spv1.0", "-o", tmp_path / name, "-"]
-        subprocess.run(command, input=text, text=True, check=True)
+        (tmp_path / name).write_bytes(tools.assemble(text, "spv1.0"))
         return tmp_path / name
 
     return run

@@ -1,7 +1,5 @@
 """Specialization constants become plain ones, with the types that depend on them."""
 
-import subprocess
-
 import pytest
 
 import nirpy
@@ -32,12 +30,9 @@ VALUES = {"WIDTH": 2, 1: 5, "SCALE": 2.0, "3": 3}
 
 
 @pytest.fixture(scope="module", params=[["vulkan1.1"], ["vulkan1.3", "-gVS"]], ids=" ".join)
-def shader(request, program, tmp_path_factory):
-    path = tmp_path_factory.mktemp("glsl") / "tiles.comp"
-    path.write_text(SOURCE)
-    tool, output = program("glslang", "glslangValidator"), path.with_suffix(".spv")
-    subprocess.run([tool, "--target-env", *request.param, path, "-o", output], check=True)
-    return nirpy.load(output)
+def shader(request, tools):
+    environment, *options = request.param
+    return nirpy.loads(tools.glslang(SOURCE, "comp", environment, options))
 
 
 def results(shader, specialization=None):
@@ -45,7 +40,7 @@ def results(shader, specialization=None):
 
 
 @pytest.mark.parametrize("keys", [list(VALUES), ["WIDTH"], [1], ["SCALE", "3"]], ids=str)
-def test_frozen_shader_computes_what_the_specialized_one_does(shader, keys, program):
+def test_frozen_shader_computes_what_the_specialized_one_does(shader, keys, tools):
     before = nirpy.dumps(shader)
     frozen = nirpy.specialize(shader, {key: VALUES[key] for key in keys})
     assert nirpy.dumps(shader) == before
@@ -54,9 +49,7 @@ def test_frozen_shader_computes_what_the_specialized_one_does(shader, keys, prog
     for pipeline in ("", "O"):
         nirpy.optimize(frozen, pipeline)
         code = nirpy.dumps(frozen, "spv")
-        subprocess.run(
-            [program("spirv-val"), "--target-env", "vulkan1.3", "-"], input=code, check=True
-        )
+        tools.validate(code, "vulkan1.3")
         rest = {id: BITS[id] for id in open_ids}
         assert results(nirpy.loads(code), rest) == results(shader, BITS)
 
@@ -75,8 +68,8 @@ def test_value_that_empties_an_array_is_refused(shader):
         nirpy.specialize(shader, {"DEPTH": 1})
 
 
-def test_matrix_types_whose_sizes_come_to_agree_are_merged(program, tmp_path):
-    (tmp_path / "a.comp").write_text("""#version 460
+def test_matrix_types_whose_sizes_come_to_agree_are_merged(tools):
+    source = """#version 460
         #extension GL_KHR_cooperative_matrix : require
         #extension GL_KHR_memory_scope_semantics : require
         #pragma use_vulkan_memory_model
@@ -86,9 +79,8 @@ def test_matrix_types_whose_sizes_come_to_agree_are_merged(program, tmp_path):
         void main() {
             coopMatStore(TILE(ROWS)(1.0), result, 0, 16, 0);
             coopMatStore(TILE(16)(2.0), result, 256, 16, 0);
-        }""")
-    tool = program("glslang", "glslangValidator")
-    subprocess.run([tool, "--target-env", "vulkan1.3", "a.comp"], cwd=tmp_path, check=True)
-    code = nirpy.dumps(nirpy.load(tmp_path / "comp.spv", overrides={"ROWS": 16}), "spv")
-    subprocess.run([program("spirv-val"), "--target-env", "vulkan1.3", "-"], input=code, check=True)
+        }"""
+    module = tools.glslang(source, env="vulkan1.3")
+    code = nirpy.dumps(nirpy.loads(module, overrides={"ROWS": 16}), "spv")
+    tools.validate(code, "vulkan1.3")
     assert not nirpy.reflect(nirpy.loads(code)).specialization_constants

@@ -1,11 +1,8 @@
-from pathlib import Path
-
 import pytest
 
 import nirpy
 from nirpy.ir import Intrinsic
-
-VLOAD2 = Path(__file__).parents[2] / "examples" / "vload2.nir"
+from tests.support import VLOAD2
 
 ALIASED = """decl_var ssbo uint a
 decl_var ssbo uint b

@@ -9,6 +9,7 @@ below. `@use (...)` shows values to the interpreter and touches no memory. A tes
 import pytest
 
 from nirpy.testing import assert_rewrites, assert_unchanged, run_checked
+from tests.support import sides_of
 
 PARAMETERS = """(uint x, uint y, uint i, uint j, bool c, bool d, \
 float f, float g, uint64_t w, uvec4 v)"""
@@ -21,26 +22,24 @@ class Cases:
         self.head = getattr(module, "HEAD", "")
         self.setup = getattr(module, "SETUP", "")
 
-    def program(self, text, head, side):
+    def programs(self, text, head):
         if "impl " not in text:
             text = f"impl main {PARAMETERS} {{\n{self.setup}\n{text}\n}}"
         whole = f"{self.head}\n{head}\ndecl_intrinsic use (flags=none, reads=none, writes=none)\n"
-        lines = [line.strip() for line in (whole + text).splitlines()]
-        other = "+" if side == "-" else "-"
-        return "\n".join(line.removeprefix(side) for line in lines if not line.startswith(other))
+        return sides_of(whole + text)
 
     def rewrites(self, text, head="", *, pipeline=None, behaviour=True):
         __tracebackhide__ = True
-        before, after = (self.program(text, head, side) for side in "-+")
+        before, after = self.programs(text, head)
         assert_rewrites(pipeline or self.name, before, after, behaviour=behaviour)
 
     def keeps(self, text, head="", *, pipeline=None):
         __tracebackhide__ = True
-        assert_unchanged(pipeline or self.name, self.program(text, head, "-"))
+        assert_unchanged(pipeline or self.name, self.programs(text, head)[0])
 
     def result(self, text, head="", *, pipeline=None, behaviour=True):
         __tracebackhide__ = True
-        before = self.program(text, head, "-")
+        before = self.programs(text, head)[0]
         return run_checked(pipeline or self.name, before, behaviour=behaviour)
 
 

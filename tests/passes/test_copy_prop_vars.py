@@ -5,7 +5,6 @@ What it must forget, and control flow, have files of their own.
 
 import re
 import struct
-from pathlib import Path
 
 import pytest
 
@@ -13,6 +12,7 @@ import nirpy
 from nirpy.interp import execute
 from nirpy.passes.copy_prop_vars.facts import MAX_MOVED_TAIL
 from nirpy.testing import run_checked
+from tests.support import VLOAD2
 
 HEAD = """
     struct Padded { uint8_t tag; uint word }
@@ -370,7 +370,7 @@ class TestCasts:
 
     @pytest.mark.parametrize("pipeline", ["copy_prop_vars,dead_write_vars,dce", "O"])
     def test_sliding_pairs(self, pipeline):
-        shader = nirpy.load(Path(__file__).parents[2] / "examples" / "vload2.nir")
+        shader = nirpy.load(VLOAD2)
         text = run_checked(pipeline + ",remove_dead_variables", shader)
         assert "function_temp" not in text
         assert re.findall(r"wrmask=(\w+)", text) == ["xy", "xy"]

@@ -1,6 +1,7 @@
 import pytest
 
 import nirpy
+from tests.support import native_c
 
 
 @pytest.fixture(autouse=True)
@@ -11,11 +12,11 @@ def compilers(program):
 
 @pytest.mark.parametrize("pipeline", ["O", "lower_memcpy,O"])
 @pytest.mark.parametrize("seed", range(4))
-def test_optimized_kernels_compute_what_native_code_does(native_c, tmp_path, seed, pipeline):
+def test_optimized_kernels_compute_what_native_code_does(tmp_path, seed, pipeline):
     native_c.check(seed, tmp_path, pipeline)
 
 
-def test_a_lost_store_is_noticed(native_c, tmp_path):
+def test_a_lost_store_is_noticed(tmp_path):
     def drop_last_store(function, context):
         stores = [
             i for i in function.actions() if isinstance(i, nirpy.ir.Intrinsic) and i.write_mask

@@ -12,23 +12,25 @@ from hypothesis import HealthCheck, given, settings
 from nirpy.api.registry import builtin_names
 from nirpy.testing import pipelines, run_checked, shaders
 
+from . import campaign
+
 FOUND = sorted(Path(__file__).with_name("found").glob("*.nir"))
 
 
 @pytest.mark.parametrize("name", builtin_names())
-def test_pass_fires_and_keeps_the_property(name, campaign):
+def test_pass_fires_and_keeps_the_property(name):
     random = Random(name)
     for _ in range(3):
         campaign.check([name], random, size=120)
 
 
 @pytest.mark.parametrize("seed", range(16))
-def test_optimizing_keeps_the_property(seed, campaign):
+def test_optimizing_keeps_the_property(seed):
     campaign.check(["O"], Random(seed), size=150 if seed else 600)
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_random_pipeline_keeps_the_property(seed, campaign):
+def test_random_pipeline_keeps_the_property(seed):
     random = Random(seed)
     campaign.check([campaign.random_pipeline(random)], random, size=150)
 

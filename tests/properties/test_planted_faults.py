@@ -1,8 +1,6 @@
 """The property must be able to fail: it catches each planted fault, and the tools then find it."""
 
-import runpy
 from functools import cache
-from pathlib import Path
 
 import pytest
 
@@ -11,7 +9,8 @@ from nirpy.debug.reduce import count_instructions
 from nirpy.debug.reduce_failure import reduce
 from nirpy.testing import generate_shader, run_checked
 
-FAULTS = runpy.run_path(str(Path(__file__).with_name("planted_faults.py")))["FAULTS"]
+from . import planted_faults as planted
+from .planted_faults import FAULTS
 
 # One program in twenty, or more, shows each fault.
 SEEDS = range(200)
@@ -23,7 +22,7 @@ def program_of(seed):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_fault_is_caught_and_reduced_to_a_test(fault, planted):
+def test_fault_is_caught_and_reduced_to_a_test(fault):
     name, faulty = FAULTS[fault].pass_name, planted.plant(fault)
     shader = next((s for s in map(program_of, SEEDS) if planted.shows(faulty, s, name)), None)
     assert shader is not None, "no generated program shows the fault"
@@ -36,7 +35,7 @@ def test_fault_is_caught_and_reduced_to_a_test(fault, planted):
     assert planted.tells_apart(found, faulty)
 
 
-def test_planting_fails_loudly_when_the_text_is_gone(planted, monkeypatch):
+def test_planting_fails_loudly_when_the_text_is_gone(monkeypatch):
     gone = planted.Fault("dce", "passes/dce.py", "no such text", "")
     monkeypatch.setitem(planted.FAULTS, "gone", gone)
     real = nirpy.find_pass("dce")

@@ -1,5 +1,3 @@
-import subprocess
-
 import pytest
 
 import nirpy
@@ -45,18 +43,12 @@ def assert_compiles(compiler, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def to_msl(program, tmp_path_factory):
+def to_msl(tools):
     """The MSL and the binding map of WGSL, NIR text, SPIR-V, or GLSL of the stage `glsl`."""
 
     def write(source, optimize=False, glsl=None, **options):
         if glsl:
-            path = tmp_path_factory.mktemp("glsl") / f"shader.{glsl}"
-            path.write_text("#version 460\n" + source, "utf-8")
-            tool = program("glslang", "glslangValidator")
-            command = [tool, "--target-env", "vulkan1.2", path, "-o", path.with_suffix(".spv")]
-            done = subprocess.run(command, capture_output=True, text=True)
-            assert done.returncode == 0, done.stdout + done.stderr
-            source = path.with_suffix(".spv").read_bytes()
+            source = tools.glslang("#version 460\n" + source, glsl, "vulkan1.2")
         shader, chosen = nirpy.loads(source), MslOptions(**options)
         nirpy.optimize(shader) if optimize else nirpy.optimize(shader, "")
         return nirpy.dumps(shader, "msl", chosen), msl_binding_map(shader, chosen)

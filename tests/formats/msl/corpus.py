@@ -8,7 +8,6 @@ run        compares each module on lavapipe with its MSL on the CPU. Of a fragme
            pixel is compared, and every vertex gets the same outputs.
 """
 
-import csv
 import importlib
 import re
 import shutil
@@ -20,6 +19,7 @@ from pathlib import Path
 
 import nirpy
 from nirpy.api import msl_binding_map
+from tests.support import corpus_rows
 
 from .compiler import Compiler
 from .cpu import Cpu
@@ -29,11 +29,8 @@ CONSTANT_SUBSCRIPT = re.compile(r"constexpr const constant T& operator \[\][^}]*
 
 
 def modules(shared):
-    folder = shared / "corpus" / "spirv"
-    with (folder / "index.tsv").open() as index:
-        rows = list(csv.DictReader(index, delimiter="\t"))
     stages = ("glcompute", "compute", "vertex", "fragment")
-    return [folder / row["file"] for row in rows if row["stage"].lower() in stages]
+    return [row["path"] for row in corpus_rows(shared) if row["stage"].lower() in stages]
 
 
 def translate(paths, optimize):

@@ -1,13 +1,12 @@
 """What is written compiles, and the rest is refused by name. `corpus.py` sweeps all the SPIR-V."""
 
-from pathlib import Path
-
 import nirpy
+from tests.support import ROOT
 
 from ..wgsl.test_programs import VALID, expand
 from .corpus import modules, translate
 
-EXAMPLES = Path(__file__).parents[3] / "examples" / "wgsl"
+EXAMPLES = ROOT / "examples" / "wgsl"
 
 
 def both_ways(paths, to_msl):

@@ -11,8 +11,9 @@ import pytest
 import nirpy
 from nirpy.interp import execute
 from nirpy.limits import MAX_CONTROL_DEPTH
+from tests.support import ROOT
 
-FUZZER = runpy.run_path(str(Path(__file__).parents[3] / "tools/fuzz_spirv.py"))
+FUZZER = runpy.run_path(str(ROOT / "tools/fuzz_spirv.py"))
 MODULES = Path(__file__).with_name("modules")
 PLACE = r"word \d+, Op\w+"
 

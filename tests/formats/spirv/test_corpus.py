@@ -1,10 +1,9 @@
 """The corpora in ../shared, through spirv-val and a Vulkan driver."""
 
-import csv
-
 import pytest
 
 import nirpy
+from tests.support import corpus_rows
 
 PIPELINES = ["", "O", "lower_memcpy,lower_ubo_reference"]
 SUITES = ["piglit-cl", "piglit-glsl", "spirv-cross-asm", "spirv-cross-glsl"]
@@ -50,12 +49,10 @@ def check(tools, path, env):
 
 @pytest.mark.parametrize("suite", SUITES)
 def test_every_output_for_the_corpus_is_valid(shared, tools, suite):
-    folder = shared / "corpus/spirv"
-    rows = csv.DictReader((folder / "index.tsv").read_text().splitlines(), delimiter="\t")
-    rows = [row for row in rows if row["suite"] == suite]
+    rows = [row for row in corpus_rows(shared) if row["suite"] == suite]
     assert rows
     for row in rows:
-        check(tools, folder / row["file"], row["target_env"])
+        check(tools, row["path"], row["target_env"])
 
 
 def test_every_output_for_the_regressions_is_valid(shared, tools):

@@ -1,13 +1,12 @@
 """Shaders that never were SPIR-V: their requirements are inferred, or their obstacle is named."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 import nirpy
+from tests.support import EXAMPLES
 
-EXAMPLES = Path(__file__).parents[3] / "examples"
 BLOCK = "struct Data (block) { uint[4, stride=4] a (offset=0); float[4, stride=4] b (offset=16) }"
 
 

@@ -1,12 +1,11 @@
 """Whole shaders: spirv-val accepts nirpy's SPIR-V, and it computes what wgpu does."""
 
-from pathlib import Path
-
 import pytest
 
 from nirpy.formats.wgsl import read_wgsl
+from tests.support import ROOT
 
-EXAMPLES = sorted((Path(__file__).parents[3] / "examples" / "wgsl").glob("*.wgsl"))
+EXAMPLES = sorted((ROOT / "examples" / "wgsl").glob("*.wgsl"))
 KERNELS = [path for path in EXAMPLES if "@compute" in path.read_text()]
 
 CORPUS_OVERRIDES = {

@@ -2,7 +2,6 @@
 
 import re
 import struct
-from pathlib import Path
 
 import pytest
 
@@ -14,8 +13,8 @@ from nirpy.interp import execute
 from nirpy.ir import Intrinsic, modes
 from nirpy.ir.numbers import float_to_bits
 from nirpy.validate import validate_shader
+from tests.support import ROOT
 
-ROOT = Path(__file__).parents[3]
 STRIP = """
 @group(0) @binding(0) var<storage, read_write> out: array<vec4f>;
 @group(0) @binding(1) var strip: texture_1d<f32>;

@@ -3,7 +3,7 @@
 The kernels pun unions, copy bytes, pass pointers to helpers and jump about, with no undefined
 behaviour. clang compiles one source for this machine and for OpenCL. Long runs:
 
-    python tests/properties/native_c.py FIRST_SEED COUNT
+    python tests/support/native_c.py FIRST_SEED COUNT
 """
 
 import ctypes

@@ -1,9 +1,8 @@
 """What nirpy makes of an input, with no flag but the choice of passes."""
 
-import csv
-
 import nirpy
 from nirpy.testing import generate_shader
+from tests.support import corpus_rows
 
 
 def written(source, pipeline="O", options=None):
@@ -19,10 +18,8 @@ def both_outputs(source):
 
 def corpus_modules(shared, kernels):
     """The path and environment of each OpenCL module of the corpus, or of each other one."""
-    folder = shared / "corpus/spirv"
-    rows = csv.DictReader((folder / "index.tsv").read_text().splitlines(), delimiter="\t")
-    chosen = [row for row in rows if (row["suite"] == "piglit-cl") == kernels]
-    return [(folder / row["file"], row["target_env"]) for row in chosen]
+    rows = [row for row in corpus_rows(shared) if (row["suite"] == "piglit-cl") == kernels]
+    return [(row["path"], row["target_env"]) for row in rows]
 
 
 def generated_modules(flavour, count, size=100):

@@ -5,15 +5,15 @@ expected = webgpu.run(source, job)      # {(group, binding): bytes}, for all tha
 job.assert_same(expected, actual)
 """
 
-import os
 import re
 from dataclasses import dataclass, field
 
-import pytest
+import numpy as np
 
 from nirpy.formats.wgsl import read_wgsl
 from nirpy.formats.wgsl.texture_table import FORMATS
 from nirpy.ir import modes, types
+from tests.support import give_up
 
 RUNTIME_LENGTH = 256
 SAMPLED_FORMATS = {types.FLOAT: "rgba8unorm", types.UINT: "rgba8uint", types.INT: "rgba8sint"}
@@ -68,8 +68,6 @@ class Job:
 
     def assert_same(self, expected, actual, tolerance=2e-4):
         """Floats must be close, and all other bytes equal."""
-        import numpy as np
-
         for key, resource in self.outputs().items():
             want, got = (np.frombuffer(data[key], "u1").copy() for data in (expected, actual))
             for code, offsets in resource.floats.items():
@@ -104,8 +102,6 @@ def _numbers(random, code, count):
 
 
 def _buffer(variable, random):
-    import numpy as np
-
     found = {}
     size = _scalars(variable.type, 0, found)
     data = np.zeros(-(-size // 256) * 256, "u1")
@@ -142,37 +138,29 @@ def _texture(variable, random, side):
     return texture
 
 
-@pytest.fixture(scope="session")
-def make_job():
+def make_job(source, entry=None, workgroups=4, seed=0, overrides=None, texture_side=16):
     """Inputs for one compute entry point. Run-time arrays have 256 elements."""
-    np = pytest.importorskip("numpy")
-
-    def make(source, entry=None, workgroups=4, seed=0, overrides=None, texture_side=16):
-        shader, random = read_wgsl(source), np.random.default_rng(seed)
-        point = next(
-            e for e in shader.entry_points if e.stage == "compute" and entry in (None, e.name)
-        )
-        used, functions = set(), [point.function]
-        for function in functions:
-            for instr in function.instructions():
-                used.add(getattr(instr, "variable", None))
-                if hasattr(instr, "callee") and instr.callee not in functions:
-                    functions.append(instr.callee)
-        resources = {}
-        for variable in shader.variables:
-            key = (variable.descriptor_set, variable.binding)
-            if variable.binding < 0 or (key in resources and variable not in used):
-                continue
-            if variable.type.kind == types.SAMPLER:
-                declared = re.search(rf"\b{variable.name}\s*:\s*sampler_comparison", source)
-                resources[key] = Sampler(declared is not None)
-            elif variable.type.kind == types.STRUCT:
-                resources[key] = _buffer(variable, random)
-            elif variable in used:
-                resources[key] = _texture(variable, random, texture_side)
-        return Job(point.name, workgroups, resources, overrides or {})
-
-    return make
+    shader, random = read_wgsl(source), np.random.default_rng(seed)
+    point = next(e for e in shader.entry_points if e.stage == "compute" and entry in (None, e.name))
+    used, functions = set(), [point.function]
+    for function in functions:
+        for instr in function.instructions():
+            used.add(getattr(instr, "variable", None))
+            if hasattr(instr, "callee") and instr.callee not in functions:
+                functions.append(instr.callee)
+    resources = {}
+    for variable in shader.variables:
+        key = (variable.descriptor_set, variable.binding)
+        if variable.binding < 0 or (key in resources and variable not in used):
+            continue
+        if variable.type.kind == types.SAMPLER:
+            declared = re.search(rf"\b{variable.name}\s*:\s*sampler_comparison", source)
+            resources[key] = Sampler(declared is not None)
+        elif variable.type.kind == types.STRUCT:
+            resources[key] = _buffer(variable, random)
+        elif variable in used:
+            resources[key] = _texture(variable, random, texture_side)
+    return Job(point.name, workgroups, resources, overrides or {})
 
 
 class WebGpu:
@@ -266,9 +254,7 @@ class WebGpu:
         return made, made.create_view(dimension=texture.view), layout
 
 
-@pytest.fixture(scope="session")
-def webgpu():
-    give_up = pytest.fail if os.environ.get("NIRPY_REQUIRE_PROGRAMS") else pytest.skip
+def connect():
     try:
         import wgpu
     except ImportError:
