@@ -22,6 +22,7 @@ from setuptools.errors import BaseError, CCompilerError
 COMPILED = [
     "ir/*",
     "analysis/*",
+    "rewrite/*",
     "validate/*",
     "formats/text/*",
     "formats/spirv/*",

@@ -19,9 +19,9 @@ from nirpy.ir.modes import PRIVATE_MODES, SHADER_OUT
 from nirpy.ir.ops.known import STORE_DEREF
 from nirpy.ir.shader import Function
 from nirpy.ir.types import VECTOR, Type
-from nirpy.ir.values import CALL, UNDEF, Value, constant_int
+from nirpy.ir.values import LITERAL_KINDS, TRANSFER_KINDS, Value, constant_int
 from nirpy.manager.protocol import Context, function_pass
-from nirpy.passes._values import aggregate_of
+from nirpy.rewrite.values import aggregate_of
 
 MAX_PARTS: Final = 64  # that are not constants: all must be in registers at once
 MAX_CONSTANT_PARTS: Final = 4096
@@ -67,7 +67,7 @@ class _Combiner:
             if isinstance(instr, Intrinsic):
                 if instr.op is not STORE_DEREF or not self._add(instr):
                     self._flush_for(instr)
-            elif instr.kind >= CALL and self.pending:
+            elif instr.kind & TRANSFER_KINDS and self.pending:
                 self.pending = {}
         return self.progress
 
@@ -138,7 +138,7 @@ class _Combiner:
             return None
         stores = [node.stores[index] for index in range(count)]
         values: list[Value] = [store.srcs[1] for store in stores]
-        constant = all([value.kind <= UNDEF for value in values])
+        constant = all([value.kind & LITERAL_KINDS for value in values])
         if count > (MAX_CONSTANT_PARTS if constant else MAX_PARTS):
             return None
         if not self.context.rewrite("combine stores", last):

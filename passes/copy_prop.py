@@ -7,6 +7,7 @@ non-uniform stays.
 
 from __future__ import annotations
 
+from nirpy.analysis.lanes import lane_origin
 from nirpy.ir.builder import Builder, part_type
 from nirpy.ir.control import Phi
 from nirpy.ir.instructions import Alu, Instr, is_identity
@@ -16,10 +17,9 @@ from nirpy.ir.ops.known import CONSTRUCT, COPY_LOGICAL, EXTRACT, INSERT, MOV
 from nirpy.ir.shader import Function
 from nirpy.ir.ssa import sole_value
 from nirpy.ir.types import compatible, same_structure
-from nirpy.ir.values import ALU, UNDEF, Value
+from nirpy.ir.values import ALU, LITERAL_KINDS, UNDEF, Value
 from nirpy.manager.protocol import Context, function_pass
-from nirpy.passes._lanes import lane_origin
-from nirpy.passes._values import can_stand_for, forward, peel
+from nirpy.rewrite.values import can_stand_for, forward, peel
 
 
 def copy_prop(function: Function, context: Context) -> bool:
@@ -183,7 +183,7 @@ def _absorb_insert(builder: Builder, context: Context, insert: Alu) -> bool:
         return True
     if len(path) != 1 or not 0 < base.type.part_count <= 16 or base.type.length_spec is not None:
         return False
-    if base.kind <= UNDEF:
+    if base.kind & LITERAL_KINDS:
         parts = [builder.shader.constant_part(base, i) for i in range(base.type.part_count)]
     elif isinstance(base, Alu) and base.op is CONSTRUCT and base.swizzles is None:
         parts = base.srcs.copy()

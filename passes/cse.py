@@ -10,17 +10,18 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from nirpy.analysis.constants import is_same_value
 from nirpy.analysis.dominance import DominatorWalk
 from nirpy.analysis.effects import can_reorder
+from nirpy.analysis.loops import enclosing
 from nirpy.ir.control import Loop, Phi
 from nirpy.ir.instructions import Alu, Deref, Instr, Intrinsic
 from nirpy.ir.ops.alu import COMMUTATIVE
 from nirpy.ir.ops.intrinsics import CONVERGENT
 from nirpy.ir.shader import Function
 from nirpy.ir.types import POINTER, compatible
-from nirpy.ir.values import INTRINSIC, Const, Value, Variable
+from nirpy.ir.values import TRANSFER_KINDS, Const, Value, Variable
 from nirpy.manager.protocol import Context, function_pass
-from nirpy.passes._splicing import enclosing
 
 _HASH_MASK: Final = (1 << 44) - 1
 
@@ -45,7 +46,7 @@ class ValueNumbering:
         self.variable_numbers: dict[Variable, int] = {}
 
     def reuse(self, instr: Instr) -> bool:
-        if instr.kind > INTRINSIC:
+        if instr.kind & TRANSFER_KINDS:
             return False
         if isinstance(instr, Intrinsic) and not can_reorder(instr):
             return False
@@ -88,7 +89,7 @@ class ValueNumbering:
             key = _mixed(key, _number(srcs[0]) + _number(srcs[1]))
         for position in range(2 if commutes else 0, len(srcs)):
             key = _mixed(key, _number(srcs[position]))
-        return (key << 4) + instr.kind
+        return (key << 8) + instr.kind
 
 
 def _has_same_neighbours(earlier: Instr, later: Instr) -> bool:
@@ -115,14 +116,6 @@ def _number(value: Value) -> int:
         last: int = value.lanes[-1]
         return (first ^ first >> 32 ^ (last >> 7) << 1) & _HASH_MASK
     return _mixed(value.serial, value.serial >> 3)
-
-
-def is_same_value(one: Value, other: Value) -> bool:
-    if one is other:
-        return True
-    if not isinstance(one, Const) or not isinstance(other, Const) or not one.lanes:
-        return False
-    return one.lanes == other.lanes and compatible(one.type, other.type)
 
 
 def _are_equal(one: Instr, other: Instr) -> bool:

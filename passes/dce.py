@@ -14,7 +14,7 @@ from nirpy.analysis.volatility import Volatility
 from nirpy.ir.control import Construct, Join, Phi
 from nirpy.ir.instructions import Instr, Intrinsic
 from nirpy.ir.shader import Function
-from nirpy.ir.values import CALL, EXIT, IF, JUMP, PHI
+from nirpy.ir.values import CALL, CONTROL_KINDS, EXIT, INSTR_KINDS, JUMP, TRANSFER_KINDS
 from nirpy.manager.protocol import Context, function_pass
 
 _LIVE: Final = 1  # in `Value.mark`
@@ -45,7 +45,7 @@ def _has_effect(instr: Instr, volatility: Volatility) -> bool:
         if not can_remove(instr, volatility):
             return True
         return instr.use_count > 0 and volatility.of_instruction(instr) != 0  # a loop may poll it
-    if instr.kind < CALL:
+    if not instr.kind & TRANSFER_KINDS:
         return False
     if isinstance(instr, Construct):
         return not instr.exit.edges
@@ -60,14 +60,14 @@ def _mark(instr: Instr, pending: list[Instr]) -> None:
 
 def _mark_needs(instr: Instr, pending: list[Instr]) -> None:
     for src in instr.srcs:
-        if src.kind >= PHI and src.mark < _LIVE and isinstance(src, Instr):
+        if src.kind & INSTR_KINDS and src.mark < _LIVE and isinstance(src, Instr):
             _mark(src, pending)
     body = instr.body
     if body is not None and body.owner is not None:
         _mark(body.owner, pending)
     if isinstance(instr, Phi):
         _mark(instr.join.owner, pending)
-    elif instr.kind >= IF and isinstance(instr, Construct):
+    elif instr.kind & CONTROL_KINDS and isinstance(instr, Construct):
         _mark_edges(instr.exit, pending)
         for inner in instr.bodies:
             if inner.entry is not None:

@@ -11,17 +11,17 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from nirpy.analysis.loops import enclosing
 from nirpy.ir.builder import Builder
 from nirpy.ir.control import UNREACHABLE, Body, Construct, Exit, If, Join, Jump, Loop, Scope, Switch
 from nirpy.ir.instructions import Instr
 from nirpy.ir.shader import Function
 from nirpy.ir.ssa import sole_value
 from nirpy.ir.unreachable import cut_off, prune_unreachable, remove_from
-from nirpy.ir.values import IF, UNDEF, Const, Value
+from nirpy.ir.values import CONTROL_KINDS, LITERAL_KINDS, Const, Value
 from nirpy.manager.protocol import Context, function_pass
-from nirpy.passes._splicing import (
+from nirpy.rewrite.control import (
     add_jump,
-    enclosing,
     ends_with_jump_to,
     move_range,
     resolve_phis,
@@ -34,14 +34,16 @@ MAX_EARLY_EXITS: Final = 8
 
 def dead_cf(function: Function, context: Context) -> bool:
     constructs = [
-        instr for instr in function.actions() if instr.kind >= IF and isinstance(instr, Construct)
+        instr
+        for instr in function.actions()
+        if instr.kind & CONTROL_KINDS and isinstance(instr, Construct)
     ]
     if not constructs:
         return False
     cleaner = _Cleaner(function, context)
     progress = False
     for construct in constructs:
-        if construct.body is not None and construct.srcs and construct.srcs[0].kind <= UNDEF:
+        if construct.body is not None and construct.srcs and construct.srcs[0].kind & LITERAL_KINDS:
             progress = cleaner.take_known_branch(construct) or progress
     if progress:
         prune_unreachable(function)
@@ -181,7 +183,7 @@ class _Cleaner:
         for arm in branch.bodies:
             self._fold_exits(arm, exit)
             jump = arm.last
-            if isinstance(jump, Jump) and jump.target is exit:
+            if isinstance(jump, Jump) and jump.join is exit:
                 brought.append(values_on_edge(jump))
                 jump.remove()
                 add_jump(arm, branch.exit, [])

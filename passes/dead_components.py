@@ -12,13 +12,13 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirpy.analysis.lanes import lanes_read_by
 from nirpy.ir.instructions import Alu, Instr, full_mask
 from nirpy.ir.ops.alu import GATHER
 from nirpy.ir.shader import Function
 from nirpy.ir.types import resized
-from nirpy.ir.values import ALU, PARAM, PHI
+from nirpy.ir.values import ALU, MODULE_KINDS, PHI
 from nirpy.manager.protocol import Context, function_pass
-from nirpy.passes._lanes import lanes_read_by
 
 _DIVISIONS: Final = frozenset(("udiv", "umod", "idiv", "imod", "irem"))
 
@@ -75,7 +75,9 @@ def _drop_lanes(function: Function, context: Context, gather: Alu) -> bool:
     dropped = [
         lane
         for lane, src in enumerate(srcs)
-        if not wanted >> lane & 1 and src is not undef and (is_swizzle or src.kind >= PARAM)
+        if not wanted >> lane & 1
+        and src is not undef
+        and (is_swizzle or not src.kind & MODULE_KINDS)
     ]
     if not dropped or not context.rewrite("drop the components that nothing reads", gather):
         return False

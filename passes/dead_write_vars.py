@@ -16,21 +16,18 @@ from bisect import bisect_left, bisect_right
 from typing import Final, final
 
 from nirpy.analysis.aliasing import Span, aliasing_modes, roots_may_alias, span_at
-from nirpy.analysis.effects import (
-    modes_read,
-    reads_stored_handle,
-)
+from nirpy.analysis.effects import modes_read, reads_stored_handle
 from nirpy.analysis.extents import accessed_span, is_span_certain
 from nirpy.analysis.locations import FAR, Frame, Locations, Root
+from nirpy.analysis.loops import enclosing
 from nirpy.ir.control import Construct, Jump, Loop
 from nirpy.ir.instructions import Instr, Intrinsic, full_mask
 from nirpy.ir.layout import lane_bytes, layout_of
 from nirpy.ir.modes import FUNCTION_TEMP, PRIVATE_MODES
 from nirpy.ir.ops.known import COPY_DEREF, MEMCPY_DEREF, STORE_DEREF
 from nirpy.ir.shader import Function
-from nirpy.ir.values import CALL, IF, INTRINSIC
+from nirpy.ir.values import CALL, CONTROL_KINDS, INTRINSIC
 from nirpy.manager.protocol import Context, function_pass
-from nirpy.passes._splicing import enclosing
 
 MAX_COMPARED: Final = 64  # roots or frames; past that, all of them count as overlapping
 
@@ -191,7 +188,7 @@ class _Liveness:
         progress = False
         dead = 0
         for instr in reversed(self.actions):
-            if instr.kind >= IF:
+            if instr.kind & CONTROL_KINDS:
                 dead = self._dead_before_control(instr, dead)
             else:
                 write = self.writes.get(instr)
@@ -226,9 +223,9 @@ class _Liveness:
             self.dead_at[own.following or own.owner] = dead_after
         if not isinstance(instr, Jump):
             return self.local_bits
-        target, owner = instr.target, instr.target.owner
-        if not isinstance(owner, Loop) or target is not owner.head:
-            return self.dead_at[target.body or owner]
+        landing, owner = instr.join, instr.join.owner
+        if not isinstance(owner, Loop) or landing is not owner.head:
+            return self.dead_at[landing.body or owner]
         self._look_ahead(owner)
         return self.local_bits & ~self.read_later
 

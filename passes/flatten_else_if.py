@@ -68,8 +68,8 @@ def _flatten(builder: Builder, chain: list[If]) -> None:
             phi.remove()
     _move(chain[0], scope)
     for jump in exits:
-        jump.target.edges.remove(jump)
-        jump.target = scope.exit
+        jump.join.edges.remove(jump)
+        jump.join = scope.exit
         scope.exit.edges.append(jump)
         jump.touch()
     for link, inner in pairwise(chain):

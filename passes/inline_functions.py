@@ -14,6 +14,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from nirpy.analysis.calls import callees_first, calls_in
+from nirpy.analysis.loops import is_in_continue_list
 from nirpy.analysis.references import pinned_functions, written_variables
 from nirpy.analysis.volatility import of_parameters
 from nirpy.ir.builder import Builder
@@ -25,11 +26,10 @@ from nirpy.ir.ops.intrinsics import MAY_EXIT
 from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import VOID
 from nirpy.ir.unreachable import prune_unreachable
-from nirpy.ir.values import IF, Value, Variable
+from nirpy.ir.values import CONTROL_KINDS, Value, Variable
 from nirpy.manager.protocol import Context, shader_pass
-from nirpy.passes._sequencing import is_in_continue_list
-from nirpy.passes._splicing import move_range
-from nirpy.passes._values import forward
+from nirpy.rewrite.control import move_range
+from nirpy.rewrite.values import forward
 
 MAX_NESTING: Final = 500  # well inside SPIR-V's 1,023, as writers add levels of their own
 SMALL_BODY: Final = 8
@@ -49,7 +49,7 @@ class _Callee:
         for instr in self.listing:
             if isinstance(instr, Intrinsic):
                 self.may_stop = self.may_stop or bool(instr.op.flags & MAY_EXIT)
-            elif instr.kind >= IF:
+            elif instr.kind & CONTROL_KINDS:
                 depth += _depth_change(instr)
                 self.depth = max(self.depth, depth)
                 if isinstance(instr, Exit) and instr.how == RETURN:
@@ -93,7 +93,7 @@ class _Inliner:
         progress = may_have_dead_code = False
         depth = 0
         for instr in caller.actions():
-            if instr.kind >= IF:
+            if instr.kind & CONTROL_KINDS:
                 depth += _depth_change(instr)
             elif isinstance(instr, Call) and self._should_inline(instr, depth):
                 callee = self.callees[instr.callee]

@@ -14,13 +14,13 @@ A library's demotes stay, since nobody knows what its callers go on to do.
 from __future__ import annotations
 
 from nirpy.analysis.calls import called_functions, callees_first, calls_in, reached_from
+from nirpy.analysis.loops import earliest_after, is_in_continue_list
 from nirpy.ir import INTRINSICS, Builder, Call, Function, Instr, Intrinsic, Shader
 from nirpy.ir.control import HALT, UNREACHABLE, Exit
 from nirpy.ir.ops.intrinsics import CONVERGENT
 from nirpy.ir.types import VOID_TYPE
 from nirpy.ir.unreachable import prune_unreachable, remove_from
 from nirpy.manager.protocol import Context, shader_pass
-from nirpy.passes._sequencing import earliest_after, is_in_continue_list
 from nirpy.passes.lower_discard_stores import affected_by_demotes, demotes_in, guard, tests_helper
 
 

@@ -9,6 +9,7 @@ is undefined. The helper test reads the flag too. A `terminate` needs none of th
 from __future__ import annotations
 
 from nirpy.analysis.calls import called_functions, reached_from
+from nirpy.analysis.loops import earliest_after
 from nirpy.formats.msl.usage import STORED, texture_use
 from nirpy.ir import (
     Alu,
@@ -29,7 +30,6 @@ from nirpy.ir.ops.known import LOAD_DEREF, STORE_DEREF
 from nirpy.ir.types import B1, space
 from nirpy.ir.values import constant_int
 from nirpy.manager.protocol import Context, shader_pass
-from nirpy.passes._sequencing import earliest_after
 
 _EXPLICIT_WRITES = ("store_ssbo", "store_global", "ssbo_atomic", "global_atomic")
 

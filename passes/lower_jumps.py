@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirpy.analysis.jumps import Frame, JumpPlan
+from nirpy.analysis.jumps import JumpPlan, Nesting
 from nirpy.ir.builder import Builder
 from nirpy.ir.control import UNREACHABLE, Body, Construct, Exit, Join, Jump, Loop, Phi, Scope
 from nirpy.ir.instructions import Instr
@@ -61,11 +61,11 @@ def _wrap_in_scope(body: Body) -> Scope:
     return scope
 
 
-def _retarget(jump: Instr, target: Join) -> None:
-    """The caller takes `jump` off its old target's edges."""
+def _retarget(jump: Instr, join: Join) -> None:
+    """The caller takes `jump` off its old join's edges."""
     assert isinstance(jump, Jump)
-    jump.target = target
-    target.edges.append(jump)
+    jump.join = join
+    join.edges.append(jump)
     jump.touch()
 
 
@@ -100,35 +100,35 @@ def _fall_through_last(case: Body, spills: Spills) -> None:
 
 def _leave_stepwise(function: Function, plan: JumpPlan, spills: Spills) -> None:
     crossed: dict[Construct, None] = {}
-    routes: dict[tuple[Frame, Join], None] = {}
+    routes: dict[tuple[Nesting, Join], None] = {}
     for jump in plan.far_jumps:
-        step = plan.obstacle(plan.frame_of(jump), jump.target)
-        while step is not None and (step, jump.target) not in routes:
-            routes[step, jump.target] = crossed[step.construct] = None
+        step = plan.obstacle(plan.nesting_of(jump), jump.join)
+        while step is not None and (step, jump.join) not in routes:
+            routes[step, jump.join] = crossed[step.construct] = None
             assert step.parent is not None
-            step = plan.obstacle(step.parent, jump.target)
-    joins = [construct.exit for construct in crossed] + [target for _, target in routes]
+            step = plan.obstacle(step.parent, jump.join)
+    joins = [construct.exit for construct in crossed] + [landing for _, landing in routes]
     for join in dict.fromkeys(joins):
         spills.phis(join)
     _spill_leaving_values(function, crossed, spills)
 
-    flags: dict[tuple[Frame, Join], Variable] = {}
-    pending = [(jump, plan.frame_of(jump)) for jump in plan.far_jumps]
+    flags: dict[tuple[Nesting, Join], Variable] = {}
+    pending = [(jump, plan.nesting_of(jump)) for jump in plan.far_jumps]
     while pending:
-        jump, frame = pending.pop()
-        target = jump.target
-        step = plan.obstacle(frame, target)
+        jump, nesting = pending.pop()
+        landing = jump.join
+        step = plan.obstacle(nesting, landing)
         if step is None:
             continue
-        flag = flags.get((step, target))
+        flag = flags.get((step, landing))
         if flag is None:
-            flag = flags[step, target] = spills.local("leave", B1)
+            flag = flags[step, landing] = spills.local("leave", B1)
             spills.store(flag, function.shader.zero(B1), step.construct)
-            onward = _jump_onward(step.construct, target, flag, spills)
+            onward = _jump_onward(step.construct, landing, flag, spills)
             if onward is not None and step.parent is not None:
                 pending.append((onward, step.parent))
         spills.store(flag, function.shader.integer(1, B1), jump)
-        target.edges.remove(jump)
+        landing.edges.remove(jump)
         _retarget(jump, step.construct.exit)
 
 
@@ -156,23 +156,23 @@ def _last_use(user: Instr, value: Instr) -> int:
     return max([edge.order for edge, src in zip(user.join.edges, user.srcs) if src is value])
 
 
-def _jump_onward(construct: Construct, target: Join, flag: Variable, spills: Spills) -> Jump | None:
-    """Go on to `target` after `construct`. None if all that leaves it does so already."""
+def _jump_onward(construct: Construct, join: Join, flag: Variable, spills: Spills) -> Jump | None:
+    """Go on to `join` after `construct`. None if all that leaves it does so already."""
     after = construct.next
     assert after is not None and after.body is not None
-    if isinstance(after, Jump) and after.target is target:
+    if isinstance(after, Jump) and after.join is join:
         return None
     builder = Builder(after.body.function)
     builder.move_before(after)
     if is_unreachable(after):
-        onward = builder.jump(target)
+        onward = builder.jump(join)
         after.remove()
         return onward
     test = builder.add_if(spills.load(flag, after))
     builder.move_to_end(test.bodies[1])
     builder.jump(test.exit)
     builder.move_to_end(test.bodies[0])
-    return builder.jump(target)
+    return builder.jump(join)
 
 
 PASS: Final = function_pass(

@@ -17,6 +17,7 @@ from typing import Final, final
 
 from nirpy.analysis.aliasing import are_apart
 from nirpy.analysis.locations import Locations
+from nirpy.analysis.offsets import chain_of, is_step_known, known_alignment, power_of_two_in
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import DEREF_CAST, Alu, Deref, Intrinsic
 from nirpy.ir.layout import has_known_bytes, layout_of
@@ -26,17 +27,8 @@ from nirpy.ir.shader import Function, Target
 from nirpy.ir.types import ARRAY, B1, STRUCT, UINT, Type, pointer, vector
 from nirpy.ir.values import Const, Value
 from nirpy.manager.protocol import Context, function_pass
-from nirpy.passes._addresses import (
-    ZERO_OFFSET,
-    Offset,
-    chain_of,
-    is_step_known,
-    known_alignment,
-    power_of_two_in,
-    remove_if_unused,
-    resized_integer,
-)
-from nirpy.passes._counted_loop import CountedLoop
+from nirpy.rewrite.addresses import ZERO_OFFSET, Offset, remove_if_unused, resized_integer
+from nirpy.rewrite.control import CountedLoop
 
 MAX_CHUNK: Final = 16
 MAX_UNROLLED: Final = 32
@@ -55,10 +47,10 @@ def lower_memcpy(function: Function, context: Context) -> bool:
 def lower_one_memcpy(
     builder: Builder, locations: Locations, copy: Intrinsic, context: Context, unrolled: int
 ) -> bool:
-    target, source = copy.deref(0), copy.deref(1)
+    destination, source = copy.deref(0), copy.deref(1)
     size = _constant_size(copy.srcs[2])
     builder.move_before(copy)
-    typed = None if not size else _shared_type(target, source, size, builder.shader.target)
+    typed = None if not size else _shared_type(destination, source, size, builder.shader.target)
     if size == 0:
         if not context.rewrite("remove a memcpy of no bytes", copy):
             return False
@@ -76,7 +68,7 @@ def lower_one_memcpy(
             return False
         mover.move(unrolled)
     copy.remove()
-    remove_if_unused(target)
+    remove_if_unused(destination)
     remove_if_unused(source)
     return True
 
@@ -151,8 +143,8 @@ def _view_as(builder: Builder, deref: Deref, type: Type) -> Deref:
 
 
 def _copy_typed(builder: Builder, memcpy: Intrinsic, type: Type) -> None:
-    target, source = memcpy.deref(0), memcpy.deref(1)
-    copy = builder.copy(_view_as(builder, target, type), _view_as(builder, source, type))
+    destination, source = memcpy.deref(0), memcpy.deref(1)
+    copy = builder.copy(_view_as(builder, destination, type), _view_as(builder, source, type))
     copy.access, copy.src_access, copy.indices = memcpy.access, memcpy.src_access, memcpy.indices
     align = _shared_alignment(memcpy, builder.shader.target)
     # Without a stated alignment, a typed access promises that of its type.
@@ -174,22 +166,22 @@ class _ByteMover:
         self.builder = builder
         self.locations = locations
         self.copy = copy
-        self.limits = limits = builder.shader.target
-        self.target, self.source = copy.deref(0), copy.deref(1)
+        self.target = target = builder.shader.target
+        self.destination, self.source = copy.deref(0), copy.deref(1)
         self.size = size = copy.srcs[2]
-        align = min(_shared_alignment(copy, limits), MAX_CHUNK)
+        align = min(_shared_alignment(copy, target), MAX_CHUNK)
         # The chunk sizes on offer, widest first, and the narrowest that the size calls for.
         self.widths = [width for width in (16, 8, 4, 2, 1) if width <= align and self._has(width)]
         self.grain = min(_size_multiple(size), align)
-        bits = max(self.target.type.bit_size, self.source.type.bit_size, size.type.bit_size)
-        self.index_type = vector(UINT, 64 if bits == 64 and 64 in limits.int_sizes else 32)
+        bits = max(self.destination.type.bit_size, self.source.type.bit_size, size.type.bit_size)
+        self.index_type = vector(UINT, 64 if bits == 64 and 64 in target.int_sizes else 32)
         self.casts: dict[tuple[Deref, int], Deref] = {}
 
     def _has(self, width: int) -> bool:
-        return width >= 4 or width * 8 in self.limits.int_sizes
+        return width >= 4 or width * 8 in self.target.int_sizes
 
     def obstacle(self) -> str:
-        if not self.limits.casts and self.target.modes | self.source.modes != GLOBAL:
+        if not self.target.casts and self.destination.modes | self.source.modes != GLOBAL:
             return "its sides differ in type, and the target has no pointer casts"
         if not self.widths or self.widths[-1] > self.grain:
             return f"the target has no {self.grain * 8}-bit integers"
@@ -238,7 +230,7 @@ class _ByteMover:
     def _loop(self, width: int, start: Value | None, count: Value, backward: Value | None) -> None:
         builder = self.builder
         self._cast(self.source, width)
-        self._cast(self.target, width)
+        self._cast(self.destination, width)
         last = None if backward is None else builder.op("isub", count, self._number(1))
         loop = CountedLoop(builder, count)
         index: Value = loop.index
@@ -251,7 +243,7 @@ class _ByteMover:
 
     def _runs_backward(self) -> Value | None:
         """Whether the target lies above the source. None where a forward loop is always right."""
-        builder, target, source = self.builder, self.target, self.source
+        builder, target, source = self.builder, self.destination, self.source
         if are_apart(self.locations, target, source):
             return None
         has_one_root = self.locations.of(target).root is self.locations.of(source).root
@@ -276,7 +268,7 @@ class _ByteMover:
         for step in chain_of(deref):
             if len(step.srcs) == 2 and not isinstance(step.srcs[1], Const):
                 return False
-            if not is_step_known(step, self.limits.natural_layout):
+            if not is_step_known(step, self.target.natural_layout):
                 return False
         return True
 
@@ -317,7 +309,7 @@ class _ByteMover:
         return load
 
     def _store(self, width: int, index: Value, value: Value) -> None:
-        store = self.builder.store(self._chunk(self.target, width, index), value)
+        store = self.builder.store(self._chunk(self.destination, width, index), value)
         store.access, store.align, store.indices = self.copy.access, width, self.copy.indices
 
 

@@ -13,6 +13,7 @@ from typing import final
 
 from nirpy.analysis.aliasing import bindings_may_alias
 from nirpy.analysis.calls import called_functions
+from nirpy.analysis.loops import earliest_after
 from nirpy.formats.msl.usage import (
     READ,
     STORED,
@@ -37,9 +38,8 @@ from nirpy.ir import (
 )
 from nirpy.ir.modes import IMAGE, READ_ONLY
 from nirpy.ir.types import VOID_TYPE, without_arrays
-from nirpy.ir.values import IF
+from nirpy.ir.values import CONTROL_KINDS
 from nirpy.manager.protocol import Context, shader_pass
-from nirpy.passes._sequencing import earliest_after
 
 _FENCE = INTRINSICS["image_fence"]
 
@@ -107,7 +107,7 @@ def _add_fences(function: Function, start: int, hazards: _Hazards, context: Cont
             builder.intrinsic(_FENCE, VOID_TYPE, [texture])
             fenced.add(_identity(texture))
             progress = True
-        if instr.kind >= IF or _may_write(instr):
+        if instr.kind & CONTROL_KINDS or _may_write(instr):
             fenced.clear()
     return progress
 

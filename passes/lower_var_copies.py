@@ -16,7 +16,7 @@ from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.ops.known import COPY_DEREF
 from nirpy.ir.shader import Function
 from nirpy.manager.protocol import Context, function_pass
-from nirpy.passes._split_copy import MAX_UNROLLED, can_split, split_copy
+from nirpy.rewrite.copies import MAX_UNROLLED, can_split, split_copy
 
 
 def lower_var_copies(function: Function, context: Context) -> bool:

@@ -147,12 +147,12 @@ def _steps_like_elements(builder: Builder, step: Deref, array: Deref, index: int
 def copy_whole_arrays(context: Context, copy: Intrinsic) -> bool:
     progress = False
     while copy.deref(0).step == DEREF_WILDCARD and copy.deref(1).step == DEREF_WILDCARD:
-        target, source = copy.deref(0).srcs[0], copy.deref(1).srcs[0]
-        if not same_structure(target.type.element, source.type.element):
+        destination, source = copy.deref(0).srcs[0], copy.deref(1).srcs[0]
+        if not same_structure(destination.type.element, source.type.element):
             break
         if not context.rewrite("copy an array whole", copy):
             break
-        copy.set_src(0, target)
+        copy.set_src(0, destination)
         copy.set_src(1, source)
         progress = True
     return progress

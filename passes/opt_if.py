@@ -20,8 +20,8 @@ from nirpy.ir.shader import Function
 from nirpy.ir.types import VECTOR
 from nirpy.ir.values import UNDEF, Value
 from nirpy.manager.protocol import Context, function_pass
-from nirpy.passes._splicing import move_range
-from nirpy.passes._values import forward
+from nirpy.rewrite.control import move_range
+from nirpy.rewrite.values import forward
 
 MAX_SPECULATED: Final = 3  # operations in both arms together, moves aside
 MAX_SELECTS: Final = 4

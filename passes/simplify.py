@@ -13,13 +13,14 @@ from nirpy.ir.control import Phi
 from nirpy.ir.instructions import Alu, Deref, Instr, Intrinsic
 from nirpy.ir.ops.known import COPY_DEREF
 from nirpy.ir.shader import Function
-from nirpy.ir.values import CALL
+from nirpy.ir.values import TRANSFER_KINDS
 from nirpy.manager.protocol import Context, function_pass
-from nirpy.passes.algebraic.rewriting import Rewriter
+from nirpy.passes.algebraic import RULES
 from nirpy.passes.constant_folding import fold
 from nirpy.passes.copy_prop import propagate_into_alu, remove_trivial_phi
 from nirpy.passes.cse import ValueNumbering
 from nirpy.passes.opt_deref import copy_whole_arrays, simplify_deref
+from nirpy.rewrite.rules import Rewriter
 
 _MAX_REVISITS: Final = 8
 
@@ -34,13 +35,13 @@ class _Simplifier:
         self.function = function
         self.context = context
         self.builder = Builder(function)
-        self.rewriter = Rewriter(self.builder, context)
+        self.rewriter = Rewriter(self.builder, context, RULES)
         self.numbering = ValueNumbering(context)
         self.progress = False
 
     def run(self) -> bool:
         for instr in self.function.instructions():
-            if instr.kind >= CALL:
+            if instr.kind & TRANSFER_KINDS:
                 self.numbering.dominance.leave(instr)
             elif instr.body is not None:
                 self._visit(instr, 0)

@@ -19,9 +19,9 @@ from nirpy.ir.modes import FUNCTION_TEMP, VOLATILE
 from nirpy.ir.ops.known import LOAD_DEREF, MEMCPY_DEREF, STORE_DEREF
 from nirpy.ir.shader import Function
 from nirpy.ir.types import STRUCT
-from nirpy.ir.values import CONST, UNDEF, Value, Variable, constant_int
+from nirpy.ir.values import CONST, LITERAL_KINDS, Value, Variable, constant_int
 from nirpy.manager.protocol import Context, function_pass
-from nirpy.passes._values import forward, part_of
+from nirpy.rewrite.values import forward, part_of
 
 MAX_MEMBERS_MOVED: Final = 64  # by one load or store of the whole
 
@@ -47,7 +47,7 @@ def split_struct_vars(function: Function, context: Context) -> bool:
 def _should_split(variable: Variable, roots: list[Deref], is_c: bool) -> bool:
     if variable.mode != FUNCTION_TEMP or variable.inexact_initializer or variable.access:
         return False
-    if variable.initializer is not None and variable.initializer.kind > UNDEF:
+    if variable.initializer is not None and not variable.initializer.kind & LITERAL_KINDS:
         return False
     uses = Uses(roots)
     if uses.escapes or any(

@@ -21,10 +21,10 @@ from nirpy.ir.modes import PRIVATE_MODES
 from nirpy.ir.ops.known import LOAD_DEREF, STORE_DEREF
 from nirpy.ir.shader import Function
 from nirpy.ir.types import VECTOR, Type, resized
-from nirpy.ir.values import CALL, Value
+from nirpy.ir.values import TRANSFER_KINDS, Value
 from nirpy.manager.protocol import Context, function_pass
-from nirpy.passes._bytes import deref_at_byte
-from nirpy.passes._values import forward
+from nirpy.rewrite.addresses import deref_at_byte
+from nirpy.rewrite.values import forward
 
 _WIDTHS: Final = (2, 3, 4, 8, 16)
 
@@ -79,7 +79,7 @@ class _Vectorizer:
     def run(self) -> bool:
         for instr in self.function.instructions():
             if not isinstance(instr, Intrinsic):
-                if instr.kind >= CALL:
+                if instr.kind & TRANSFER_KINDS:
                     self._finish_run()
             elif _touches_private(instr):
                 self._add(instr)

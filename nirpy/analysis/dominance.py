@@ -11,7 +11,7 @@ from typing import final
 
 from nirpy.ir.control import Body, Construct, Join
 from nirpy.ir.instructions import Instr
-from nirpy.ir.values import IF
+from nirpy.ir.values import CONTROL_KINDS
 
 
 @final
@@ -29,7 +29,7 @@ class DominatorWalk:
 
     def leave(self, instr: Instr) -> None:
         instr.block = self.current
-        if instr.kind < IF:
+        if not instr.kind & CONTROL_KINDS:
             return
         if isinstance(instr, Construct):
             self._enter(self.current)

@@ -14,7 +14,7 @@ from typing import Final, final
 from nirpy.ir.control import Body, Construct, If, Join, Jump, Loop, Scope, Switch
 from nirpy.ir.instructions import Instr
 from nirpy.ir.shader import Function
-from nirpy.ir.values import IF
+from nirpy.ir.values import CONTROL_KINDS
 
 # How a scope is spelled.
 AS_NOTHING: Final = 0  # it is left only at its end
@@ -26,16 +26,16 @@ _MAX_CLIMB: Final = 32
 
 
 @final
-class Frame:
+class Nesting:
     """A construct, and what surrounds the instructions in it."""
 
-    def __init__(self, construct: Construct, parent: Frame | None) -> None:
+    def __init__(self, construct: Construct, parent: Nesting | None) -> None:
         self.construct = construct
         self.parent = parent
         self.depth: int = 0 if parent is None else parent.depth + 1
-        self.loop: Frame | None = None if parent is None else parent.loop
-        self.breakable: Frame | None = None if parent is None else parent.breakable
-        self.continuing: Frame | None = None if parent is None else parent.continuing
+        self.loop: Nesting | None = None if parent is None else parent.loop
+        self.breakable: Nesting | None = None if parent is None else parent.breakable
+        self.continuing: Nesting | None = None if parent is None else parent.continuing
         self.reach = self.depth  # of the outermost construct that a jump inside it targets
         self.form = AS_SWITCH
 
@@ -47,20 +47,20 @@ class JumpPlan:
     ) -> None:
         self.c_breaks = c_breaks
         self.switch_breaks = switch_breaks and not c_breaks
-        self.frames: dict[Construct, Frame] = {}
+        self.nestings: dict[Construct, Nesting] = {}
         self.selections: dict[If, Scope] = {}  # each if whose merge block is a scope's exit
         self.far_jumps: list[Jump] = []
         self.early_fallthroughs: dict[Body, None] = {}
         self.irregular_loops: dict[Loop, None] = {}
-        frame: Frame | None = None
+        nesting: Nesting | None = None
         for instr in function.instructions():
-            if instr.kind < IF:
+            if not instr.kind & CONTROL_KINDS:
                 continue
             if isinstance(instr, Construct):
-                frame = self._open(instr, frame)
-            elif frame is not None:
-                self._check(instr, frame)
-                frame = _after_body(instr, frame)
+                nesting = self._open(instr, nesting)
+            elif nesting is not None:
+                self._check(instr, nesting)
+                nesting = _after_body(instr, nesting)
         if self.switch_breaks:
             self.far_jumps = [jump for jump in self.far_jumps if not self._use_loop(jump)]
 
@@ -68,34 +68,34 @@ class JumpPlan:
     def is_legal(self) -> bool:
         return not (self.far_jumps or self.early_fallthroughs or self.irregular_loops)
 
-    def frame_of(self, instr: Instr) -> Frame:
+    def nesting_of(self, instr: Instr) -> Nesting:
         assert instr.body is not None and instr.body.owner is not None
-        return self.frames[instr.body.owner]
+        return self.nestings[instr.body.owner]
 
-    def obstacle(self, frame: Frame, target: Join) -> Frame | None:
-        """The construct that a jump from inside `frame` must leave first, if any."""
-        goal = self.frames[target.owner]
-        loop, breakable = frame.loop, frame.breakable
+    def obstacle(self, nesting: Nesting, join: Join) -> Nesting | None:
+        """The construct that a jump from inside `nesting` must leave first, if any."""
+        goal = self.nestings[join.owner]
+        loop, breakable = nesting.loop, nesting.breakable
         is_in_inner_loop = loop is not None and loop.depth > goal.depth
-        if isinstance(target.owner, Loop) and (target.body is not None or self.switch_breaks):
+        if isinstance(join.owner, Loop) and (join.body is not None or self.switch_breaks):
             if not is_in_inner_loop:
                 return None
         elif breakable is None or breakable.depth <= goal.depth:
             return None
         return loop if is_in_inner_loop and self.switch_breaks else breakable
 
-    def _open(self, construct: Construct, parent: Frame | None) -> Frame:
-        frame = self.frames[construct] = Frame(construct, parent)
+    def _open(self, construct: Construct, parent: Nesting | None) -> Nesting:
+        nesting = self.nestings[construct] = Nesting(construct, parent)
         if isinstance(construct, Loop):
-            frame.loop = frame.breakable = frame
+            nesting.loop = nesting.breakable = nesting
         elif isinstance(construct, Switch):
-            frame.breakable = frame
+            nesting.breakable = nesting
         elif isinstance(construct, Scope):
             if not self.c_breaks:
-                frame.form = self._cheap_form(construct)
-            if frame.form == AS_SWITCH:
-                frame.breakable = frame
-        return frame
+                nesting.form = self._cheap_form(construct)
+            if nesting.form == AS_SWITCH:
+                nesting.breakable = nesting
+        return nesting
 
     def _cheap_form(self, scope: Scope) -> int:
         body = scope.bodies[0]
@@ -118,10 +118,10 @@ class JumpPlan:
         self.selections[head] = scope
         return AS_SELECTION
 
-    def _check(self, end: Instr, frame: Frame) -> None:
-        continuing = frame.continuing
-        target = end.target if isinstance(end, Jump) else None
-        depth = -1 if target is None else self.frames[target.owner].depth
+    def _check(self, end: Instr, nesting: Nesting) -> None:
+        continuing = nesting.continuing
+        join = end.join if isinstance(end, Jump) else None
+        depth = -1 if join is None else self.nestings[join.owner].depth
         if continuing is not None and depth <= continuing.depth:
             loop = continuing.construct
             assert isinstance(loop, Loop)
@@ -129,18 +129,18 @@ class JumpPlan:
                 self.irregular_loops[loop] = None
         if not isinstance(end, Jump):
             return
-        frame.reach = min(frame.reach, depth)
-        if end.target.owner is frame.construct:
+        nesting.reach = min(nesting.reach, depth)
+        if end.join.owner is nesting.construct:
             return
-        case = end.target.body
-        if case is not None and isinstance(end.target.owner, Switch):
+        case = end.join.body
+        if case is not None and isinstance(end.join.owner, Switch):
             self.early_fallthroughs[case] = None
-        elif self.obstacle(frame, end.target) is not None:
+        elif self.obstacle(nesting, end.join) is not None:
             self.far_jumps.append(end)
 
     def _use_loop(self, jump: Jump) -> bool:
         """A loop that runs once can be left from a switch, but nothing can be reached past it."""
-        goal, loop = self.frames[jump.target.owner], self.frame_of(jump).loop
+        goal, loop = self.nestings[jump.join.owner], self.nesting_of(jump).loop
         if not isinstance(goal.construct, Scope) or goal.reach < goal.depth:
             return False
         if loop is not None and loop.depth > goal.depth:
@@ -149,22 +149,22 @@ class JumpPlan:
         return True
 
 
-def _after_body(end: Instr, frame: Frame) -> Frame | None:
+def _after_body(end: Instr, nesting: Nesting) -> Nesting | None:
     assert end.body is not None
     if end.body.following is not None:
-        if isinstance(frame.construct, Loop):
-            frame.continuing = frame
-        return frame
-    if frame.parent is not None:
-        frame.parent.reach = min(frame.parent.reach, frame.reach)
-    return frame.parent
+        if isinstance(nesting.construct, Loop):
+            nesting.continuing = nesting
+        return nesting
+    if nesting.parent is not None:
+        nesting.parent.reach = min(nesting.parent.reach, nesting.reach)
+    return nesting.parent
 
 
 def needs_no_merge(construct: If) -> bool:
     """Is one arm just a jump away? Then nothing reconverges after the if."""
     for body in construct.bodies:
         first = body.first
-        if isinstance(first, Jump) and first.target is not construct.exit:
+        if isinstance(first, Jump) and first.join is not construct.exit:
             return True
     return False
 
@@ -189,9 +189,9 @@ def _is_regular_end(end: Instr, loop: Loop) -> bool:
     if not isinstance(end, Jump):
         return end.body is tail and not loop.latch.edges
     if end.body is tail:
-        return end.target is loop.head
+        return end.join is loop.head
     test = None if end.body is None else end.body.owner
-    if not isinstance(test, If) or test.next is not tail.last or end.target is not loop.exit:
+    if not isinstance(test, If) or test.next is not tail.last or end.join is not loop.exit:
         return False
     arms_are_jumps = all([body.first is body.last for body in test.bodies])
     return arms_are_jumps and len(test.exit.edges) == 1

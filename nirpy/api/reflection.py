@@ -176,7 +176,7 @@ def _binding(variable: Variable, namer: Namer, layouts: dict[Type, TypeLayout]) 
     if kind := _BUFFER_KINDS.get(variable.mode):
         if layout_of(type).is_explicit:
             layout = _layout(type, namer, layouts)
-    elif variable.mode in (m.UNIFORM, m.IMAGE) and type.kind >= t.TEXTURE:
+    elif variable.mode in (m.UNIFORM, m.IMAGE) and type.is_handle:
         shape = type.shape
         is_storage = shape is not None and shape.sampled == 2 and shape.dim != "SubpassData"
         kind = "storage_texture" if is_storage else _HANDLE_KINDS.get(type.kind, "opaque")

@@ -40,7 +40,7 @@ from nirpy.ir.ops.known import COPY_LOGICAL, MOV
 from nirpy.ir.restrict import DECLARED_RESTRICT, restrict_as_declared
 from nirpy.ir.types import ARRAY, STRUCT, U32, UNSIZED, VOID, VOID_TYPE, Member
 from nirpy.ir.unreachable import prune_unreachable, remove_from
-from nirpy.ir.values import JUMP
+from nirpy.ir.values import END_KINDS
 from nirpy.validate import validate_shader
 from nirpy.validate.alu import check_alu
 from nirpy.validate.memory import check_intrinsic
@@ -488,6 +488,6 @@ class ShaderBuilder:
 
 
 def _drop_dead_tail(body: Body) -> None:
-    end = next(instr for instr in body.instructions() if instr.kind >= JUMP)
+    end = next(instr for instr in body.instructions() if instr.kind & END_KINDS)
     if end.next is not None:
         remove_from(end.next)

@@ -91,7 +91,7 @@ def _casts_of(value: Value) -> list[Deref]:
 def flatten(shader: Shader, construct: Construct, body: Body) -> None:
     """Put one run of `body` in the place of its construct."""
     for inner in nested_instructions(construct):
-        if isinstance(inner, Jump) and inner.target.owner is construct and inner.body is not None:
+        if isinstance(inner, Jump) and inner.join.owner is construct and inner.body is not None:
             holder = _holder(inner, body)
             if holder is not None and holder is not inner:
                 erase(shader, holder)

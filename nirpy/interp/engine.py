@@ -8,7 +8,7 @@ from nirpy.errors import LimitError
 from nirpy.interp import access, alu, interface, intrinsics, opaque, variables
 from nirpy.interp.faults import RunError, UndefinedBehaviourError
 from nirpy.interp.lanes import BITS, Data, Lanes
-from nirpy.interp.machine import Frame, Invocation, Machine
+from nirpy.interp.machine import Activation, Invocation, Machine
 from nirpy.interp.memory import Contents, Pointer, Region
 from nirpy.ir import modes
 from nirpy.ir.control import HALT, UNREACHABLE, Construct, Exit, Join, Jump, Phi, Switch
@@ -102,7 +102,7 @@ def _resume(invocation: Invocation) -> None:
 def _steer(invocation: Invocation, instr: Instr, sources: list[Data]) -> Instr | None:
     """Run a control instruction, and return the next one."""
     if isinstance(instr, Jump):
-        return _cross(invocation, instr, instr.target)
+        return _cross(invocation, instr, instr.join)
     if isinstance(instr, Construct):
         body = instr.bodies[_arm(invocation, instr, sources) if sources else 0]
         return body.first if body.entry is None else _cross(invocation, instr, body.entry)
@@ -165,7 +165,7 @@ def _call(invocation: Invocation, call: Call, arguments: list[Data]) -> Instr | 
         frames[-1].values[call] = opaque.function(invocation, name, call, arguments)
         return call.next
     frames[-1].next = call
-    frames.append(Frame(None))
+    frames.append(Activation(None))
     for param, argument in zip(callee.params, arguments):
         frames[-1].values[param] = _passed(invocation, param, argument)
     return callee.body.first

@@ -147,7 +147,7 @@ class Machine:
 
 
 @final
-class Frame:
+class Activation:
     """A call in progress."""
 
     def __init__(self, next: Instr | None) -> None:
@@ -165,7 +165,7 @@ class Invocation:
         self.local_id = local_id
         width, height, _ = machine.launch.local_size
         self.index = (local_id[2] * height + local_id[1]) * width + local_id[0]
-        self.frames = [Frame(machine.entry.function.body.first)]
+        self.frames = [Activation(machine.entry.function.body.first)]
         self.private: dict[Variable, Region] = {}
         self.addressed: dict[str, Region] = {}  # private regions whose address became a number
         self.scratch: Region | None = None

@@ -4,18 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
-from nirpy.ir.control import (
-    RETURN,
-    Body,
-    Exit,
-    If,
-    Join,
-    Jump,
-    Loop,
-    Phi,
-    Scope,
-    Switch,
-)
+from nirpy.ir.control import RETURN, Body, Exit, If, Join, Jump, Loop, Phi, Scope, Switch
 from nirpy.ir.instructions import (
     DEREF_ARRAY,
     DEREF_CAST,
@@ -47,18 +36,7 @@ from nirpy.ir.ops.known import (
     STORE_DEREF,
 )
 from nirpy.ir.shader import Function
-from nirpy.ir.types import (
-    BOOL,
-    FLOAT,
-    INT,
-    STRUCT,
-    UINT,
-    VOID_TYPE,
-    Type,
-    pointer,
-    resized,
-    vector,
-)
+from nirpy.ir.types import BOOL, FLOAT, INT, STRUCT, UINT, VOID_TYPE, Type, pointer, resized, vector
 from nirpy.ir.values import Source, Value, Variable
 
 
@@ -244,8 +222,8 @@ class Builder:
         self.add(instr)
         return instr
 
-    def jump(self, target: Join) -> Jump:
-        instr = Jump(target)
+    def jump(self, join: Join) -> Jump:
+        instr = Jump(join)
         self.add(instr)
         return instr
 

@@ -91,7 +91,7 @@ class Cloner:
             return Exit(old.how, srcs)
         edge: Instr
         if isinstance(old, Jump):
-            edge = Jump(self.joins.get(old.target, old.target))
+            edge = Jump(self.joins.get(old.join, old.join))
         else:
             assert isinstance(old, Construct)
             edge = self._construct(old, srcs)

@@ -12,7 +12,18 @@ from typing import TYPE_CHECKING, Final, final
 
 from nirpy.ir.instructions import Deref, Instr
 from nirpy.ir.types import VOID_TYPE, Type
-from nirpy.ir.values import EXIT, IF, INTRINSIC, JUMP, LOOP, PHI, SCOPE, SWITCH, Value
+from nirpy.ir.values import (
+    ACTION_KINDS,
+    CONTROL_KINDS,
+    EXIT,
+    IF,
+    JUMP,
+    LOOP,
+    PHI,
+    SCOPE,
+    SWITCH,
+    Value,
+)
 
 if TYPE_CHECKING:
     from nirpy.ir.shader import Function
@@ -215,15 +226,15 @@ class Scope(Construct):
 
 @final
 class Jump(Instr):
-    """An edge to a Join of an enclosing construct. Its maker extends the target's phis."""
+    """An edge to a Join of an enclosing construct. Its maker extends the join's phis."""
 
-    def __init__(self, target: Join) -> None:
-        self.target = target
+    def __init__(self, join: Join) -> None:
+        self.join = join
         super().__init__(JUMP, VOID_TYPE, [])
-        target.edges.append(self)
+        join.edges.append(self)
 
     def remove(self) -> None:
-        self.target.remove_edge(self)
+        self.join.remove_edge(self)
         super().remove()
 
 
@@ -242,7 +253,7 @@ def join_before(instr: Instr) -> Join | None:
     if prev is None:
         body = instr.body
         return None if body is None else body.entry
-    return prev.exit if prev.kind >= IF and isinstance(prev, Construct) else None
+    return prev.exit if prev.kind & CONTROL_KINDS and isinstance(prev, Construct) else None
 
 
 def successor(instr: Instr, stop: Instr | None) -> Instr | None:
@@ -250,7 +261,7 @@ def successor(instr: Instr, stop: Instr | None) -> Instr | None:
 
     A construct comes before its contents. The tree's links serve as the stack.
     """
-    if instr.kind >= IF and isinstance(instr, Construct):
+    if instr.kind & CONTROL_KINDS and isinstance(instr, Construct):
         return instr.bodies[0].first
     if instr.next is not None:
         return instr.next
@@ -285,7 +296,7 @@ class Listing:
             instr.order = order
             order += 1
             self.instructions.append(instr)
-            if instr.kind >= INTRINSIC:
+            if instr.kind & ACTION_KINDS:
                 self.actions.append(instr)
             elif isinstance(instr, Deref):
                 self.derefs.append(instr)

@@ -27,7 +27,7 @@ from nirpy.ir.specialization import (
 )
 from nirpy.ir.types import ARRAY, INT, OPAQUE, POINTER, STRUCT, VECTOR, Member, Type
 from nirpy.ir.values import (
-    PARAM,
+    MODULE_KINDS,
     Const,
     Declaration,
     Decoration,
@@ -157,7 +157,7 @@ class _Freezer:
         instr.type = self.type(instr.type)
         instr.decorations = self.decorations(instr.decorations)
         for index, src in enumerate(instr.srcs):
-            if src.kind < PARAM:
+            if src.kind & MODULE_KINDS:
                 instr.set_src(index, self.value(src))
         old = instr.source
         if old is not None and old.debug:
@@ -210,7 +210,7 @@ class _Freezer:
     def _operand(self, old: Operand) -> Operand:
         if isinstance(old, Type):
             return self.type(old)
-        return self.value(old) if isinstance(old, Value) and old.kind < PARAM else old
+        return self.value(old) if isinstance(old, Value) and old.kind & MODULE_KINDS else old
 
     def decorations(self, old: tuple[Decoration, ...]) -> tuple[Decoration, ...]:
         return tuple([Decoration(d.name, self.operands(d.operands)) for d in old]) if old else old

@@ -13,7 +13,7 @@ from nirpy.ir.instructions import Instr, Intrinsic
 from nirpy.ir.ops.known import LOAD_DEREF, STORE_DEREF
 from nirpy.ir.shader import Function
 from nirpy.ir.types import Type
-from nirpy.ir.values import IF, PARAM, UNDEF, Value, Variable
+from nirpy.ir.values import CONTROL_KINDS, INSTR_KINDS, UNDEF, Value, Variable
 
 
 @final
@@ -71,7 +71,7 @@ class SsaWalk:
 
     def step(self, instr: Instr) -> None:
         """Follow control to `instr`. Its predecessor in the listing may since have been removed."""
-        if instr.kind < IF:
+        if not instr.kind & CONTROL_KINDS:
             return
         if isinstance(instr, Construct):
             self.marks[instr] = len(self.trail)
@@ -104,8 +104,8 @@ class SsaWalk:
         self.head_phis[loop] = phis
 
     def _leave(self, jump: Jump) -> None:
-        owner = jump.target.owner
-        if isinstance(owner, Loop) and jump.target is owner.head:
+        owner = jump.join.owner
+        if isinstance(owner, Loop) and jump.join is owner.head:
             for slot, phi in self.head_phis[owner]:
                 phi.add_src(slot.value)
             return
@@ -151,7 +151,7 @@ def sole_value(values: list[Value]) -> Value | None:
             sole = value
         elif value is not sole:
             return None
-    return None if saw_undef and sole.kind > PARAM else sole
+    return None if saw_undef and sole.kind & INSTR_KINDS else sole
 
 
 def promote_variables(function: Function, variables: list[Variable]) -> None:

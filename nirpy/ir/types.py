@@ -127,7 +127,11 @@ class Type:
 
     @property
     def is_aggregate(self) -> bool:
-        return MATRIX <= self.kind <= STRUCT
+        return self.kind in (MATRIX, ARRAY, STRUCT)
+
+    @property
+    def is_handle(self) -> bool:
+        return self.kind in (TEXTURE, SAMPLER, SAMPLED_TEXTURE, OPAQUE)
 
     @property
     def part_count(self) -> int:

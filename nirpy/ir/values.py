@@ -9,22 +9,30 @@ from nirpy.ir.types import Space, Type, pointer
 if TYPE_CHECKING:
     from nirpy.ir.instructions import Instr
 
-# Value kinds, for dispatch. Uses are tracked from PARAM up; kinds from IF up steer control.
-CONST: Final = 0
-UNDEF: Final = 1
-DECLARATION: Final = 2
-PARAM: Final = 3
-PHI: Final = 4
-ALU: Final = 5
-DEREF: Final = 6
-INTRINSIC: Final = 7
-CALL: Final = 8
-IF: Final = 9
-LOOP: Final = 10
-SWITCH: Final = 11
-SCOPE: Final = 12
-JUMP: Final = 13
-EXIT: Final = 14
+# The kinds of value. Each is one bit, so `value.kind & END_KINDS` asks whether it is in a set.
+CONST: Final = 1 << 0
+UNDEF: Final = 1 << 1
+DECLARATION: Final = 1 << 2
+PARAM: Final = 1 << 3
+PHI: Final = 1 << 4
+ALU: Final = 1 << 5
+DEREF: Final = 1 << 6
+INTRINSIC: Final = 1 << 7
+CALL: Final = 1 << 8
+IF: Final = 1 << 9
+LOOP: Final = 1 << 10
+SWITCH: Final = 1 << 11
+SCOPE: Final = 1 << 12
+JUMP: Final = 1 << 13
+EXIT: Final = 1 << 14
+
+LITERAL_KINDS: Final = CONST | UNDEF
+MODULE_KINDS: Final = LITERAL_KINDS | DECLARATION  # in no function, and their uses are not tracked
+END_KINDS: Final = JUMP | EXIT  # the last instruction of a body
+CONTROL_KINDS: Final = IF | LOOP | SWITCH | SCOPE | END_KINDS
+TRANSFER_KINDS: Final = CALL | CONTROL_KINDS  # what runs next is not the next instruction
+ACTION_KINDS: Final = INTRINSIC | TRANSFER_KINDS
+INSTR_KINDS: Final = PHI | ALU | DEREF | ACTION_KINDS
 
 Operand: TypeAlias = object
 """Part of something carried: an int, str, Type, Const, Undef, Declaration, Variable or Function.
@@ -83,7 +91,7 @@ class Value:
         self.mark = 0  # scratch for one walk, on parameters and instructions only
 
     def add_use(self, user: Instr) -> None:
-        if self.kind < PARAM:
+        if self.kind & MODULE_KINDS:
             return
         if self.use_count == 0:
             self.first_user, self.more_users = user, None
@@ -94,7 +102,7 @@ class Value:
         self.use_count += 1
 
     def drop_use(self) -> None:
-        if self.kind >= PARAM:
+        if not self.kind & MODULE_KINDS:
             self.use_count -= 1
 
     def users(self) -> list[Instr]:

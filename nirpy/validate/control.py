@@ -22,7 +22,7 @@ from nirpy.ir.instructions import Call, Instr
 from nirpy.ir.shader import Function
 from nirpy.ir.types import VOID, compatible
 from nirpy.ir.unreachable import is_unreachable
-from nirpy.ir.values import JUMP
+from nirpy.ir.values import END_KINDS
 from nirpy.limits import MAX_CONTROL_DEPTH
 from nirpy.validate.wording import shape_text
 
@@ -80,7 +80,7 @@ class ControlRules:
     def _check_edge_list(self, join: Join) -> None:
         jumps = 0
         for edge in join.edges:
-            if isinstance(edge, Jump) and edge.target is join and edge.body is not None:
+            if isinstance(edge, Jump) and edge.join is join and edge.body is not None:
                 jumps += 1
             elif edge is not join.owner or join.body is None:
                 raise ValidationError("a join lists an edge that does not reach it", join.owner)
@@ -90,21 +90,21 @@ class ControlRules:
             raise ValidationError("no edge reaches this instruction", join.first)
 
     def _check_jump(self, jump: Jump) -> None:
-        target = jump.target
-        owner = target.owner
+        join = jump.join
+        owner = join.owner
         inside = self.open_bodies.get(owner)
         if inside is None:
-            raise ValidationError("a jump's target does not enclose it", jump)
-        if target.body is None:
+            raise ValidationError("a jump's join does not enclose it", jump)
+        if join.body is None:
             if isinstance(owner, If) and jump.body is not inside:
                 raise ValidationError("only the end of its own arm may leave an if", jump)
-        elif isinstance(owner, Loop) and target is owner.head:
-            if inside is not owner.bodies[1] or len(target.edges) > 2:
+        elif isinstance(owner, Loop) and join is owner.head:
+            if inside is not owner.bodies[1] or len(join.edges) > 2:
                 rule = "only one jump, in the continue list, may go back to a loop's head"
                 raise ValidationError(rule, jump)
-        elif target.body is not inside.following:
+        elif join.body is not inside.following:
             raise ValidationError("a jump may enter only the body after its own", jump)
-        self.jumps_seen[target] = self.jumps_seen.get(target, 0) + 1
+        self.jumps_seen[join] = self.jumps_seen.get(join, 0) + 1
 
     def _check_exit(self, exit: Exit) -> None:
         expected = self.function.return_type
@@ -117,7 +117,7 @@ class ControlRules:
 
 def check_body(body: Body) -> None:
     last = body.last
-    if last is None or last.kind < JUMP:
+    if last is None or not last.kind & END_KINDS:
         raise ValidationError("a body must end in a jump, return or halt", last or body.owner)
 
 

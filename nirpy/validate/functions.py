@@ -10,7 +10,7 @@ from nirpy.ir.control import Construct, Join, Jump, Phi
 from nirpy.ir.instructions import Alu, Call, Deref, Instr, Intrinsic
 from nirpy.ir.shader import Function
 from nirpy.ir.types import VOID
-from nirpy.ir.values import IF, PARAM, PHI, Value
+from nirpy.ir.values import CONTROL_KINDS, INSTR_KINDS, MODULE_KINDS, PHI, Value
 from nirpy.validate.alu import check_alu
 from nirpy.validate.control import ControlRules, check_body, check_call, check_phi
 from nirpy.validate.memory import check_deref, check_intrinsic
@@ -62,7 +62,7 @@ class _FunctionRules:
                 check_intrinsic(instr)
             elif isinstance(instr, Deref):
                 check_deref(instr)
-            elif instr.kind >= IF:
+            elif instr.kind & CONTROL_KINDS:
                 control.check(instr)
                 self._check_edges(instr)
             elif isinstance(instr, Phi):
@@ -83,7 +83,7 @@ class _FunctionRules:
 
     def _check_edges(self, instr: Instr) -> None:
         if isinstance(instr, Jump):
-            self._check_edge(instr, instr.target)
+            self._check_edge(instr, instr.join)
         elif isinstance(instr, Construct):
             for body in instr.bodies:
                 entry = body.entry
@@ -114,9 +114,9 @@ class _FunctionRules:
         return index
 
     def _check_use(self, src: Value, user: Instr, place: Instr) -> None:
-        if src.kind < PARAM:
+        if src.kind & MODULE_KINDS:
             return
-        if src.kind > PARAM:
+        if src.kind & INSTR_KINDS:
             # A cast, since compiled code would check a narrowed type again at each use.
             self._check_definition(cast(Instr, src), user, place)
         elif src not in self.params:

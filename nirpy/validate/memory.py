@@ -171,12 +171,12 @@ def _check_writable(instr: Intrinsic) -> None:
 
 
 def _check_copy(copy: Intrinsic) -> None:
-    target, source = copy.deref(0), copy.deref(1)
-    one, other = target.pointee, source.pointee
+    destination, source = copy.deref(0), copy.deref(1)
+    one, other = destination.pointee, source.pointee
     # A dump shows only some members of a struct, so two of them cannot be compared.
     if not same_structure(one, other) and not (_holds_open(one) and _holds_open(other)):
         raise ValidationError(f"a copy cannot turn {other!r} into {one!r}", copy)
-    if _wildcard_lengths(target) != _wildcard_lengths(source):
+    if _wildcard_lengths(destination) != _wildcard_lengths(source):
         raise ValidationError("the two sides of a copy must have matching wildcards", copy)
     _check_writable(copy)
 

@@ -7,7 +7,7 @@ from nirpy.errors import ValidationError
 from nirpy.ir.modes import FUNCTION_TEMP
 from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import compatible
-from nirpy.ir.values import PARAM, Variable
+from nirpy.ir.values import MODULE_KINDS, Variable
 from nirpy.validate.functions import validate_function
 
 
@@ -37,7 +37,9 @@ def _declare(variable: Variable, declared: set[Variable]) -> None:
         raise ValidationError(f"variable {variable.name} is declared twice")
     declared.add(variable)
     value = variable.initializer
-    if value is not None and (value.kind >= PARAM or not compatible(value.type, variable.type)):
+    if value is not None and (
+        not value.kind & MODULE_KINDS or not compatible(value.type, variable.type)
+    ):
         raise ValidationError(f"the initializer of {variable.name} is no constant of its type")
 
 

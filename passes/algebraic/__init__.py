@@ -5,7 +5,14 @@ By default every rule gives the same bits for all inputs, NaN payloads aside. Th
 operation marked exact (NoContraction). A pattern looks into a source only if that is not swizzled.
 """
 
-from nirpy.manager.protocol import function_pass
-from nirpy.passes.algebraic.rewriting import algebraic
+from functools import partial
 
-PASS = function_pass("algebraic", "Apply algebraic identities", algebraic, {"inexact": False})
+from nirpy.manager.protocol import function_pass
+from nirpy.passes.algebraic.rules_table import EXACT_RULES, INEXACT_RULES
+from nirpy.rewrite.patterns import Rules
+from nirpy.rewrite.rules import apply_rules
+
+RULES = Rules(EXACT_RULES, INEXACT_RULES)
+PASS = function_pass(
+    "algebraic", "Apply algebraic identities", partial(apply_rules, RULES), {"inexact": False}
+)

@@ -19,9 +19,9 @@ from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import BLOCK_MODES, PUSH_CONST
 from nirpy.ir.ops.known import COPY_LOGICAL
 from nirpy.ir.types import U8, Type, compatible, same_structure
-from nirpy.ir.values import PARAM, Value, constant_int
-from nirpy.passes._bytes import deref_at_byte
+from nirpy.ir.values import MODULE_KINDS, Value, constant_int
 from nirpy.passes.copy_prop_vars.facts import Copy
+from nirpy.rewrite.addresses import deref_at_byte
 
 
 @final
@@ -45,7 +45,7 @@ def route_to_source(locations: Locations, copy: Copy, deref: Deref) -> Route | N
 
 def _adds_run_time_index(route: Route) -> bool:
     indices = route.indices + [step.srcs[1] for step in route.steps if step.step == DEREF_ARRAY]
-    return any([index.kind >= PARAM for index in indices])
+    return any([not index.kind & MODULE_KINDS for index in indices])
 
 
 def _typed_route(locations: Locations, copy: Copy, deref: Deref) -> Route | None:
@@ -53,7 +53,7 @@ def _typed_route(locations: Locations, copy: Copy, deref: Deref) -> Route | None
     steps: list[Deref] = []
     link: Deref | None = deref
     while link is not None:
-        indices = _match(locations, link, copy.target)
+        indices = _match(locations, link, copy.destination)
         if indices is not None:
             type = copy.source.pointee
             for step in reversed(steps):
@@ -73,25 +73,28 @@ def _differs_in_layout(one: Type, other: Type) -> bool:
     return one.is_aggregate and layout_of(one).is_whole and same_structure(one, other)
 
 
-def _match(locations: Locations, link: Deref, target: Deref) -> list[Value] | None:
-    """If `link` is `target` with its wildcards filled, the indices that fill them."""
+def _match(locations: Locations, link: Deref, destination: Deref) -> list[Value] | None:
+    """If `link` is `destination` with its wildcards filled, the indices that fill them."""
     indices: list[Value] = []
-    while locations.of(target).has_wildcard:
-        if target.step == DEREF_WILDCARD and link.step == DEREF_ARRAY:
+    while locations.of(destination).has_wildcard:
+        if destination.step == DEREF_WILDCARD and link.step == DEREF_ARRAY:
             indices.append(link.srcs[1])
         elif (
-            target.step != link.step
-            or target.member != link.member
-            or (target.step != DEREF_STRUCT and not _is_same_index(target.srcs[-1], link.srcs[-1]))
+            destination.step != link.step
+            or destination.member != link.member
+            or (
+                destination.step != DEREF_STRUCT
+                and not _is_same_index(destination.srcs[-1], link.srcs[-1])
+            )
         ):
             return None
-        outer_link, outer_target = link.parent, target.parent
+        outer_link, outer_target = link.parent, destination.parent
         if outer_link is None or outer_target is None:
             return None
-        link, target = outer_link, outer_target
-    one, other = locations.of(link), locations.of(target)
+        link, destination = outer_link, outer_target
+    one, other = locations.of(link), locations.of(destination)
     same = one.frame is other.frame and one.offset == other.offset
-    return indices if same and link.pointee is target.pointee else None
+    return indices if same and link.pointee is destination.pointee else None
 
 
 def _is_same_index(one: Value, other: Value) -> bool:
@@ -100,28 +103,30 @@ def _is_same_index(one: Value, other: Value) -> bool:
 
 
 def _byte_route(locations: Locations, copy: Copy, deref: Deref) -> Route | None:
-    target, source = locations.of(copy.target), locations.of(copy.source)
-    type = copy.target.pointee
+    destination, source = locations.of(copy.destination), locations.of(copy.source)
+    type = copy.destination.pointee
     if not copy.is_bytewise and not (type is copy.source.pointee and layout_of(type).is_dense):
         return None
     if not locations.target.casts or U8.bit_size not in locations.target.int_sizes:
         return None
-    if target.has_wildcard or source.has_wildcard or copy.source.modes & BLOCK_MODES:
+    if destination.has_wildcard or source.has_wildcard or copy.source.modes & BLOCK_MODES:
         return None
     steps: list[Deref] = []
     link = deref
-    while locations.of(link).frame is not target.frame:
+    while locations.of(link).frame is not destination.frame:
         parent = link.parent
         if parent is None or link.step == DEREF_WILDCARD:
             return None
         steps.append(link)
         link = parent
     if not (
-        source.has_known_bytes and target.has_known_bytes and locations.of(deref).has_known_bytes
+        source.has_known_bytes
+        and destination.has_known_bytes
+        and locations.of(deref).has_known_bytes
     ):
         return None
     route = Route(steps, [])
-    route.view, route.distance = link, locations.of(link).offset - target.offset
+    route.view, route.distance = link, locations.of(link).offset - destination.offset
     return route
 
 

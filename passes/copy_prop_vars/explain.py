@@ -7,7 +7,7 @@ from nirpy.analysis.locations import FAR, Frame, Locations
 from nirpy.ir.instructions import Call, Instr, Intrinsic
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import FUNCTION_TEMP
-from nirpy.ir.values import IF
+from nirpy.ir.values import CONTROL_KINDS
 from nirpy.manager.protocol import Context
 from nirpy.passes.copy_prop_vars.facts import Fact
 from nirpy.passes.copy_prop_vars.memory import Memory
@@ -60,7 +60,7 @@ def remark_on_forwarded(context: Context, load: Intrinsic, facts: list[Fact]) ->
     more = "" if all([fact.contents.instr is cause for fact in facts]) else " and others"
     if cause is None:
         context.remark(load, True, f"forwarded from the initializer{more}")
-    elif cause.kind >= IF:
+    elif cause.kind & CONTROL_KINDS:
         context.remark(load, True, "forwarded through a phi after {}" + more, cause)
     else:
         context.remark(load, True, "forwarded from {}" + more, cause)

@@ -22,8 +22,8 @@ MAX_MOVED_TAIL: Final = 4096
 class Copy:
     """Bytes were copied, and the original may still be there."""
 
-    def __init__(self, target: Deref, source: Deref, source_span: Span, time: int) -> None:
-        self.target = target
+    def __init__(self, destination: Deref, source: Deref, source_span: Span, time: int) -> None:
+        self.destination = destination
         self.source = source
         self.source_span = source_span
         self.time = time  # when the source was read

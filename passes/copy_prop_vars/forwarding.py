@@ -5,18 +5,16 @@ from __future__ import annotations
 from typing import Final, final
 
 from nirpy.analysis.aliasing import UNKNOWN_SIZE, Span, span_at
-from nirpy.analysis.effects import (
-    is_ordered_like,
-    modes_released,
-    modes_written,
-)
+from nirpy.analysis.effects import is_ordered_like, modes_released, modes_written
 from nirpy.analysis.extents import (
     accessed_span,
     has_overlapping_bounds,
     is_span_certain,
     memcpy_size,
 )
+from nirpy.analysis.lanes import lane_origin, lanes_read
 from nirpy.analysis.locations import Location, Locations
+from nirpy.analysis.offsets import alignment_at, part_at
 from nirpy.ir.builder import Builder
 from nirpy.ir.control import Construct, Jump, Loop
 from nirpy.ir.instructions import Alu, Deref, Instr, Intrinsic, full_mask
@@ -33,17 +31,14 @@ from nirpy.ir.ops.known import (
 )
 from nirpy.ir.shader import Function
 from nirpy.ir.types import Type
-from nirpy.ir.values import CALL, IF, INTRINSIC, UNDEF, Const, Value, Variable
+from nirpy.ir.values import CALL, CONTROL_KINDS, INTRINSIC, UNDEF, Const, Value, Variable
 from nirpy.manager.protocol import Context
-from nirpy.passes._bytes import alignment_at
-from nirpy.passes._lanes import lane_origin, lanes_read
-from nirpy.passes._reassembly import part_at
-from nirpy.passes._values import forward
 from nirpy.passes.copy_prop_vars import explain
 from nirpy.passes.copy_prop_vars.copies import follow, load_in_source_layout, route_to_source
 from nirpy.passes.copy_prop_vars.facts import Contents, Copy, Fact
 from nirpy.passes.copy_prop_vars.joins import build_from, merge, plan_from
 from nirpy.passes.copy_prop_vars.memory import Changes, Memory
+from nirpy.rewrite.values import forward
 
 MAX_PIECES: Final = 64  # facts that one load is rebuilt from, or one copy takes along
 MAX_COPY_CHAIN: Final = 8
@@ -75,7 +70,7 @@ class _Forwarder:
             self._learn_initializer(variable)
         trace = self.context.on_trace
         for instr in self.function.actions():
-            if instr.kind >= IF:
+            if instr.kind & CONTROL_KINDS:
                 self._control(instr)
             elif not isinstance(instr, Intrinsic):
                 self._write(instr)
@@ -110,9 +105,9 @@ class _Forwarder:
             memory.open_constructs += 1
             return
         if isinstance(instr, Jump):
-            target = instr.target.owner
-            if not (isinstance(target, Loop) and instr.target is target.head):
-                self.edge_changes[instr] = memory.changes_since(self.marks[target])
+            construct = instr.join.owner
+            if not (isinstance(construct, Loop) and instr.join is construct.head):
+                self.edge_changes[instr] = memory.changes_since(self.marks[construct])
         body = instr.body
         assert body is not None
         owner, following = body.owner, body.following
@@ -238,7 +233,7 @@ class _Forwarder:
         load_in_source_layout(self.builder, load)
         if route.view is not None or copy.align:
             location = self.locations.of(deref)
-            distance = location.offset - self.locations.of(copy.target).offset
+            distance = location.offset - self.locations.of(copy.destination).offset
             for term in location.frame.terms:
                 distance |= term[1]
             natural = layout_of(deref.pointee).align
@@ -300,14 +295,14 @@ class _Forwarder:
         self.progress = True
         return True
 
-    def _as_copy(self, target: Deref, value: Value) -> Copy | None:
+    def _as_copy(self, destination: Deref, value: Value) -> Copy | None:
         """SPIR-V copies an aggregate by loading and storing it."""
         if isinstance(value, Alu) and value.op is COPY_LOGICAL:
             value = value.srcs[0]
         time = self.load_times.get(value)
         if time is None or not isinstance(value, Intrinsic):
             return None
-        copy = Copy(target, value.deref(), accessed_span(self.locations, value, 0), time)
+        copy = Copy(destination, value.deref(), accessed_span(self.locations, value, 0), time)
         copy.align, copy.access, copy.indices = value.align, value.access, value.indices
         return copy
 
@@ -332,8 +327,8 @@ class _Forwarder:
 
     def _copy(self, instr: Intrinsic) -> None:
         locations, memory = self.locations, self.memory
-        target, source = instr.deref(0), instr.deref(1)
-        to, origin = locations.of(target), locations.of(source)
+        destination, source = instr.deref(0), instr.deref(1)
+        to, origin = locations.of(destination), locations.of(source)
         bytewise = instr.op is MEMCPY_DEREF
         unstable = locations.volatility.of_instruction(instr) != 0
         if not unstable and self._copies_nothing(instr) and self._remove(instr):
@@ -344,14 +339,14 @@ class _Forwarder:
             memory.write(written, instr)
             return
         same_bytes = bytewise or (
-            target.pointee is source.pointee and not (to.has_wildcard or origin.has_wildcard)
+            destination.pointee is source.pointee and not (to.has_wildcard or origin.has_wildcard)
         )
         carried = self._valid_facts(read) if same_bytes else []
-        copy = Copy(target, source, read, memory.time)
+        copy = Copy(destination, source, read, memory.time)
         copy.is_bytewise, copy.align, copy.access = bytewise, instr.align, instr.src_access
         copy.indices = instr.indices
         memory.write(written, instr)
-        contents = Contents(target.pointee, to.offset, None, instr)
+        contents = Contents(destination.pointee, to.offset, None, instr)
         contents.copy = copy
         memory.learn(written, contents)
         for fact in carried:
@@ -376,13 +371,13 @@ class _Forwarder:
         self.memory.learn(span, contents)
 
     def _copies_nothing(self, instr: Intrinsic) -> bool:
-        target, source = instr.deref(0), instr.deref(1)
-        to, origin = self.locations.of(target), self.locations.of(source)
+        destination, source = instr.deref(0), instr.deref(1)
+        to, origin = self.locations.of(destination), self.locations.of(source)
         same_place = to.frame is origin.frame and to.offset == origin.offset
         if instr.op is MEMCPY_DEREF:
             return same_place or memcpy_size(instr) == 0
-        converts = target.modes & ~PRIVATE_MODES and _holds_bools(target.pointee)
-        return same_place and target.pointee is source.pointee and not converts
+        converts = destination.modes & ~PRIVATE_MODES and _holds_bools(destination.pointee)
+        return same_place and destination.pointee is source.pointee and not converts
 
 
 def _spans(location: Location, type: Type, mask: int) -> list[Span]:

@@ -11,10 +11,10 @@ from nirpy.ir.shader import Target
 from nirpy.ir.ssa import sole_value
 from nirpy.ir.types import VECTOR, Type, resized
 from nirpy.ir.values import Value
-from nirpy.passes._reassembly import ALL_LANES, Piece, Plan, build, pieces_used, plan
 from nirpy.passes.copy_prop_vars.facts import Cell, Contents, Fact, FactTable
 from nirpy.passes.copy_prop_vars.memory import Changes, Memory
 from nirpy.passes.copy_prop_vars.writes import Log, merged
+from nirpy.rewrite.reassembly import ALL_LANES, Piece, Plan, build_value, pieces_used, plan_value
 
 MAX_MERGE_DEPTH: Final = 4
 
@@ -128,7 +128,7 @@ def plan_from(
             span = fact.span
             piece = Piece(span.start, span.end, contents.type, contents.origin, contents.value)
             pieces[piece] = contents
-    return plan(target, type, offset, list(pieces), lanes), pieces
+    return plan_value(target, type, offset, list(pieces), lanes), pieces
 
 
 def _can_merge(target: Target, contents: Contents) -> bool:
@@ -144,7 +144,7 @@ def build_from(builder: Builder, made: Plan, pieces: dict[Piece, Contents]) -> V
     for piece in pieces_used(made):
         if piece.value is None:
             piece.value = _merged_value(Builder(builder.function), pieces[piece])
-    return build(builder, made)
+    return build_value(builder, made)
 
 
 def _merged_value(builder: Builder, contents: Contents) -> Value:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from nirpy.analysis.references import Uses, variable_derefs
+from nirpy.analysis.trips import Formula, TripCount, count_trips
 from nirpy.ir.control import Jump, Loop
 from nirpy.ir.instructions import DEREF_ARRAY, DEREF_PTR_AS_ARRAY, Deref, Instr
 from nirpy.ir.ops.known import MEMCPY_DEREF
@@ -12,7 +13,6 @@ from nirpy.ir.shader import Function
 from nirpy.ir.values import CONST
 from nirpy.manager.protocol import Context
 from nirpy.passes.loop_unroll.peeling import unroll
-from nirpy.passes.loop_unroll.trips import CountedLoop, Formula, count_trips
 
 MAX_TRIPS: Final = 64
 HINTED_GROWTH: Final = 16
@@ -35,7 +35,7 @@ def loop_unroll(function: Function, context: Context) -> bool:
 def _free_arrays(function: Function, context: Context) -> bool:
     chooser = _Chooser(function, context.options["size"])
     roots = variable_derefs(function)
-    chosen: dict[Loop, CountedLoop] = {}
+    chosen: dict[Loop, TripCount] = {}
     for variable in function.locals:
         if not variable.access and variable in roots:
             for counted in chooser.loops_that_free(roots[variable]):
@@ -56,14 +56,14 @@ class _Chooser:
         self.shader = function.shader
         self.listing = function.instructions()
         self.size = size
-        self.counted: dict[Loop, CountedLoop | None] = {}
+        self.counted: dict[Loop, TripCount | None] = {}
 
     def contents(self, loop: Loop) -> list[Instr]:
         return self.listing[loop.order + 1 : _end_of(loop) + 1]
 
-    def loops_that_free(self, roots: list[Deref]) -> list[CountedLoop]:
+    def loops_that_free(self, roots: list[Deref]) -> list[TripCount]:
         uses = Uses(roots)
-        found: list[CountedLoop] = []
+        found: list[TripCount] = []
         for loop in _indexing_loops(uses):
             if loop not in self.counted:
                 self.counted[loop] = self._count(loop)
@@ -76,15 +76,15 @@ class _Chooser:
     def _allowance(self, loop: Loop) -> int:
         return self.size * HINTED_GROWTH if _has_hint(loop, "Unroll") else self.size
 
-    def _count(self, loop: Loop) -> CountedLoop | None:
+    def _count(self, loop: Loop) -> TripCount | None:
         if _has_hint(loop, "DontUnroll") or _end_of(loop) - loop.order > self._allowance(loop):
             return None
         for instr in self.contents(loop):
-            if isinstance(instr, Jump) and instr.target.owner.order < loop.order:
+            if isinstance(instr, Jump) and instr.join.owner.order < loop.order:
                 return None
         return count_trips(self.shader, loop, MAX_TRIPS)
 
-    def _fits(self, counted: CountedLoop, together: list[CountedLoop]) -> bool:
+    def _fits(self, counted: TripCount, together: list[TripCount]) -> bool:
         loop = counted.loop
         size = _end_of(loop) - loop.order
         for outer in together:
@@ -118,7 +118,7 @@ def _has_hint(loop: Loop, name: str) -> bool:
     return any([hint.name == name for hint in loop.decorations])
 
 
-def _start_of(counted: CountedLoop) -> int:
+def _start_of(counted: TripCount) -> int:
     return counted.loop.order
 
 

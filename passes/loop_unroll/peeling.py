@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from nirpy.analysis.trips import TripCount
 from nirpy.ir.builder import Builder
 from nirpy.ir.clone import Cloner
 from nirpy.ir.control import UNREACHABLE, Exit, Phi
 from nirpy.ir.instructions import Instr
 from nirpy.ir.shader import Shader
 from nirpy.ir.values import Value
-from nirpy.passes.loop_unroll.trips import CountedLoop
 
 
-def unroll(counted: CountedLoop, contents: list[Instr]) -> None:
+def unroll(counted: TripCount, contents: list[Instr]) -> None:
     builder = Builder(counted.way_out.function)
     builder.move_before(counted.loop)
     for _ in range(counted.trips):
@@ -19,7 +19,7 @@ def unroll(counted: CountedLoop, contents: list[Instr]) -> None:
     counted.test.set_src(0, _verdict(builder.shader, counted, True))
 
 
-def _peel(builder: Builder, counted: CountedLoop, contents: list[Instr]) -> None:
+def _peel(builder: Builder, counted: TripCount, contents: list[Instr]) -> None:
     """The loop proper and the continue list each become a scope, left where they went on."""
     loop = counted.loop
     head, latch = loop.head, loop.latch
@@ -47,7 +47,7 @@ def _peel(builder: Builder, counted: CountedLoop, contents: list[Instr]) -> None
         phi.set_src(0, cloner.value(phi.srcs[1]))
 
 
-def _verdict(shader: Shader, counted: CountedLoop, leaves: bool) -> Value:
+def _verdict(shader: Shader, counted: TripCount, leaves: bool) -> Value:
     test = counted.test
     is_true = leaves == (counted.way_out is test.bodies[0])
     return shader.integer(-1 if is_true else 0, test.srcs[0].type)

@@ -22,9 +22,9 @@ from nirpy.ir.ops.known import COPY_DEREF, MEMCPY_DEREF
 from nirpy.ir.shader import Shader
 from nirpy.manager.protocol import Context, shader_pass
 from nirpy.passes import lower_memcpy
-from nirpy.passes._split_copy import MAX_UNROLLED, split_copy
 from nirpy.passes.lower_ubo_reference.accesses import AccessLowering
 from nirpy.passes.lower_ubo_reference.survey import Survey
+from nirpy.rewrite.copies import MAX_UNROLLED, split_copy
 
 
 def lower_ubo_reference(shader: Shader, context: Context) -> bool:

@@ -4,24 +4,16 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from nirpy.analysis.offsets import chain_of
 from nirpy.ir.block_layout import without_layout
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import DEREF_STRUCT, Deref, Intrinsic, full_mask
 from nirpy.ir.layout import layout_of
-from nirpy.ir.modes import (
-    NON_UNIFORM,
-    PUSH_CONST,
-    READ_ONLY,
-    RELAXED_PRECISION,
-    UBO,
-    WRITE_ONLY,
-)
+from nirpy.ir.modes import NON_UNIFORM, PUSH_CONST, READ_ONLY, RELAXED_PRECISION, UBO, WRITE_ONLY
 from nirpy.ir.ops.known import COPY_LOGICAL, INTRINSICS, LOAD_DEREF, STORE_DEREF
 from nirpy.ir.shader import Function
 from nirpy.ir.types import ARRAY, STRUCT, U32, U64, VECTOR, VOID_TYPE, Type, compatible, resized
 from nirpy.ir.values import Value
-from nirpy.passes._addresses import chain_of, remove_if_unused, resized_integer
-from nirpy.passes._counted_loop import CountedLoop
 from nirpy.passes.lower_ubo_reference.handles import (
     is_handle,
     takes_handle,
@@ -29,11 +21,13 @@ from nirpy.passes.lower_ubo_reference.handles import (
     use_handle,
 )
 from nirpy.passes.lower_ubo_reference.places import (
-    Place,
+    BlockAddress,
     Places,
     array_length_offset,
     needs_uniform_index,
 )
+from nirpy.rewrite.addresses import remove_if_unused, resized_integer
+from nirpy.rewrite.control import CountedLoop
 
 MAX_UNROLLED_VALUE: Final = 256
 """A value with more vectors than this goes through a local, which a loop can index."""
@@ -69,7 +63,7 @@ class AccessLowering:
                 self._lower_atomic(instr, place)
             remove_if_unused(deref)
 
-    def _place(self, deref: Deref, instr: Intrinsic) -> Place:
+    def _place(self, deref: Deref, instr: Intrinsic) -> BlockAddress:
         place = self.places.of(deref)
         block = place.block
         if block is not None and not takes_handle_deref(instr, deref):
@@ -79,7 +73,7 @@ class AccessLowering:
 
     # Loads
 
-    def _lower_load(self, load: Intrinsic, deref: Deref, place: Place) -> None:
+    def _lower_load(self, load: Intrinsic, deref: Deref, place: BlockAddress) -> None:
         builder, type = self.builder, deref.pointee
         users = load.users()
         if is_handle(type) and all([takes_handle(user, load) for user in users]):
@@ -112,12 +106,12 @@ class AccessLowering:
         load.replace_with(builder.op("vector_extract", loaded, lane.srcs[1]))
         remove_if_unused(lane)
 
-    def _load_handle(self, place: Place) -> Value:
+    def _load_handle(self, place: BlockAddress) -> Value:
         """`readonly` and `writeonly` on a handle speak of the image, not of its 8 bytes."""
         access = place.access & ~(READ_ONLY | WRITE_ONLY)
-        return self._load(U64, Place(place.mode, place.block, place.offset, access))
+        return self._load(U64, BlockAddress(place.mode, place.block, place.offset, access))
 
-    def _load(self, type: Type, place: Place) -> Value:
+    def _load(self, type: Type, place: BlockAddress) -> Value:
         builder = self.builder
         if type.is_aggregate or (type.kind == VECTOR and type.stride):
             count = type.part_count
@@ -134,7 +128,7 @@ class AccessLowering:
 
     # Stores
 
-    def _lower_store(self, store: Intrinsic, type: Type, place: Place) -> None:
+    def _lower_store(self, store: Intrinsic, type: Type, place: BlockAddress) -> None:
         builder, value = self.builder, store.srcs[1]
         if layout_of(type).leaves <= MAX_UNROLLED_VALUE:
             self._store(type, place, value, store.write_mask)
@@ -146,7 +140,7 @@ class AccessLowering:
             self._transfer(type, place, local, False)
         store.remove()
 
-    def _store(self, type: Type, place: Place, value: Value, mask: int) -> None:
+    def _store(self, type: Type, place: BlockAddress, value: Value, mask: int) -> None:
         builder = self.builder
         if type.is_aggregate:
             for index in range(type.part_count):
@@ -167,7 +161,7 @@ class AccessLowering:
         builder = self.builder
         return builder.deref_var(builder.function.add_local("staging", without_layout(type)))
 
-    def _transfer(self, type: Type, place: Place, local: Deref, inward: bool) -> None:
+    def _transfer(self, type: Type, place: BlockAddress, local: Deref, inward: bool) -> None:
         """Copy between a block and a local of the same structure, looping over each array."""
         builder = self.builder
         if type.kind == ARRAY:
@@ -186,7 +180,7 @@ class AccessLowering:
 
     # The rest
 
-    def _lower_atomic(self, atomic: Intrinsic, place: Place) -> None:
+    def _lower_atomic(self, atomic: Intrinsic, place: BlockAddress) -> None:
         assert place.block is not None
         op = INTRINSICS[atomic.op.name.replace("deref_", "ssbo_")]
         offset = place.offset.value(self.builder, U32)
@@ -195,7 +189,7 @@ class AccessLowering:
         made.flags, made.decorations = atomic.flags, atomic.decorations
         atomic.replace_with(made)
 
-    def _lower_length(self, query: Intrinsic, deref: Deref, place: Place) -> None:
+    def _lower_length(self, query: Intrinsic, deref: Deref, place: BlockAddress) -> None:
         builder, type = self.builder, deref.pointee
         assert place.block is not None
         array = type if type.kind == ARRAY else type.members[-1].type
@@ -207,7 +201,7 @@ class AccessLowering:
         length = builder.op("udiv", room, builder.shader.integer(array.stride))
         query.replace_with(resized_integer(builder, length, query.type, "u"))
 
-    def _access(self, name: str, type: Type, srcs: list[Value], place: Place) -> Intrinsic:
+    def _access(self, name: str, type: Type, srcs: list[Value], place: BlockAddress) -> Intrinsic:
         offset = place.offset
         address = [offset.value(self.builder, U32)]
         indices = self.indices.copy()

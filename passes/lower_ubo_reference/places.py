@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
+from nirpy.analysis.buffer_views import DESCRIPTOR_TYPES
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, Deref, Intrinsic
 from nirpy.ir.layout import layout_of
@@ -12,8 +13,7 @@ from nirpy.ir.ops.known import INTRINSICS
 from nirpy.ir.shader import Function, Target
 from nirpy.ir.types import ARRAY, STRUCT, U32, UNSIZED, Type
 from nirpy.ir.values import Value, Variable, constant_int
-from nirpy.passes._addresses import ZERO_OFFSET, Offset, resized_integer
-from nirpy.passes._buffer_views import DESCRIPTOR_TYPES
+from nirpy.rewrite.addresses import ZERO_OFFSET, Offset, resized_integer
 
 
 def resource_index_of(cast: Deref) -> Intrinsic | None:
@@ -44,7 +44,7 @@ def needs_uniform_index(step: Deref, target: Target) -> bool:
 
 
 @final
-class Place:
+class BlockAddress:
     """Bytes in a block. Push constants have no `block`."""
 
     def __init__(self, mode: int, block: Value | None, offset: Offset, access: int) -> None:
@@ -53,10 +53,10 @@ class Place:
         self.offset = offset
         self.access = access
 
-    def moved(self, offset: Offset, access: int = 0) -> Place:
-        return Place(self.mode, self.block, offset, self.access | access)
+    def moved(self, offset: Offset, access: int = 0) -> BlockAddress:
+        return BlockAddress(self.mode, self.block, offset, self.access | access)
 
-    def part(self, type: Type, index: int) -> Place:
+    def part(self, type: Type, index: int) -> BlockAddress:
         """A member, element, column or lane of the `type` that lies here."""
         access = type.members[index].access if type.kind == STRUCT else 0
         return self.moved(self.offset.plus(layout_of(type).offset(index)), access)
@@ -69,9 +69,9 @@ class Places:
     def __init__(self, function: Function, clamp: bool) -> None:
         self.builder = Builder(function)
         self.clamp = clamp
-        self.known: dict[Deref, Place] = {}
+        self.known: dict[Deref, BlockAddress] = {}
 
-    def of(self, deref: Deref) -> Place:
+    def of(self, deref: Deref) -> BlockAddress:
         steps: list[Deref] = []
         link = deref
         while link not in self.known:
@@ -92,11 +92,11 @@ class Places:
             self.known[step] = place
         return place
 
-    def _block(self, deref: Deref, variable: Variable | None) -> Place:
+    def _block(self, deref: Deref, variable: Variable | None) -> BlockAddress:
         if variable is None:
-            return Place(deref.modes, resource_index_of(deref), ZERO_OFFSET, 0)
+            return BlockAddress(deref.modes, resource_index_of(deref), ZERO_OFFSET, 0)
         if variable.mode == PUSH_CONST:
-            return Place(PUSH_CONST, None, ZERO_OFFSET, variable.access)
+            return BlockAddress(PUSH_CONST, None, ZERO_OFFSET, variable.access)
         builder = self.builder
         builder.move_before(deref)
         selections: list[Deref] = []
@@ -114,7 +114,7 @@ class Places:
         }
         for step in selections:
             index.flags |= (step.flags | step.srcs[1].flags) & NON_UNIFORM
-        return Place(variable.mode, index, ZERO_OFFSET, variable.access)
+        return BlockAddress(variable.mode, index, ZERO_OFFSET, variable.access)
 
     def _element(self, selections: list[Deref]) -> Value:
         """The number of a block in its array, counted row by row."""

@@ -4,6 +4,13 @@ from __future__ import annotations
 
 from typing import final
 
+from nirpy.analysis.buffer_views import (
+    access_obstacle,
+    binding_key,
+    block_dimensions,
+    is_storage_only,
+)
+from nirpy.analysis.offsets import MAX_ALIGN, index_stride, power_of_two_in
 from nirpy.ir.instructions import (
     DEREF_ARRAY,
     DEREF_CAST,
@@ -23,20 +30,13 @@ from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import STRUCT, UNSIZED, VECTOR, Type, without_arrays
 from nirpy.ir.values import Variable, constant_int
 from nirpy.manager.protocol import Context
-from nirpy.passes._addresses import MAX_ALIGN, index_stride, power_of_two_in
-from nirpy.passes._buffer_views import (
-    access_obstacle,
-    binding_key,
-    block_dimensions,
-    is_storage_only,
-)
-from nirpy.passes._split_copy import can_split, is_splittable
 from nirpy.passes.lower_ubo_reference.handles import takes_handle_deref
 from nirpy.passes.lower_ubo_reference.places import (
     array_length_offset,
     needs_uniform_index,
     resource_index_of,
 )
+from nirpy.rewrite.copies import can_split, is_splittable
 
 _LOST = "its layout is not stated in the input"
 

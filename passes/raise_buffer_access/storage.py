@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from nirpy.analysis.buffer_views import is_storage_only
+from nirpy.analysis.offsets import power_of_two_in
 from nirpy.errors import UnsupportedError
 from nirpy.ir.instructions import full_mask
 from nirpy.ir.layout import lane_bytes
@@ -21,8 +23,6 @@ from nirpy.ir.types import (
     vector,
 )
 from nirpy.ir.values import Value
-from nirpy.passes._addresses import power_of_two_in
-from nirpy.passes._buffer_views import is_storage_only
 from nirpy.passes.raise_buffer_access.views import Site
 
 

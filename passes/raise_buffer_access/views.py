@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from nirpy.analysis.buffer_views import binding_key, block_dimensions
+from nirpy.analysis.offsets import power_of_two_in
 from nirpy.ir import types
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import Deref, Intrinsic
@@ -24,8 +26,6 @@ from nirpy.ir.restrict import DECLARED_ALIASED
 from nirpy.ir.shader import Shader
 from nirpy.ir.types import STRUCT, UNSIZED, Member, Type, without_arrays
 from nirpy.ir.values import Const, Value, Variable
-from nirpy.passes._addresses import power_of_two_in
-from nirpy.passes._buffer_views import binding_key, block_dimensions
 
 _OFFSET_INDICES: Final = ("align_mul", "align_offset", "base", "range", "range_base")
 

@@ -6,6 +6,7 @@ from typing import Final
 
 from nirpy.analysis.extents import memcpy_size
 from nirpy.analysis.locations import Locations
+from nirpy.analysis.offsets import alignment_at, part_at
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.layout import layout_of
@@ -13,8 +14,7 @@ from nirpy.ir.ops.known import COPY_DEREF, COPY_LOGICAL
 from nirpy.ir.shader import Target
 from nirpy.ir.types import UINT, Type, compatible, vector
 from nirpy.ir.values import Value
-from nirpy.passes._bytes import alignment_at, deref_at_byte
-from nirpy.passes._reassembly import part_at
+from nirpy.rewrite.addresses import deref_at_byte
 
 MAX_MOVES: Final = 32
 
@@ -24,13 +24,15 @@ def plan_moves(locations: Locations, copy: Intrinsic, side: int) -> list[tuple[i
 
     They follow the type of the variable that deref `side` points into.
     """
-    target, source = copy.deref(0), copy.deref(1)
-    to, origin = locations.of(target), locations.of(source)
+    destination, source = copy.deref(0), copy.deref(1)
+    to, origin = locations.of(destination), locations.of(source)
     if copy.op is COPY_DEREF:
-        layout = layout_of(target.pointee)
+        layout = layout_of(destination.pointee)
         fits = layout.is_whole and layout_of(source.pointee).is_whole and layout.leaves <= MAX_MOVES
         return (
-            [(0, target.pointee)] if fits and not (to.has_wildcard or origin.has_wildcard) else None
+            [(0, destination.pointee)]
+            if fits and not (to.has_wildcard or origin.has_wildcard)
+            else None
         )
     location = origin if side else to
     variable = location.root.variable
@@ -68,14 +70,14 @@ def _move_at(target: Target, type: Type, offset: int, room: int) -> Type:
 
 def expand(builder: Builder, copy: Intrinsic, moves: list[tuple[int, Type]]) -> None:
     """All loads come first, because the two sides may overlap."""
-    target, source = copy.deref(0), copy.deref(1)
+    destination, source = copy.deref(0), copy.deref(1)
     builder.move_before(copy)
     if copy.op is COPY_DEREF:
         load = builder.load(source, copy.src_access)
         value: Value = load
-        if not compatible(load.type, target.pointee):
-            value = builder.alu(COPY_LOGICAL, target.pointee.value, [load])
-        store = builder.store(target, value, 0, copy.access)
+        if not compatible(load.type, destination.pointee):
+            value = builder.alu(COPY_LOGICAL, destination.pointee.value, [load])
+        store = builder.store(destination, value, 0, copy.access)
         load.align = store.align = copy.align
         load.indices = store.indices = copy.indices
     else:
@@ -86,7 +88,7 @@ def expand(builder: Builder, copy: Intrinsic, moves: list[tuple[int, Type]]) -> 
             load.indices = copy.indices
             loads.append(load)
         for index, (offset, type) in enumerate(moves):
-            store = builder.store(deref_at_byte(builder, target, offset, type), loads[index])
+            store = builder.store(deref_at_byte(builder, destination, offset, type), loads[index])
             store.access, store.indices = copy.access, copy.indices
-            store.align = min(layout_of(type).align, alignment_at(target, copy.align, offset))
+            store.align = min(layout_of(type).align, alignment_at(destination, copy.align, offset))
     copy.remove()

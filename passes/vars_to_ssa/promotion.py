@@ -24,10 +24,10 @@ from nirpy.ir.ssa import SsaWalk
 from nirpy.ir.types import Type
 from nirpy.ir.values import UNDEF, Value, Variable
 from nirpy.manager.protocol import Context
-from nirpy.passes._reassembly import Piece, Plan, build, plan
-from nirpy.passes._values import forward
 from nirpy.passes.vars_to_ssa.copies import expand, plan_moves
 from nirpy.passes.vars_to_ssa.slots import Access, Candidate, Carver, Cell
+from nirpy.rewrite.reassembly import Piece, Plan, build_value, plan_value
+from nirpy.rewrite.values import forward
 
 
 def vars_to_ssa(function: Function, context: Context) -> bool:
@@ -147,7 +147,7 @@ class _Promoter:
 
     def _plan_load(self, access: Access) -> Plan | None:
         pieces = [_piece_of(cell, cell.start, cell.end) for cell in access.cells]
-        return plan(self.target, access.type, access.start, pieces)
+        return plan_value(self.target, access.type, access.start, pieces)
 
     def _plan_store(self, access: Access, cell: Cell) -> Plan | None:
         """The cell's next value: the stored bytes, and around them its own."""
@@ -162,7 +162,7 @@ class _Promoter:
                 position = end
         if position < cell.end:
             pieces.append(_piece_of(cell, position, cell.end))
-        return plan(self.target, cell.type, cell.start, pieces)
+        return plan_value(self.target, cell.type, cell.start, pieces)
 
     # Rewriting
 
@@ -229,7 +229,7 @@ class _Promoter:
     def _build(self, made: Plan | None, place: Instr) -> Value:
         assert made is not None
         self.builder.move_before(place)
-        return build(self.builder, made)
+        return build_value(self.builder, made)
 
     def _remark(self, access: Access, value: Value) -> None:
         if value.kind == UNDEF:

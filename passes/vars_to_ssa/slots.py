@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from nirpy.analysis.offsets import part_at
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.layout import layout_of
 from nirpy.ir.shader import Shader
 from nirpy.ir.ssa import Slot
 from nirpy.ir.types import STRUCT, U8, Type
-from nirpy.ir.values import UNDEF, Value, Variable
-from nirpy.passes._reassembly import part_at
+from nirpy.ir.values import LITERAL_KINDS, Value, Variable
 
 MAX_PARTS: Final = 256  # slots that one access may span
 
@@ -75,7 +75,7 @@ class Carver:
                 return
         for index in sorted(by_part):
             part = None
-            if initial is not None and initial.kind > UNDEF:
+            if initial is not None and not initial.kind & LITERAL_KINDS:
                 self.fits = False
             elif initial is not None:
                 part = self.shader.constant_part(initial, index)

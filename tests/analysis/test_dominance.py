@@ -32,7 +32,7 @@ def random_body(rng, depth, jumps):
 
 def successors(instr):
     if isinstance(instr, Jump):
-        return [instr.target.first]
+        return [instr.join.first]
     if isinstance(instr, Construct):
         entered = instr.bodies if isinstance(instr, If | Switch) else instr.bodies[:1]
         return [body.first for body in entered]

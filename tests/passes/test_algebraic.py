@@ -9,8 +9,9 @@ import nirpy
 from nirpy.interp import compare
 from nirpy.ir import ALU_OPS
 from nirpy.ir.numbers import float_to_bits
-from nirpy.passes.algebraic.patterns import RULES, Rule
+from nirpy.passes.algebraic import RULES
 from nirpy.passes.algebraic.rules_table import EXACT_RULES, INEXACT_RULES
+from nirpy.rewrite.patterns import Rule
 
 INEXACT = "algebraic(inexact=true)"
 LANES = 16
@@ -197,7 +198,7 @@ def test_device_that_flushes_or_rounds_otherwise(keeps):
 def test_literal_in_a_replacement(rewrites, pattern, replacement, before, after):
     constants = "+ 32x4 %k = load_const (-1)\n" * ("%k" in after)
     constants += "+ 32 %one = load_const (1)\n" * ("%one" in after)
-    rules = RULES.setdefault(ALU_OPS[pattern[0]], [])
+    rules = RULES.by_op.setdefault(ALU_OPS[pattern[0]], [])
     rules.insert(0, Rule(pattern, replacement, True))
     try:
         rewrites(f"{constants}- {before}\n+ {after}\n@use (%r)")

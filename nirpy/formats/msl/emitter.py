@@ -27,7 +27,7 @@ from nirpy.ir.instructions import Instr, Intrinsic
 from nirpy.ir.shader import EntryPoint, Function, Shader
 from nirpy.ir.specialization import Specialization
 from nirpy.ir.types import B1, POINTER, U32, U64, UINT, VECTOR, Type
-from nirpy.ir.values import PARAM, Value, Variable
+from nirpy.ir.values import MODULE_KINDS, Value, Variable
 
 _U32X3: Final = types.resized(U32, 3)
 _VERTEX: Final = ("vertex",)
@@ -124,7 +124,7 @@ class Emitter:
         found = self.values.get(value)
         if found is not None:
             return found
-        if value.kind < PARAM:
+        if value.kind & MODULE_KINDS:
             return self.module.constants.expr(value)
         place = self.places.get(value)
         if place is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Final, final
 
+from nirpy.analysis.termination import surely_ends
 from nirpy.formats.msl.accesses import write_deref
 from nirpy.formats.msl.alu import write_alu
 from nirpy.formats.msl.calls import write_call
@@ -24,7 +25,6 @@ from nirpy.formats.msl.syntax import (
     reinterpret,
     truth,
 )
-from nirpy.formats.msl.termination import surely_ends
 from nirpy.ir.control import HALT, Body, Construct, Exit, If, Jump, Loop, Scope, Switch
 from nirpy.ir.instructions import Alu, Call, Deref, Instr, Intrinsic
 from nirpy.ir.types import B1, FLOAT, UINT, VOID
@@ -184,11 +184,11 @@ class FlowWriter:
             self.emitter.emit(*braced("do", lines, " while (false);"))
 
     def _jump(self, jump: Jump) -> None:
-        emitter, owner = self.emitter, jump.target.owner
+        emitter, owner = self.emitter, jump.join.owner
         self._moves(jump)
         if self.shape.is_implicit(jump):
             return
-        if jump.target.body is None:
+        if jump.join.body is None:
             if owner is not self.breakable[-1]:
                 refuse(_LOWER_JUMPS)
             self.broken.add(owner)
@@ -202,9 +202,9 @@ class FlowWriter:
             if isinstance(inner, Loop):
                 refuse(_LOWER_JUMPS)
             self.crossed.add(inner)
-        if jump.target is owner.head and owner in self.gates:
+        if jump.join is owner.head and owner in self.gates:
             emitter.emit(f"{self.gates[owner]} = false;")
-        elif jump.target is owner.latch and only_jumps_back(owner):
+        elif jump.join is owner.latch and only_jumps_back(owner):
             assert owner.bodies[1].first is not None
             self._moves(owner.bodies[1].first)
         emitter.emit("continue;")

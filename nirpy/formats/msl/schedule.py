@@ -18,7 +18,7 @@ from nirpy.ir.ops.intrinsics import CAN_REORDER, CONVERGENT
 from nirpy.ir.ops.known import LOAD_DEREF, STORE_DEREF
 from nirpy.ir.shader import Function
 from nirpy.ir.types import VECTOR
-from nirpy.ir.values import IF, Value
+from nirpy.ir.values import CONTROL_KINDS, Value
 
 MAX_INLINE_DEPTH: Final = 6
 
@@ -46,14 +46,14 @@ class Shape:
                     last = instr.head if isinstance(instr, Loop) else instr.exit
                     self.falls_to[instr.bodies[-1]] = last
             elif isinstance(instr, Jump) and not self.is_implicit(instr):
-                loop = instr.target.owner
-                is_continue = isinstance(loop, Loop) and instr.target is loop.latch
+                loop = instr.join.owner
+                is_continue = isinstance(loop, Loop) and instr.join is loop.latch
                 if is_continue and not only_jumps_back(loop):
                     self.gated.add(loop)
 
     def is_implicit(self, jump: Jump) -> bool:
         assert jump.body is not None
-        return self.falls_to[jump.body] is jump.target
+        return self.falls_to[jump.body] is jump.join
 
     def _plan_if(self, branch: If) -> None:
         assert branch.body is not None
@@ -71,13 +71,13 @@ class Shape:
 
 def _just_leaves(arm: Body) -> bool:
     *straight, last = arm.instructions()
-    leaves = isinstance(last, Exit) or (isinstance(last, Jump) and last.target.body is None)
-    return leaves and all([instr.kind < IF for instr in straight])
+    leaves = isinstance(last, Exit) or (isinstance(last, Jump) and last.join.body is None)
+    return leaves and not any([instr.kind & CONTROL_KINDS for instr in straight])
 
 
 def only_jumps_back(loop: Construct) -> bool:
     first = loop.bodies[1].first
-    return isinstance(first, Jump) and first.target is loop.entry(0)
+    return isinstance(first, Jump) and first.join is loop.entry(0)
 
 
 def is_transparent(instr: Instr) -> bool:
@@ -118,7 +118,7 @@ class Schedule:
     def _survey(self, listing: list[Instr]) -> None:
         run = effects = 0
         for instr in listing:
-            has_effect = instr.kind >= IF or isinstance(instr, Call)
+            has_effect = bool(instr.kind & CONTROL_KINDS) or isinstance(instr, Call)
             if isinstance(instr, Phi):
                 for edge, src in zip(instr.join.edges, instr.srcs):
                     self.moves.setdefault(edge, []).append((instr, src))
@@ -128,7 +128,7 @@ class Schedule:
             self.run.append(run)
             self.effects_before.append(effects)
             self.has_effect.append(has_effect)
-            run += instr.kind >= IF
+            run += bool(instr.kind & CONTROL_KINDS)
             effects += has_effect
 
     def _note_use(self, value: Value, user: Instr, position: int, weight: int) -> None:
@@ -207,7 +207,7 @@ def _takes_several_statements(instr: Instr) -> bool:
     """Might it write memory, and then look at its sources again?"""
     if not isinstance(instr, Intrinsic) or instr.op is not STORE_DEREF:
         return isinstance(instr, Intrinsic) and instr.op.name in ("copy_deref", "deref_atomic_swap")
-    target = instr.deref()
-    if not target.modes & ~_THREAD_MODES:
+    destination = instr.deref()
+    if not destination.modes & ~_THREAD_MODES:
         return False
-    return target.pointee.kind != VECTOR or instr.write_mask != full_mask(target.pointee)
+    return destination.pointee.kind != VECTOR or instr.write_mask != full_mask(destination.pointee)

@@ -17,7 +17,17 @@ from nirpy.ir.ops.intrinsics import TEXTURE_OP
 from nirpy.ir.ops.known import COPY_DEREF, INTRINSICS, MEMCPY_DEREF
 from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import Type
-from nirpy.ir.values import PARAM, Const, Declaration, Param, Value, Variable, constant_int
+from nirpy.ir.values import (
+    INSTR_KINDS,
+    MODULE_KINDS,
+    PARAM,
+    Const,
+    Declaration,
+    Param,
+    Value,
+    Variable,
+    constant_int,
+)
 
 _DEFINITION_WIDTH: Final = 9
 _ALU_SUFFIXES: Final = {
@@ -57,7 +67,7 @@ class Namer:
         for item in self.outline.items:
             if isinstance(item, Instr):
                 for src in self._shown_sources(item):
-                    if src.kind <= PARAM and not isinstance(src, Declaration):
+                    if not src.kind & INSTR_KINDS and not isinstance(src, Declaration):
                         used[src] = None
                 if item.type.kind != types.VOID or item.use_count:
                     defined.append(item)
@@ -97,7 +107,7 @@ class Namer:
                 counts[value.name] = counts.get(value.name, 0) + 1
         for position, value in enumerate(values):
             number = value.serial if self.stable else position
-            name = "" if self.bare or value.kind < PARAM else value.name
+            name = "" if self.bare or value.kind & MODULE_KINDS else value.name
             if not name:
                 self.labels[value] = f"%{number}"
                 continue
@@ -121,7 +131,7 @@ class Namer:
             label = self.labels.get(value)
         if label is not None:
             return label
-        if value.kind < PARAM:
+        if value.kind & MODULE_KINDS:
             return self.speller.constant(value, None)
         return f"%{value.serial}" if self.stable else f"%missing#{value.serial}"
 
@@ -133,7 +143,7 @@ class Namer:
     def _source(self, value: Value, swizzle: tuple[int, ...] = ()) -> str:
         text = self.labels.get(value)
         if text is None:
-            text = self.value(value) if value.kind < PARAM else f"%missing#{value.serial}"
+            text = self.value(value) if value.kind & MODULE_KINDS else f"%missing#{value.serial}"
         if isinstance(value, Const) and value.lanes and value in self.labels:
             text += self._reading(value)
         if swizzle and not is_identity(swizzle, value.type.components):

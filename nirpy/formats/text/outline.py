@@ -22,7 +22,7 @@ from nirpy.ir.control import (
 )
 from nirpy.ir.instructions import Instr
 from nirpy.ir.shader import Function
-from nirpy.ir.values import IF, Source, Value
+from nirpy.ir.values import CONTROL_KINDS, Source, Value
 
 
 @final
@@ -105,7 +105,7 @@ class Outline:
         instr = first
         while True:
             self.items.append(instr)
-            if instr.kind >= IF:
+            if instr.kind & CONTROL_KINDS:
                 self.edge_order[instr] = len(self.edge_order)
                 if isinstance(instr, Construct):
                     break
@@ -121,7 +121,7 @@ class Outline:
         if _goes_without_saying(instr):
             self.implicit.add(instr)
         elif isinstance(instr, Jump):
-            keyword, owner = jump_keyword(instr), instr.target.owner
+            keyword, owner = jump_keyword(instr), instr.join.owner
             if targets.bare_target(keyword) is not owner:
                 number = owner.serial if self.stable else len(self.construct_labels)
                 keyword += " " + self.construct_labels.setdefault(owner, f"L{number}")
@@ -145,12 +145,12 @@ class Outline:
 
 
 def jump_keyword(jump: Jump) -> str:
-    target = jump.target
-    owner = target.owner
-    if target.body is None:
+    join = jump.join
+    owner = join.owner
+    if join.body is None:
         return "break"
     if isinstance(owner, Loop):
-        return "repeat" if target is owner.head else "continue"
+        return "repeat" if join is owner.head else "continue"
     return "fallthrough"
 
 
@@ -163,7 +163,7 @@ def _goes_without_saying(instr: Instr) -> bool:
     if body is None or not _is_plain(instr) or (join is not None and not join.edges):
         return False
     if isinstance(instr, Jump):
-        return instr.target is fall_through_target(body) and not isinstance(body.owner, Switch)
+        return instr.join is fall_through_target(body) and not isinstance(body.owner, Switch)
     is_return = isinstance(instr, Exit) and instr.how == RETURN
     return is_return and body.owner is None and not instr.srcs
 

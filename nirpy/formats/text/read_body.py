@@ -19,7 +19,7 @@ from nirpy.ir.instructions import Alu, Instr
 from nirpy.ir.ops.known import MOV
 from nirpy.ir.shader import Function
 from nirpy.ir.types import B1, Type
-from nirpy.ir.values import JUMP, Source, Value
+from nirpy.ir.values import END_KINDS, Source, Value
 from nirpy.limits import MAX_CONTROL_DEPTH
 
 _OPENERS: Final = ("if", "loop", "switch", "scope")
@@ -30,10 +30,10 @@ _KEYWORDS: Final = frozenset(
 
 
 @final
-class _Frame:
+class _Opening:
     """An open construct, or the function itself."""
 
-    def __init__(self, construct: Construct | None, outer: _Frame | None, block: str) -> None:
+    def __init__(self, construct: Construct | None, outer: _Opening | None, block: str) -> None:
         self.construct = construct
         self.targets: Targets = Targets(None if outer is None else outer.targets, construct)
         self.block_before = block
@@ -63,9 +63,9 @@ class BodyReader:
         self.sources = self.instrs.sources
         self.body = function.body
         self.join: Join | None = None  # the latest one in `body`
-        self.frames = [_Frame(None, None, "")]
-        self.labelled: dict[str, _Frame] = {}
-        self.frame_of: dict[Construct, _Frame] = {}
+        self.frames = [_Opening(None, None, "")]
+        self.labelled: dict[str, _Opening] = {}
+        self.frame_of: dict[Construct, _Opening] = {}
         self.block = ""
         self.blocks: set[str] = set()
         self.edge_blocks: dict[Instr, str] = {}
@@ -264,7 +264,7 @@ class BodyReader:
         self.terms.annotate(construct)
         cursor.expect("{")
         self._add_edge(construct)
-        frame = _Frame(construct, self.frames[-1], self.block)
+        frame = _Opening(construct, self.frames[-1], self.block)
         self.frames.append(frame)
         self.frame_of[construct] = frame
         if label:
@@ -280,7 +280,7 @@ class BodyReader:
         """Add the jump that the text leaves out."""
         body = self.body
         last = body.last
-        if last is not None and last.kind >= JUMP:
+        if last is not None and last.kind & END_KINDS:
             return
         join = body.entry if last is None else last.exit if isinstance(last, Construct) else None
         target = fall_through_target(body)
@@ -314,7 +314,7 @@ class BodyReader:
             assert construct.body is not None
             self.body, self.join, self.block = construct.body, construct.exit, ""
 
-    def _close_switch(self, frame: _Frame, switch: Switch) -> None:
+    def _close_switch(self, frame: _Opening, switch: Switch) -> None:
         if frame.arm + 1 < len(switch.bodies):
             raise self.cursor.rejected("the last case has nothing to fall through to")
         if not frame.has_default:
@@ -346,7 +346,7 @@ class BodyReader:
                 frame.has_default, switch.default = True, frame.arm
         switch.cases[frame.arm] = tuple(literals)
 
-    def _next_case(self, frame: _Frame, switch: Switch) -> Body:
+    def _next_case(self, frame: _Opening, switch: Switch) -> Body:
         if frame.arm + 1 == len(switch.bodies):
             switch.add_case(self.function, ())
         return switch.bodies[frame.arm + 1]

@@ -6,7 +6,7 @@ from nirpy.ir import Value, modes, types
 from nirpy.ir.numbers import float_to_bits
 from nirpy.ir.ops.known import MOV
 from nirpy.ir.types import FLOAT, UINT
-from nirpy.testing.generator.frame import Frame
+from nirpy.testing.generator.draft import Draft
 from nirpy.testing.generator.results import observe
 from nirpy.testing.generator.values import (
     COMPARISONS,
@@ -28,16 +28,16 @@ _HARD_FLOATS = (0.0, -0.0, float("inf"), float("-inf"), float("nan"))
 
 
 class _Tree:
-    def __init__(self, frame: Frame, leaves: list[Value]) -> None:
-        self.frame = frame
-        self.choices = frame.choices
-        self.op = frame.build.op
+    def __init__(self, draft: Draft, leaves: list[Value]) -> None:
+        self.draft = draft
+        self.choices = draft.choices
+        self.op = draft.build.op
         self.leaves = leaves
         self.type = leaves[0].type
 
     def leaf(self) -> Value:
         if self.choices.chance(0.35):
-            return special_constant(self.frame, self.type)
+            return special_constant(self.draft, self.type)
         return self.choices.pick(self.leaves)
 
     def integer(self, depth: int) -> Value:
@@ -65,7 +65,7 @@ class _Tree:
             return op("inot", self.test(depth - 1))
         if form == 1:
             first = self.test(depth - 1)
-            other = choices.pick((first, constant(self.frame, first.type), None)) or self.test(0)
+            other = choices.pick((first, constant(self.draft, first.type), None)) or self.test(0)
             return op(choices.pick(("iand", "ior", "ixor", "ieq", "ine")), first, other)
         if self.type.base == FLOAT:
             return op(choices.pick(_FLOAT_COMPARISONS), self.real(depth), self.leaf())
@@ -86,7 +86,7 @@ class _Tree:
         return result
 
     def _shift_count(self) -> Value:
-        size, integer = self.type.bit_size, self.frame.shader.integer
+        size, integer = self.type.bit_size, self.draft.shader.integer
         if self.choices.chance(0.7):
             type = types.resized(types.U32, self.type.components)
             return integer(self.choices.pick((0, 1, 8 % size, size // 2, size - 1)), type)
@@ -94,7 +94,7 @@ class _Tree:
 
     def _divisor(self) -> Value:
         """Positive under either reading."""
-        integer = self.frame.shader.integer
+        integer = self.draft.shader.integer
         if self.choices.chance(0.75):
             return integer(self.choices.pick((1, 2, 3, 4, 7, 16)), self.type)
         small = self.op("iand", self.choices.pick(self.leaves), integer(7, self.type))
@@ -102,69 +102,69 @@ class _Tree:
 
     def _there_and_back(self, value: Value) -> Value:
         pick, size = self.choices.pick, self.type.bit_size
-        other = pick(self.frame.palette.bit_sizes)
+        other = pick(self.draft.palette.bit_sizes)
         if other == size:
             return self.op(f"b2i{size}", self.test(0))
         there = self.op(f"{pick(('u2u', 'i2i'))}{other}", value)
         return self.op(f"{pick(('u2u', 'i2i'))}{size}", there)
 
 
-def integer_expression(frame: Frame) -> None:
-    choices = frame.choices
-    type = types.vector(UINT, choices.pick(frame.palette.bit_sizes), choices.pick((1, 1, 2, 3, 4)))
-    leaves = [_hinted(frame, vector_of(frame, type), type) for _ in range(choices.between(1, 2))]
-    tree = _Tree(frame, leaves)
+def integer_expression(draft: Draft) -> None:
+    choices = draft.choices
+    type = types.vector(UINT, choices.pick(draft.palette.bit_sizes), choices.pick((1, 1, 2, 3, 4)))
+    leaves = [_hinted(draft, vector_of(draft, type), type) for _ in range(choices.between(1, 2))]
+    tree = _Tree(draft, leaves)
     result = tree.test(2) if choices.chance(0.2) else tree.integer(choices.between(1, 3))
-    observe(frame, frame.remember(result))
+    observe(draft, draft.remember(result))
 
 
-def float_expression(frame: Frame) -> None:
-    choices = frame.choices
-    mixed, numbers = float_operands(frame)
-    tree = _Tree(frame, [mixed, choices.pick((mixed, numbers))])
+def float_expression(draft: Draft) -> None:
+    choices = draft.choices
+    mixed, numbers = float_operands(draft)
+    tree = _Tree(draft, [mixed, choices.pick((mixed, numbers))])
     result = tree.test(2) if choices.chance(0.25) else tree.real(choices.between(1, 3))
-    frame.remember(observe_float(frame, result))
+    draft.remember(observe_float(draft, result))
 
 
-def float_operands(frame: Frame) -> list[Value]:
+def float_operands(draft: Draft) -> list[Value]:
     """A run-time value that may be NaN, an infinity or either zero, and one that is no NaN."""
-    choices, op = frame.choices, frame.build.op
-    size = max(16, choices.pick(frame.palette.bit_sizes))
+    choices, op = draft.choices, draft.build.op
+    size = max(16, choices.pick(draft.palette.bit_sizes))
     type = types.vector(FLOAT, size, choices.pick((1, 1, 2, 3, 4)))
     small = types.resized(types.I32, type.components)
-    numbers = op(f"i2f{size}", op("ishr", vector_of(frame, small), frame.shader.integer(1)))
+    numbers = op(f"i2f{size}", op("ishr", vector_of(draft, small), draft.shader.integer(1)))
     if choices.chance(0.5):
-        numbers = op("fmul", numbers, frame.shader.integer(float_to_bits(0.25, size), type))
+        numbers = op("fmul", numbers, draft.shader.integer(float_to_bits(0.25, size), type))
     hard = [float_to_bits(choices.pick(_HARD_FLOATS), size) for _ in range(type.components)]
-    mixed = op("bcsel", condition(frame), frame.shader.constant(type, tuple(hard)), numbers)
+    mixed = op("bcsel", condition(draft), draft.shader.constant(type, tuple(hard)), numbers)
     return [mixed, numbers]
 
 
-def observe_float(frame: Frame, result: Value) -> Value:
+def observe_float(draft: Draft, result: Value) -> Value:
     """A number stands in for NaN, whose bits are not defined. Return what was observed."""
-    op, size = frame.build.op, result.type.bit_size
+    op, size = draft.build.op, result.type.bit_size
     if size > 1:
         type = types.vector(FLOAT, size, result.type.components)
-        stand_in = frame.shader.integer(float_to_bits(7.0, size), type)
+        stand_in = draft.shader.integer(float_to_bits(7.0, size), type)
         result = op("bcsel", op("fneu", result, result), stand_in, result)
-    observe(frame, result)
+    observe(draft, result)
     return result
 
 
-def lane_expression(frame: Frame) -> None:
+def lane_expression(draft: Draft) -> None:
     """Pick or replace a lane, by a constant or a run-time index."""
-    choices, op = frame.choices, frame.build.op
-    type = types.vector(UINT, choices.pick(frame.palette.bit_sizes), choices.between(2, 4))
-    whole = vector_of(frame, type)
-    lane: Value = frame.shader.integer(choices.below(type.components))
+    choices, op = draft.choices, draft.build.op
+    type = types.vector(UINT, choices.pick(draft.palette.bit_sizes), choices.between(2, 4))
+    whole = vector_of(draft, type)
+    lane: Value = draft.shader.integer(choices.below(type.components))
     if choices.chance(0.5):
-        lane = index_below(frame, type.components)
+        lane = index_below(draft, type.components)
     if choices.chance(0.6):
-        whole = op("vector_insert", whole, vector_of(frame, type.element), lane)
+        whole = op("vector_insert", whole, vector_of(draft, type.element), lane)
     result = op("vector_extract", whole, lane) if choices.chance(0.5) else whole
-    observe(frame, frame.remember(result))
+    observe(draft, draft.remember(result))
 
 
-def _hinted(frame: Frame, value: Value, type: types.Type) -> Value:
+def _hinted(draft: Draft, value: Value, type: types.Type) -> Value:
     """A tree takes its kind of constant from its first leaf."""
-    return frame.build.alu(MOV, type, [value]) if value.type.base == FLOAT else value
+    return draft.build.alu(MOV, type, [value]) if value.type.base == FLOAT else value

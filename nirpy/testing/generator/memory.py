@@ -8,7 +8,7 @@ from nirpy.ir.layout import layout_of
 from nirpy.ir.ops.known import COPY_LOGICAL
 from nirpy.ir.types import ARRAY, FLOAT, U32, U64, VECTOR, same_structure
 from nirpy.testing.generator import places
-from nirpy.testing.generator.frame import ESCAPING, INDEXED, TAME, Frame, Place, Root
+from nirpy.testing.generator.draft import ESCAPING, INDEXED, TAME, Address, Draft, Root
 from nirpy.testing.generator.palette import ELEMENT, Path, is_gapless
 from nirpy.testing.generator.results import observe
 from nirpy.testing.generator.values import constant, index_below, value_of, word
@@ -16,157 +16,157 @@ from nirpy.testing.generator.values import constant, index_below, value_of, word
 _ATOMICS = "iadd iadd imin umax iand ior ixor xchg".split()
 
 
-def declare_local(frame: Frame, type: Type | None = None, treatment: int | None = None) -> Root:
-    choices, is_kernel = frame.choices, frame.program.is_kernel
-    variable = frame.function.add_local(frame.program.name("v"), type or frame.palette.any())
+def declare_local(draft: Draft, type: Type | None = None, treatment: int | None = None) -> Root:
+    choices, is_kernel = draft.choices, draft.program.is_kernel
+    variable = draft.function.add_local(draft.program.name("v"), type or draft.palette.any())
     if treatment is None:
         treatment = choices.pick((TAME, TAME, INDEXED, INDEXED, ESCAPING))
-    initialized = choices.chance(0.25 if frame.is_entry else 0.8) and (
+    initialized = choices.chance(0.25 if draft.is_entry else 0.8) and (
         is_gapless(variable.type) or not is_kernel
     )
     is_table = initialized and type is None and choices.chance(0.3)
-    layout, deref = layout_of(variable.type), frame.build.deref_var(variable)
+    layout, deref = layout_of(variable.type), draft.build.deref_var(variable)
     root = Root(deref, layout.size, layout.align, variable, not is_table, is_kernel, treatment)
     if initialized:
-        variable.initializer = constant(frame, variable.type)
+        variable.initializer = constant(draft, variable.type)
     else:
-        initialize(frame, root)
-    frame.roots.append(root)
+        initialize(draft, root)
+    draft.roots.append(root)
     return root
 
 
-def initialize(frame: Frame, root: Root) -> None:
+def initialize(draft: Draft, root: Root) -> None:
     """Define all of a root, its padding too if casts may read that."""
-    choices, build, type = frame.choices, frame.build, root.deref.pointee
+    choices, build, type = draft.choices, draft.build, root.deref.pointee
     if root.castable and (not is_gapless(type) or choices.chance(0.2)):
-        copy = build.memcpy(root.deref, frame.inputs.deref, frame.shader.integer(root.size, U64))
-        copy.align = min(root.align, frame.inputs.align)
+        copy = build.memcpy(root.deref, draft.inputs.deref, draft.shader.integer(root.size, U64))
+        copy.align = min(root.align, draft.inputs.align)
         return
-    start = Place(root, root.deref, 0, 0, root.align)
-    sources = _sources(frame, start)
+    start = Address(root, root.deref, 0, 0, root.align)
+    sources = _sources(draft, start)
     if sources and choices.chance(0.5):
         other, path = choices.pick(sources)
-        source = places.follow(frame, places.start_of(frame, other), path)
+        source = places.follow(draft, places.start_of(draft, other), path)
         if places.are_apart(start, source, root.size):
             build.copy(root.deref, source.deref).align = places.promised_alignment(start, source)
             return
-    _store_parts(frame, start)
+    _store_parts(draft, start)
 
 
-def _store_parts(frame: Frame, place: Place) -> None:
-    if place.type.is_aggregate and frame.choices.chance(0.6):
+def _store_parts(draft: Draft, place: Address) -> None:
+    if place.type.is_aggregate and draft.choices.chance(0.6):
         for index in range(place.type.part_count):
-            _store_parts(frame, places.step(frame, place, index))
+            _store_parts(draft, places.step(draft, place, index))
     else:
-        store_to(frame, place, value_of(frame, place.type))
+        store_to(draft, place, value_of(draft, place.type))
 
 
-def load_from(frame: Frame, place: Place, access: int = 0) -> Value:
-    loaded = frame.build.load(place.deref, access)
+def load_from(draft: Draft, place: Address, access: int = 0) -> Value:
+    loaded = draft.build.load(place.deref, access)
     loaded.align = places.promised_alignment(place)
-    return frame.remember(loaded)
+    return draft.remember(loaded)
 
 
-def store_to(frame: Frame, place: Place, value: Value, mask: int = 0, access: int = 0) -> None:
-    frame.build.store(place.deref, value, mask, access).align = places.promised_alignment(place)
+def store_to(draft: Draft, place: Address, value: Value, mask: int = 0, access: int = 0) -> None:
+    draft.build.store(place.deref, value, mask, access).align = places.promised_alignment(place)
 
 
-def overwrite(frame: Frame, place: Place) -> None:
-    store_to(frame, place, value_of(frame, place.type), _mask(frame, place))
+def overwrite(draft: Draft, place: Address) -> None:
+    store_to(draft, place, value_of(draft, place.type), _mask(draft, place))
 
 
-def load(frame: Frame) -> None:
-    value = load_from(frame, places.any_place(frame, False), _access(frame))
-    if frame.choices.chance(0.85):
-        observe(frame, value)
+def load(draft: Draft) -> None:
+    value = load_from(draft, places.any_place(draft, False), _access(draft))
+    if draft.choices.chance(0.85):
+        observe(draft, value)
 
 
-def store(frame: Frame) -> None:
-    place = places.any_place(frame, True)
-    store_to(frame, place, value_of(frame, place.type), _mask(frame, place), _access(frame))
+def store(draft: Draft) -> None:
+    place = places.any_place(draft, True)
+    store_to(draft, place, value_of(draft, place.type), _mask(draft, place), _access(draft))
 
 
-def store_again(frame: Frame) -> None:
+def store_again(draft: Draft) -> None:
     """Stores to one place in a row, which cover each other wholly, in part or not at all."""
-    place = places.any_place(frame, True)
-    for _ in range(frame.choices.between(2, 3)):
-        mask = frame.choices.between(1, full_mask(place.type))
-        store_to(frame, place, value_of(frame, place.type), mask)
-    observe(frame, load_from(frame, place))
+    place = places.any_place(draft, True)
+    for _ in range(draft.choices.between(2, 3)):
+        mask = draft.choices.between(1, full_mask(place.type))
+        store_to(draft, place, value_of(draft, place.type), mask)
+    observe(draft, load_from(draft, place))
 
 
-def update(frame: Frame) -> None:
+def update(draft: Draft) -> None:
     """Load and store back, changed or not, perhaps with another store between."""
-    place = places.any_place(frame, True)
-    value = load_from(frame, place)
-    if frame.choices.chance(0.4):
-        store(frame)
-    if value.type.bit_size > 1 and frame.choices.chance(0.6):
-        value = frame.build.op("iadd", value, frame.shader.integer(1, _unsigned(value.type)))
-    store_to(frame, place, value, _mask(frame, place))
+    place = places.any_place(draft, True)
+    value = load_from(draft, place)
+    if draft.choices.chance(0.4):
+        store(draft)
+    if value.type.bit_size > 1 and draft.choices.chance(0.6):
+        value = draft.build.op("iadd", value, draft.shader.integer(1, _unsigned(value.type)))
+    store_to(draft, place, value, _mask(draft, place))
 
 
-def two_names(frame: Frame) -> None:
+def two_names(draft: Draft) -> None:
     """Access one root, write at the same path in another that may be the same, and look again."""
     pairs = [
         (one, other)
-        for one in frame.roots[-24:]
-        for other in frame.roots[-24:]
+        for one in draft.roots[-24:]
+        for other in draft.roots[-24:]
         if one is not other and other.writable and one.deref.pointee is other.deref.pointee
         if not places.roots_are_apart(one, other)
     ]
     if not pairs:
         return
-    roots = frame.choices.pick(pairs)
-    path = places.fixed_path(frame, roots[0].deref.pointee)
-    first, second = (places.follow(frame, places.start_of(frame, root), path) for root in roots)
-    touch(frame, first)
-    overwrite(frame, second)
-    observe(frame, load_from(frame, first))
+    roots = draft.choices.pick(pairs)
+    path = places.fixed_path(draft, roots[0].deref.pointee)
+    first, second = (places.follow(draft, places.start_of(draft, root), path) for root in roots)
+    touch(draft, first)
+    overwrite(draft, second)
+    observe(draft, load_from(draft, first))
 
 
-def touch(frame: Frame, place: Place) -> None:
+def touch(draft: Draft, place: Address) -> None:
     """Give an optimizer something to know about `place`."""
-    if place.root.writable and frame.choices.chance(0.7):
-        store_to(frame, place, value_of(frame, place.type))
+    if place.root.writable and draft.choices.chance(0.7):
+        store_to(draft, place, value_of(draft, place.type))
     else:
-        observe(frame, load_from(frame, place))
+        observe(draft, load_from(draft, place))
 
 
-def copy(frame: Frame) -> None:
+def copy(draft: Draft) -> None:
     """A typed copy: as one instruction, or as a load and a store."""
-    choices, build = frame.choices, frame.build
-    target = places.any_place(frame, True, whole=0.6)
-    sources = _sources(frame, target)
+    choices, build = draft.choices, draft.build
+    target = places.any_place(draft, True, whole=0.6)
+    sources = _sources(draft, target)
     if not sources:
         return
     root, path = choices.recent(sources)
-    source = places.follow(frame, places.start_of(frame, root), path)
-    frame.places.append(source)
+    source = places.follow(draft, places.start_of(draft, root), path)
+    draft.places.append(source)
     # Without a cast, two objects of one type in one root are the same or apart.
     may_coincide = root is target.root and not target.is_cast
     is_safe = may_coincide or places.are_apart(target, source, layout_of(target.type).size)
     if is_safe and choices.chance(0.7):
         made = build.copy(target.deref, source.deref)
         made.align = places.promised_alignment(target, source)
-        made.access, made.src_access = _access(frame), _access(frame)
-        frame.places.append(target)
+        made.access, made.src_access = _access(draft), _access(draft)
+        draft.places.append(target)
         if source.root.writable and choices.chance(0.3):
-            overwrite(frame, places.descend(frame, source, 0.5))
+            overwrite(draft, places.descend(draft, source, 0.5))
         if choices.chance(0.4):
-            observe(frame, load_from(frame, places.descend(frame, target, 0.2)))
+            observe(draft, load_from(draft, places.descend(draft, target, 0.2)))
         return
-    value = load_from(frame, source)
+    value = load_from(draft, source)
     if not types.compatible(value.type, target.type):
         value = build.alu(COPY_LOGICAL, target.type.value, [value])
-    store_to(frame, target, value)
+    store_to(draft, target, value)
 
 
-def _sources(frame: Frame, target: Place) -> list[tuple[Root, Path]]:
+def _sources(draft: Draft, target: Address) -> list[tuple[Root, Path]]:
     return [
         (root, path)
-        for root in frame.roots[-24:]
-        for path, type in frame.palette.paths(root.deref.pointee)
+        for root in draft.roots[-24:]
+        for path, type in draft.palette.paths(root.deref.pointee)
         if _can_copy(target.type, type)
     ]
 
@@ -179,29 +179,29 @@ def _can_copy(one: Type, other: Type) -> bool:
     return all(_can_copy(one.part(i), other.part(i)) for i in range(one.part_count))
 
 
-def wildcard_copy(frame: Frame) -> None:
-    root = places.any_root(frame, True)
-    arrays = [entry for entry in frame.palette.paths(root.deref.pointee) if ELEMENT in entry[0]]
+def wildcard_copy(draft: Draft) -> None:
+    root = places.any_root(draft, True)
+    arrays = [entry for entry in draft.palette.paths(root.deref.pointee) if ELEMENT in entry[0]]
     if not arrays:
         return
-    path, leaf = frame.choices.pick(arrays)
+    path, leaf = draft.choices.pick(arrays)
     lengths = _lengths(root.deref.pointee, path)
     sources = [
         (other, other_path)
-        for other in frame.roots[-24:]
+        for other in draft.roots[-24:]
         if places.roots_are_apart(root, other)
-        for other_path, type in frame.palette.paths(other.deref.pointee)
+        for other_path, type in draft.palette.paths(other.deref.pointee)
         if _can_copy(leaf, type) and _lengths(other.deref.pointee, other_path) == lengths
     ]
-    other, other_path = frame.choices.pick(sources) if sources else (None, path)
+    other, other_path = draft.choices.pick(sources) if sources else (None, path)
     if other is None:
         if root.deref.modes != modes.FUNCTION_TEMP or root.storage is None:
             return
-        other = declare_local(frame, root.deref.pointee)
-    wild = frame.choices.between(1, (1 << len(lengths)) - 1)
-    target, source = _wildcards(frame, root, path, wild), _wildcards(frame, other, other_path, wild)
-    frame.build.copy(target, source).align = int(frame.program.is_kernel)
-    frame.places += [places.follow(frame, places.start_of(frame, root), path)]
+        other = declare_local(draft, root.deref.pointee)
+    wild = draft.choices.between(1, (1 << len(lengths)) - 1)
+    target, source = _wildcards(draft, root, path, wild), _wildcards(draft, other, other_path, wild)
+    draft.build.copy(target, source).align = int(draft.program.is_kernel)
+    draft.places += [places.follow(draft, places.start_of(draft, root), path)]
 
 
 def _lengths(type: Type, path: Path) -> list[int]:
@@ -213,114 +213,114 @@ def _lengths(type: Type, path: Path) -> list[int]:
     return lengths
 
 
-def _wildcards(frame: Frame, root: Root, path: Path, wild: int) -> Deref:
+def _wildcards(draft: Draft, root: Root, path: Path, wild: int) -> Deref:
     """Follow `path`, with a wildcard at each element step whose bit is set in `wild`."""
     deref = root.deref
     for index in path:
         if index != ELEMENT:
-            deref = frame.build.deref_struct(deref, index)
+            deref = draft.build.deref_struct(deref, index)
             continue
         if wild & 1:
-            deref = frame.build.deref_wildcard(deref)
+            deref = draft.build.deref_wildcard(deref)
         else:
-            deref = frame.build.deref_part(deref, frame.choices.below(deref.pointee.part_count))
+            deref = draft.build.deref_part(deref, draft.choices.below(deref.pointee.part_count))
         wild >>= 1
     return deref
 
 
-def memcpy(frame: Frame) -> None:
+def memcpy(draft: Draft) -> None:
     """Its sides may overlap: all is read before anything is written."""
-    choices, build = frame.choices, frame.build
-    target = places.any_place(frame, True, whole=0.5)
-    source = places.any_place(frame, False, whole=0.5)
+    choices, build = draft.choices, draft.build
+    target = places.any_place(draft, True, whole=0.5)
+    source = places.any_place(draft, False, whole=0.5)
     room = min(target.room, source.room)
     typed = [layout_of(place.type).size for place in (target, source)]
     size = min(room, choices.pick([*typed, choices.between(0, room), 4 * choices.between(1, 6)]))
     if choices.chance(0.5):
-        target, source = (places.cast(frame, end, types.U8) for end in (target, source))
-    length: Value = frame.shader.integer(size, U64)
+        target, source = (places.cast(draft, end, types.U8) for end in (target, source))
+    length: Value = draft.shader.integer(size, U64)
     if size and choices.chance(0.15):
-        length = index_below(frame, min(size + 1, 100))
+        length = index_below(draft, min(size + 1, 100))
     build.memcpy(target.deref, source.deref, length).align = min(target.align, source.align)
-    frame.places.append(places.start_of(frame, target.root))
+    draft.places.append(places.start_of(draft, target.root))
 
 
-def atomic(frame: Frame, semantics: str = "") -> None:
+def atomic(draft: Draft, semantics: str = "") -> None:
     """On a word that was just accessed, or is about to be. It is relaxed without `semantics`."""
-    choices = frame.choices
+    choices = draft.choices
     words = [
         (root, path)
-        for root in frame.roots
+        for root in draft.roots
         if root.writable and root.deref.modes in (modes.SSBO, modes.GLOBAL, modes.SHARED)
-        for path, type in frame.palette.paths(root.deref.pointee)
+        for path, type in draft.palette.paths(root.deref.pointee)
         if type.kind == VECTOR and type.bit_size == 32 and type.base != FLOAT
     ]
     if not words:
         return
     root, path = choices.pick(words)
-    place = places.follow(frame, places.start_of(frame, root), path)
+    place = places.follow(draft, places.start_of(draft, root), path)
     if place.type.components > 1:
-        place = places.step(frame, place, ELEMENT)
+        place = places.step(draft, place, ELEMENT)
     if place.align < 4:
         return
     if choices.chance(0.8):
-        touch(frame, place)
-    name, operation, srcs = "deref_atomic", choices.pick(_ATOMICS), [place.deref, word(frame)]
+        touch(draft, place)
+    name, operation, srcs = "deref_atomic", choices.pick(_ATOMICS), [place.deref, word(draft)]
     if choices.chance(0.2):
         name, operation = "deref_atomic_swap", "cmpxchg"
-        srcs.insert(1, load_from(frame, place))
-    made = frame.build.intrinsic(INTRINSICS[name], place.type, srcs)
+        srcs.insert(1, load_from(draft, place))
+    made = draft.build.intrinsic(INTRINSICS[name], place.type, srcs)
     scope = "WORKGROUP" if place.deref.modes == modes.SHARED else "DEVICE"
     made.indices = {"atomic_op": operation, "memory_scope": scope}
     if semantics:
-        buffers = "global" if frame.program.is_kernel else "ssbo"
+        buffers = "global" if draft.program.is_kernel else "ssbo"
         made.indices.update(mem_semantics=semantics, mem_modes=choices.pick(("none", buffers)))
-    frame.places += [place, place]
+    draft.places += [place, place]
     if choices.chance(0.7):
         # After a demote the result is undefined, so nothing may depend on it.
-        observe(frame, made if frame.program.is_fragment else frame.remember(made))
+        observe(draft, made if draft.program.is_fragment else draft.remember(made))
     if choices.chance(0.6):
-        observe(frame, load_from(frame, place))
+        observe(draft, load_from(draft, place))
 
 
-def out_of_range(frame: Frame) -> None:
+def out_of_range(draft: Draft) -> None:
     """A constant index past the end, in a branch that is never taken."""
-    build, integer = frame.build, frame.shader.integer
-    place = places.any_place(frame, True, whole=0.7)
+    build, integer = draft.build, draft.shader.integer
+    place = places.any_place(draft, True, whole=0.7)
     if place.type.kind != ARRAY:
         return
-    index = index_below(frame, 2)
+    index = index_below(draft, 2)
     branch = build.add_if(build.op("uge", index, integer(2, index.type)))
-    mark = frame.mark()
+    mark = draft.mark()
     build.move_to_end(branch.bodies[0])
-    past = build.deref_array(place.deref, integer(place.type.length + frame.choices.below(2)))
-    if frame.choices.chance(0.5):
-        build.store(past, value_of(frame, past.pointee))
+    past = build.deref_array(place.deref, integer(place.type.length + draft.choices.below(2)))
+    if draft.choices.chance(0.5):
+        build.store(past, value_of(draft, past.pointee))
     else:
-        observe(frame, build.load(past))
-    frame.forget(mark)
+        observe(draft, build.load(past))
+    draft.forget(mark)
     for body in branch.bodies:
         build.move_to_end(body)
         build.jump(branch.exit)
     build.move_after(branch)
 
 
-def uninitialized(frame: Frame) -> None:
+def uninitialized(draft: Draft) -> None:
     """Read a local that is only partly written. The undefined lanes go nowhere but out."""
-    type = types.resized(U32, frame.choices.between(2, 4))
-    build = frame.build
-    deref = build.deref_var(frame.function.add_local(frame.program.name("u"), type))
-    build.store(deref, value_of(frame, type), frame.choices.between(1, full_mask(type)))
-    observe(frame, build.load(deref), accumulate=False)
+    type = types.resized(U32, draft.choices.between(2, 4))
+    build = draft.build
+    deref = build.deref_var(draft.function.add_local(draft.program.name("u"), type))
+    build.store(deref, value_of(draft, type), draft.choices.between(1, full_mask(type)))
+    observe(draft, build.load(deref), accumulate=False)
 
 
-def _mask(frame: Frame, place: Place) -> int:
-    partial = place.type.components > 1 and frame.choices.chance(0.8 if place.type.stride else 0.4)
-    return frame.choices.between(1, full_mask(place.type)) if partial else 0
+def _mask(draft: Draft, place: Address) -> int:
+    partial = place.type.components > 1 and draft.choices.chance(0.8 if place.type.stride else 0.4)
+    return draft.choices.between(1, full_mask(place.type)) if partial else 0
 
 
-def _access(frame: Frame) -> int:
-    return modes.VOLATILE if frame.choices.chance(0.03) else 0
+def _access(draft: Draft) -> int:
+    return modes.VOLATILE if draft.choices.chance(0.03) else 0
 
 
 def _unsigned(type: Type) -> Type:

@@ -9,7 +9,7 @@ from nirpy.ir import ALU_OPS, Type, Value, types
 from nirpy.ir.numbers import float_to_bits
 from nirpy.ir.types import UINT
 from nirpy.testing.generator.arithmetic import float_operands, observe_float
-from nirpy.testing.generator.frame import Frame
+from nirpy.testing.generator.draft import Draft
 from nirpy.testing.generator.results import observe
 from nirpy.testing.generator.values import COMPARISONS, special_constant, vector_of
 
@@ -23,74 +23,74 @@ _FLOAT = (
 ).split()
 
 
-def integer_operations(frame: Frame) -> None:
-    choices = frame.choices
-    type = types.vector(UINT, choices.pick(frame.palette.bit_sizes), choices.pick((1, 1, 2, 3, 4)))
-    values = [_spread(frame, vector_of(frame, type), type), vector_of(frame, type)]
+def integer_operations(draft: Draft) -> None:
+    choices = draft.choices
+    type = types.vector(UINT, choices.pick(draft.palette.bit_sizes), choices.pick((1, 1, 2, 3, 4)))
+    values = [_spread(draft, vector_of(draft, type), type), vector_of(draft, type)]
     for _ in range(6):
         name = choices.pick(_COMMON if choices.chance(0.75) else _OTHERS)
         if name in _SHIFTS:
-            operands = [values[0], _shift_count(frame, values[1])]
+            operands = [values[0], _shift_count(draft, values[1])]
         elif name in _DIVISIONS:
-            operands = [values[0], _divisor(frame, values[1], type)]
+            operands = [values[0], _divisor(draft, values[1], type)]
         else:
-            operands = _operands(frame, name, values, type)
-        observe(frame, frame.build.op(name, *operands))
+            operands = _operands(draft, name, values, type)
+        observe(draft, draft.build.op(name, *operands))
 
 
-def float_operations(frame: Frame) -> None:
-    choices, op = frame.choices, frame.build.op
-    values = float_operands(frame)
+def float_operations(draft: Draft) -> None:
+    choices, op = draft.choices, draft.build.op
+    values = float_operands(draft)
     type = values[0].type
     for name in [choices.pick(_FLOAT) for _ in range(4)]:
-        result = op(name, *_operands(frame, name, values, type))
+        result = op(name, *_operands(draft, name, values, type))
         # A clamp of -0.0 may give either zero.
-        observe_float(frame, op("fabs", result) if name == "fsat" else result)
+        observe_float(draft, op("fabs", result) if name == "fsat" else result)
     if choices.chance(0.3):
         # A conversion is defined only for a number that fits.
         name, low = choices.pick((("f2i32", -1000.5), ("f2u32", 0.0)))
         least, most = [
-            frame.shader.integer(float_to_bits(end, type.bit_size), type) for end in (low, 1000.5)
+            draft.shader.integer(float_to_bits(end, type.bit_size), type) for end in (low, 1000.5)
         ]
-        observe(frame, op(name, op("fmin", op("fmax", values[1], least), most)))
+        observe(draft, op(name, op("fmin", op("fmax", values[1], least), most)))
 
 
-def _spread(frame: Frame, value: Value, type: Type) -> Value:
+def _spread(draft: Draft, value: Value, type: Type) -> Value:
     """Most values are small, and signed operations differ only on those with the top bit set."""
-    far = frame.choices.bits(type.bit_size) | 1 << type.bit_size - 1
-    return frame.build.op("ixor", value, frame.shader.integer(frame.choices.pick((-1, far)), type))
+    far = draft.choices.bits(type.bit_size) | 1 << type.bit_size - 1
+    return draft.build.op("ixor", value, draft.shader.integer(draft.choices.pick((-1, far)), type))
 
 
-def _operands(frame: Frame, name: str, values: list[Value], type: Type) -> list[Value]:
-    choices = frame.choices
+def _operands(draft: Draft, name: str, values: list[Value], type: Type) -> list[Value]:
+    choices = draft.choices
     first = values[choices.chance(0.25)]
     if len(ALU_OPS[name].inputs) == 1:
         return [first]
-    other = special_constant(frame, type) if choices.chance(0.75) else choices.pick(values)
+    other = special_constant(draft, type) if choices.chance(0.75) else choices.pick(values)
     return [other, first] if choices.chance(0.25) else [first, other]
 
 
-def _shift_count(frame: Frame, value: Value) -> Value:
+def _shift_count(draft: Draft, value: Value) -> Value:
     """Below the width, where all targets agree."""
-    choices, size = frame.choices, value.type.bit_size
+    choices, size = draft.choices, value.type.bit_size
     if choices.chance(0.25):
-        return frame.build.op("iand", value, frame.shader.integer(size - 1, value.type))
+        return draft.build.op("iand", value, draft.shader.integer(size - 1, value.type))
     counts = (0, 1, size - 1, choices.below(size), choices.below(size))
-    return _lanes_from(frame, counts, types.resized(types.U32, value.type.components))
+    return _lanes_from(draft, counts, types.resized(types.U32, value.type.components))
 
 
-def _divisor(frame: Frame, value: Value, type: Type) -> Value:
+def _divisor(draft: Draft, value: Value, type: Type) -> Value:
     """Never 0, nor -1, by which the least integer cannot be divided."""
-    choices, op, integer = frame.choices, frame.build.op, frame.shader.integer
+    choices, op, integer = draft.choices, draft.build.op, draft.shader.integer
     if choices.chance(0.15):
         return op("ior", op("iand", value, integer(~2, type)), integer(1, type))
     top, power = 1 << type.bit_size - 1, 2 << choices.below(type.bit_size - 2)
     divisors = (1, 2, 4, 8, power, power, power, -power, top, top - 1, 3, 7, -3)
-    return _lanes_from(frame, divisors, type)
+    return _lanes_from(draft, divisors, type)
 
 
-def _lanes_from(frame: Frame, numbers: tuple[int, ...], type: Type) -> Value:
-    if frame.choices.chance(0.7):
-        return frame.shader.integer(frame.choices.pick(numbers), type)
-    lanes = [frame.choices.pick(numbers) % (1 << type.bit_size) for _ in range(type.components)]
-    return frame.shader.constant(type, tuple(lanes))
+def _lanes_from(draft: Draft, numbers: tuple[int, ...], type: Type) -> Value:
+    if draft.choices.chance(0.7):
+        return draft.shader.integer(draft.choices.pick(numbers), type)
+    lanes = [draft.choices.pick(numbers) % (1 << type.bit_size) for _ in range(type.components)]
+    return draft.shader.constant(type, tuple(lanes))

@@ -8,20 +8,20 @@ from nirpy.ir import INTRINSICS, Value, modes
 from nirpy.ir.control import HALT
 from nirpy.ir.types import VOID_TYPE
 from nirpy.testing.generator import memory, places
-from nirpy.testing.generator.frame import Frame, Place, Root
+from nirpy.testing.generator.draft import Address, Draft, Root
 from nirpy.testing.generator.palette import Path
 from nirpy.testing.generator.results import observe
 from nirpy.testing.generator.values import value_of, word
 
 
 def add_barrier(
-    frame: Frame, waits: bool = True, semantics: str = "ACQ|REL", orders_buffers: bool = False
+    draft: Draft, waits: bool = True, semantics: str = "ACQ|REL", orders_buffers: bool = False
 ) -> None:
-    buffers = "global" if frame.program.is_kernel else "ssbo"
+    buffers = "global" if draft.program.is_kernel else "ssbo"
     ordered = "shared" if waits else buffers
-    if orders_buffers or (waits and frame.choices.chance(0.3)):
+    if orders_buffers or (waits and draft.choices.chance(0.3)):
         ordered = f"{buffers}|shared" if buffers == "ssbo" else f"shared|{buffers}"
-    frame.build.intrinsic(INTRINSICS["barrier"], VOID_TYPE, []).indices = {
+    draft.build.intrinsic(INTRINSICS["barrier"], VOID_TYPE, []).indices = {
         "execution_scope": "WORKGROUP" if waits else "NONE",
         "memory_scope": "WORKGROUP" if waits else "DEVICE",
         "mem_semantics": semantics,
@@ -29,93 +29,93 @@ def add_barrier(
     }
 
 
-def barrier(frame: Frame) -> None:
+def barrier(draft: Draft) -> None:
     """A fence, or, where all invocations arrive together, an exchange of shared memory."""
-    if frame.depth or not frame.shared_slots:
-        add_barrier(frame, False, frame.choices.pick(("ACQ", "REL", "ACQ|REL")))
+    if draft.depth or not draft.shared_slots:
+        add_barrier(draft, False, draft.choices.pick(("ACQ", "REL", "ACQ|REL")))
         return
     # Both slots are written at one path, so that the other invocation overwrites this store.
-    path = places.fixed_path(frame, frame.shared_slots[0].deref.pointee)
+    path = places.fixed_path(draft, draft.shared_slots[0].deref.pointee)
     for _ in range(2):
-        memory.overwrite(frame, _shared_place(frame, path))
-        swap_shared_slots(frame)
-    observe(frame, memory.load_from(frame, _shared_place(frame, path)))
+        memory.overwrite(draft, _shared_place(draft, path))
+        swap_shared_slots(draft)
+    observe(draft, memory.load_from(draft, _shared_place(draft, path)))
 
 
-def _buffers(frame: Frame) -> list[Root]:
-    return [r for r in frame.roots if r.writable and r.deref.modes in (modes.SSBO, modes.GLOBAL)]
+def _buffers(draft: Draft) -> list[Root]:
+    return [r for r in draft.roots if r.writable and r.deref.modes in (modes.SSBO, modes.GLOBAL)]
 
 
-def ordered_atomic(frame: Frame) -> None:
+def ordered_atomic(draft: Draft) -> None:
     """Between accesses to a buffer. It may name no storage class, as llvm-spirv writes it."""
-    buffers = _buffers(frame)
+    buffers = _buffers(draft)
     if not buffers:
         return
-    place = places.descend(frame, places.start_of(frame, frame.choices.pick(buffers)), 0.1)
-    memory.touch(frame, place)
-    memory.atomic(frame, frame.choices.pick(("ACQ", "REL", "ACQ|REL")))
-    if frame.choices.chance(0.5):
-        memory.overwrite(frame, place)
-    observe(frame, memory.load_from(frame, place))
+    place = places.descend(draft, places.start_of(draft, draft.choices.pick(buffers)), 0.1)
+    memory.touch(draft, place)
+    memory.atomic(draft, draft.choices.pick(("ACQ", "REL", "ACQ|REL")))
+    if draft.choices.chance(0.5):
+        memory.overwrite(draft, place)
+    observe(draft, memory.load_from(draft, place))
 
 
-def read_before_barrier(frame: Frame) -> None:
+def read_before_barrier(draft: Draft) -> None:
     """Copy from the other invocation's part of a buffer, which it overwrites after a barrier.
 
     That barrier names only shared memory, as GLSL's does. All invocations must arrive here.
     """
-    build, invocation = frame.build, frame.invocation
-    slices = [root for root in _buffers(frame) if root.deref.srcs[1:] == [invocation]]
+    build, invocation = draft.build, draft.invocation
+    slices = [root for root in _buffers(draft) if root.deref.srcs[1:] == [invocation]]
     if invocation is None or not slices:
         return
-    own = frame.choices.pick(slices)
-    neighbour = build.op("ixor", invocation, frame.shader.integer(1))
+    own = draft.choices.pick(slices)
+    neighbour = build.op("ixor", invocation, draft.shader.integer(1))
     assert own.deref.parent is not None
     theirs = attrs.evolve(own, deref=build.deref_array(own.deref.parent, neighbour))
-    path = places.fixed_path(frame, own.deref.pointee)
-    source, target = (places.follow(frame, places.start_of(frame, r), path) for r in (theirs, own))
-    saved = build.deref_var(frame.function.add_local(frame.program.name("v"), source.type.value))
-    add_barrier(frame, orders_buffers=True)
+    path = places.fixed_path(draft, own.deref.pointee)
+    source, target = (places.follow(draft, places.start_of(draft, r), path) for r in (theirs, own))
+    saved = build.deref_var(draft.function.add_local(draft.program.name("v"), source.type.value))
+    add_barrier(draft, orders_buffers=True)
     build.copy(saved, source.deref).align = places.promised_alignment(source)
-    add_barrier(frame)
-    observe(frame, frame.remember(build.load(saved)))
-    memory.overwrite(frame, target)
-    add_barrier(frame, orders_buffers=True)
+    add_barrier(draft)
+    observe(draft, draft.remember(build.load(saved)))
+    memory.overwrite(draft, target)
+    add_barrier(draft, orders_buffers=True)
 
 
-def swap_shared_slots(frame: Frame) -> None:
+def swap_shared_slots(draft: Draft) -> None:
     """Invocation `i` owns element `i` and element `i + 1` in turn, with a barrier between."""
-    add_barrier(frame)
-    old, new = frame.shared_slots
-    frame.shared_slots = [new, old]
-    frame.roots = [new if root is old else root for root in frame.roots]
-    frame.places = [place for place in frame.places if place.root is not old]
+    add_barrier(draft)
+    old, new = draft.shared_slots
+    draft.shared_slots = [new, old]
+    draft.roots = [new if root is old else root for root in draft.roots]
+    draft.places = [place for place in draft.places if place.root is not old]
 
 
-def _shared_place(frame: Frame, path: Path) -> Place:
-    return places.follow(frame, places.start_of(frame, frame.shared_slots[0]), path)
+def _shared_place(draft: Draft, path: Path) -> Address:
+    return places.follow(draft, places.start_of(draft, draft.shared_slots[0]), path)
 
 
-def emit_vertex(frame: Frame) -> None:
+def emit_vertex(draft: Draft) -> None:
     """It reads the output and leaves it undefined, so a store follows, often of the same value."""
-    for root in frame.roots:
+    for root in draft.roots:
         if root.deref.modes == modes.SHADER_OUT:
-            value = value_of(frame, root.deref.pointee)
-            if frame.choices.chance(0.7):
-                frame.build.store(root.deref, value)
-            for _ in range(frame.choices.between(1, 2)):
-                frame.build.intrinsic(INTRINSICS["emit_vertex"], VOID_TYPE, [])
-                frame.build.store(root.deref, value)
+            value = value_of(draft, root.deref.pointee)
+            if draft.choices.chance(0.7):
+                draft.build.store(root.deref, value)
+            for _ in range(draft.choices.between(1, 2)):
+                draft.build.intrinsic(INTRINSICS["emit_vertex"], VOID_TYPE, [])
+                draft.build.store(root.deref, value)
 
 
-def discard(frame: Frame) -> None:
+def discard(draft: Draft) -> None:
     """Between two stores to one place, of which only the first is certain."""
-    build, integer = frame.build, frame.shader.integer
-    visible = [root for root in frame.roots if root.writable and root.deref.modes == modes.SSBO]
-    place = places.descend(frame, places.start_of(frame, frame.choices.pick(visible)), 0.1)
-    memory.overwrite(frame, place)
-    test: Value = build.op("ieq", build.op("iand", word(frame), integer(3)), integer(1))
-    name = frame.choices.pick(("discard_if", "demote_if", "terminate_if", "discard", "demote"))
+    build, integer = draft.build, draft.shader.integer
+    visible = [root for root in draft.roots if root.writable and root.deref.modes == modes.SSBO]
+    place = places.descend(draft, places.start_of(draft, draft.choices.pick(visible)), 0.1)
+    memory.overwrite(draft, place)
+    test: Value = build.op("ieq", build.op("iand", word(draft), integer(3)), integer(1))
+    name = draft.choices.pick(("discard_if", "demote_if", "terminate_if", "discard", "demote"))
     if not name.endswith("_if"):
         branch = build.add_if(test)
         build.move_to_end(branch.bodies[0])
@@ -129,4 +129,4 @@ def discard(frame: Frame) -> None:
         build.move_after(branch)
     else:
         build.intrinsic(INTRINSICS[name], VOID_TYPE, [test])
-    memory.overwrite(frame, place)
+    memory.overwrite(draft, place)

@@ -11,25 +11,25 @@ from nirpy.ir.layout import layout_of
 from nirpy.ir.ops.known import BCSEL, IADD
 from nirpy.ir.types import U64
 from nirpy.testing.generator import memory, places
-from nirpy.testing.generator.frame import ESCAPING, Frame, Place, Root
+from nirpy.testing.generator.draft import ESCAPING, Address, Draft, Root
 from nirpy.testing.generator.results import observe
 from nirpy.testing.generator.values import condition
 
 
-def escape(frame: Frame) -> None:
-    choices, build = frame.choices, frame.build
-    one = escaping_place(frame)
+def escape(draft: Draft) -> None:
+    choices, build = draft.choices, draft.build
+    one = escaping_place(draft)
     form = choices.below(4)
     if form == 0:  # through memory
-        holder = frame.new_register(one.deref.type, one.deref, promote=False)
-        _adopt(frame, frame.read(holder), [one])
+        holder = draft.new_register(one.deref.type, one.deref, promote=False)
+        _adopt(draft, draft.read(holder), [one])
     elif form == 1:  # through an integer
         distance = choices.below(one.room - layout_of(one.type).extent + 1) & ~3
-        address = build.alu(IADD, U64, [one.deref, frame.shader.integer(distance, U64)])
-        _adopt(frame, address, [one], distance)
+        address = build.alu(IADD, U64, [one.deref, draft.shader.integer(distance, U64)])
+        _adopt(draft, address, [one], distance)
     else:
-        other = _partner(frame, one)
-        test = condition(frame)
+        other = _partner(draft, one)
+        test = condition(draft)
         if form == 2:
             merged: Value = build.alu(BCSEL, one.deref.type, [test, one.deref, other.deref])
         else:
@@ -37,38 +37,38 @@ def escape(frame: Frame) -> None:
             for body in branch.bodies:
                 body.insert(Jump(branch.exit))
             merged = branch.exit.add_phi(one.deref.type, [one.deref, other.deref])
-        _adopt(frame, merged, [one, other])
-    names = [one, places.start_of(frame, frame.roots[-1])][:: choices.pick((1, -1))]
-    frame.places += names
+        _adopt(draft, merged, [one, other])
+    names = [one, places.start_of(draft, draft.roots[-1])][:: choices.pick((1, -1))]
+    draft.places += names
     if choices.chance(0.8):
-        path = places.fixed_path(frame, one.type)
-        first, second = (places.follow(frame, name, path) for name in names)
-        memory.touch(frame, first)
-        memory.overwrite(frame, second)
-        observe(frame, memory.load_from(frame, first))
+        path = places.fixed_path(draft, one.type)
+        first, second = (places.follow(draft, name, path) for name in names)
+        memory.touch(draft, first)
+        memory.overwrite(draft, second)
+        observe(draft, memory.load_from(draft, first))
 
 
-def escaping_place(frame: Frame) -> Place:
-    roots = [root for root in frame.roots if root.treatment == ESCAPING and root.writable]
-    root = frame.choices.recent(roots) if roots else memory.declare_local(frame, None, ESCAPING)
+def escaping_place(draft: Draft) -> Address:
+    roots = [root for root in draft.roots if root.treatment == ESCAPING and root.writable]
+    root = draft.choices.recent(roots) if roots else memory.declare_local(draft, None, ESCAPING)
     while not root.writable:
-        root = memory.declare_local(frame, None, ESCAPING)
-    return places.descend(frame, places.start_of(frame, root), 0.4)
+        root = memory.declare_local(draft, None, ESCAPING)
+    return places.descend(draft, places.start_of(draft, root), 0.4)
 
 
-def _partner(frame: Frame, one: Place) -> Place:
+def _partner(draft: Draft, one: Address) -> Address:
     """A second address that can have the pointer type of `one`."""
-    other = escaping_place(frame)
+    other = escaping_place(draft)
     fits = other.room >= layout_of(one.type).extent
     if not fits or other.deref.type.space is not one.deref.type.space:
-        return places.pointer_step(frame, one)
+        return places.pointer_step(draft, one)
     if other.deref.type is one.deref.type:
         return other
-    return attrs.evolve(other, deref=frame.build.deref_cast(other.deref, one.deref.type))
+    return attrs.evolve(other, deref=draft.build.deref_cast(other.deref, one.deref.type))
 
 
-def _adopt(frame: Frame, address: Value, origins: list[Place], distance: int = 0) -> None:
-    deref = frame.build.deref_cast(address, origins[0].deref.type)
+def _adopt(draft: Draft, address: Value, origins: list[Address], distance: int = 0) -> None:
+    deref = draft.build.deref_cast(address, origins[0].deref.type)
     size = min(place.room for place in origins) - distance
     align = gcd(distance, *(place.align for place in origins))
-    frame.roots.append(Root(deref, size, align, None, True, True, ESCAPING))
+    draft.roots.append(Root(deref, size, align, None, True, True, ESCAPING))

@@ -16,7 +16,7 @@ from nirpy.ir.types import ARRAY, U32, VOID_TYPE, Member
 from nirpy.ir.unreachable import prune_unreachable
 from nirpy.testing.generator import calls, control, memory, ordering, places
 from nirpy.testing.generator.choices import Choices
-from nirpy.testing.generator.frame import ESCAPING, INDEXED, Frame, Program, Root
+from nirpy.testing.generator.draft import ESCAPING, INDEXED, Draft, Program, Root
 from nirpy.testing.generator.palette import is_gapless
 from nirpy.testing.generator.results import observe
 from nirpy.testing.generator.statement_table import choose_weights
@@ -149,115 +149,115 @@ class _Maker:
         returned = choices.pick((VOID_TYPE, U32, palette.vector(), palette.any()))
         function = self.shader.add_function(program.name("helper"), returned)
         function.dont_inline = choices.chance(0.25)
-        frame = self._start(function, size, False)
-        frame.remember(function.add_param(palette.vector(), "x"))
+        draft = self._start(function, size, False)
+        draft.remember(function.add_param(palette.vector(), "x"))
         pointee = palette.any()
         for name in "ab"[: choices.below(3)]:
             type = types.pointer(pointee, types.space(modes.FUNCTION_TEMP, self.bits))
-            deref = frame.build.deref_cast(function.add_param(type, name), type)
-            frame.roots.append(self._root(deref, None, treatment=ESCAPING))
+            deref = draft.build.deref_cast(function.add_param(type, name), type)
+            draft.roots.append(self._root(deref, None, treatment=ESCAPING))
         for variable in self.privates:
-            frame.roots.append(self._root(frame.build.deref_var(variable), variable))
-        if choices.chance(0.85) or not any(root.writable for root in frame.roots):
-            memory.declare_local(frame, palette.any())
+            draft.roots.append(self._root(draft.build.deref_var(variable), variable))
+        if choices.chance(0.85) or not any(root.writable for root in draft.roots):
+            memory.declare_local(draft, palette.any())
         # What is read first and written last shows if state leaks from one call to the next.
-        writable = [root for root in frame.roots if root.writable]
+        writable = [root for root in draft.roots if root.writable]
         root = writable[-1] if choices.chance(0.6) else choices.pick(writable)
-        place = places.descend(frame, places.start_of(frame, root), 0.1)
-        observe(frame, memory.load_from(frame, place))
-        control.statements(frame, statements)
+        place = places.descend(draft, places.start_of(draft, root), 0.1)
+        observe(draft, memory.load_from(draft, place))
+        control.statements(draft, statements)
         if program.is_fragment and choices.chance(0.8):
-            ordering.discard(frame)
-        memory.overwrite(frame, place)
-        self._finish(frame)
+            ordering.discard(draft)
+        memory.overwrite(draft, place)
+        self._finish(draft)
         program.helpers.append(function)
 
     def _entry(self, size: int, statements: int) -> None:
         program, choices = self.program, self.choices
         function = self.shader.add_function("main")
-        frame = self._start(function, size, True)
+        draft = self._start(function, size, True)
         # An early return skips a barrier, and hides most of a large program.
-        frame.may_return = program.invocations == 1 and choices.chance(0.3)
+        draft.may_return = program.invocations == 1 and choices.chance(0.3)
         entry = EntryPoint("main", program.stage, function)
         self.shader.entry_points.append(entry)
         if program.is_kernel:
-            self._kernel_buffers(frame)
-        if program.is_fragment or frame.may_return:
-            observe(frame, frame.values[0])  # however early it ends, a run shows something
+            self._kernel_buffers(draft)
+        if program.is_fragment or draft.may_return:
+            observe(draft, draft.values[0])  # however early it ends, a run shows something
         if not program.has_workgroup:
             entry.modes += _MODES[program.stage]
             color = self._variable("color", types.resized(U32, 4), modes.SHADER_OUT)
             color.location = 0
-            self._define(frame, color)
+            self._define(draft, color)
         else:
             entry.workgroup_size = (program.invocations, 1, 1)
         if program.invocations > 1:
-            self._shared_memory(frame)
+            self._shared_memory(draft)
         for variable in self.privates:
-            self._define(frame, variable)
-        memory.declare_local(frame, program.palette.any())
+            self._define(draft, variable)
+        memory.declare_local(draft, program.palette.any())
         # The prologue does not count, or a small program would be nothing else.
-        frame.last_serial = max(frame.last_serial, self.shader.last_serial + size // 2)
-        control.statements(frame, statements)
-        self._epilogue(frame)
-        self._finish(frame)
+        draft.last_serial = max(draft.last_serial, self.shader.last_serial + size // 2)
+        control.statements(draft, statements)
+        self._epilogue(draft)
+        self._finish(draft)
 
-    def _epilogue(self, frame: Frame) -> None:
+    def _epilogue(self, draft: Draft) -> None:
         """Use what is special about this program, in case no statement did."""
         for helper in self.program.helpers:
             if self.choices.chance(0.9):  # the rest may be dead
                 call = calls.call_in_loop if self.choices.chance(0.7) else calls.call
-                call(frame, helper)
-        if frame.shared_slots:
-            ordering.barrier(frame)
-            ordering.read_before_barrier(frame)
+                call(draft, helper)
+        if draft.shared_slots:
+            ordering.barrier(draft)
+            ordering.read_before_barrier(draft)
         if self.program.is_fragment:
-            ordering.discard(frame)
+            ordering.discard(draft)
         if self.program.stage == "geometry":
-            ordering.emit_vertex(frame)
+            ordering.emit_vertex(draft)
         for _ in range(self.choices.between(1, 3)):
-            observe(frame, memory.load_from(frame, places.any_place(frame, False)))
+            observe(draft, memory.load_from(draft, places.any_place(draft, False)))
 
-    def _start(self, function: Function, size: int, is_entry: bool) -> Frame:
-        frame = Frame(self.program, function, size)
-        frame.is_entry = is_entry
-        build = frame.build
+    def _start(self, function: Function, size: int, is_entry: bool) -> Draft:
+        draft = Draft(self.program, function, size)
+        draft.is_entry = is_entry
+        build = draft.build
         if self.invocation_index is not None:
-            frame.invocation = build.load(build.deref_var(self.invocation_index))
+            draft.invocation = build.load(build.deref_var(self.invocation_index))
         if self.program.is_kernel:
             access = modes.RESTRICT if is_entry else 0
-            inputs = self._pointer_param(frame, "inputs", self.input_type, access | modes.READ_ONLY)
-            frame.results = self._pointer_param(frame, "results", self.results, access)
+            inputs = self._pointer_param(draft, "inputs", self.input_type, access | modes.READ_ONLY)
+            draft.results = self._pointer_param(draft, "results", self.results, access)
         else:
             inputs = build.deref_struct(build.deref_var(self.buffers[0]), 0)
-            frame.results = build.deref_var(self.buffers[1])
-        frame.inputs = self._root(inputs, "inputs", False)
-        frame.roots.insert(0, frame.inputs)
+            draft.results = build.deref_var(self.buffers[1])
+        draft.inputs = self._root(inputs, "inputs", False)
+        draft.roots.insert(0, draft.inputs)
         row = self.shader.integer(self.choices.below(_INPUT_VECTORS))
-        frame.remember(build.load(build.deref_array(inputs, frame.invocation or row)))
+        draft.remember(build.load(build.deref_array(inputs, draft.invocation or row)))
         for buffer in self.buffers[2:]:
-            self._add_buffer_roots(frame, buffer)
-        return frame
+            self._add_buffer_roots(draft, buffer)
+        return draft
 
-    def _add_buffer_roots(self, frame: Frame, buffer: Variable) -> None:
-        build, is_storage = frame.build, buffer.mode == modes.SSBO
+    def _add_buffer_roots(self, draft: Draft, buffer: Variable) -> None:
+        build, is_storage = draft.build, buffer.mode == modes.SSBO
         is_writable = is_storage and not buffer.access & modes.READ_ONLY
         derefs = [build.deref_var(buffer)]
         if buffer.type.kind == ARRAY:
             # All invocations must pick the same buffer.
-            last = index_below(frame, 2) if frame.invocation is None else self.shader.integer(1)
+            last = index_below(draft, 2) if draft.invocation is None else self.shader.integer(1)
             derefs = [build.deref_array(derefs[0], i) for i in (self.shader.integer(0), last)]
         for deref in derefs:
-            if is_storage and frame.invocation is not None:
-                deref = build.deref_array(build.deref_struct(deref, 0), frame.invocation)
+            if is_storage and draft.invocation is not None:
+                deref = build.deref_array(build.deref_struct(deref, 0), draft.invocation)
             storage = buffer if buffer.access & modes.RESTRICT else "aliased"
-            frame.roots.append(self._root(deref, storage, is_writable))
+            draft.roots.append(self._root(deref, storage, is_writable))
 
-    def _finish(self, frame: Frame) -> None:
-        control.leave_function(frame)
-        prune_unreachable(frame.function)
-        promote_variables(frame.function, frame.promoted)
-        self.program.instructions += len(frame.function.instructions())
+    def _finish(self, draft: Draft) -> None:
+        control.leave_function(draft)
+        prune_unreachable(draft.function)
+        promote_variables(draft.function, draft.promoted)
+        self.program.instructions += len(draft.function.instructions())
 
     def _root(
         self, deref: Deref, storage: object, writable: bool = True, treatment: int = INDEXED
@@ -267,46 +267,46 @@ class _Maker:
         align = min(layout.align, 16) if deref.modes == modes.GLOBAL else layout.align
         return Root(deref, layout.size, align, storage, writable, castable, treatment)
 
-    def _define(self, frame: Frame, variable: Variable) -> None:
+    def _define(self, draft: Draft, variable: Variable) -> None:
         is_private = variable.mode == modes.SHADER_TEMP
         treatment = ESCAPING if is_private and self.choices.chance(0.3) else INDEXED
         may_initialize = is_private and (is_gapless(variable.type) or not self.program.is_kernel)
         if may_initialize and self.choices.chance(0.6):
-            variable.initializer = constant(frame, variable.type)
+            variable.initializer = constant(draft, variable.type)
             if self.program.helpers and self.choices.chance(0.5):
                 return  # only the helpers use it
-        root = self._root(frame.build.deref_var(variable), variable, treatment=treatment)
+        root = self._root(draft.build.deref_var(variable), variable, treatment=treatment)
         if variable.initializer is None:
-            memory.initialize(frame, root)
-        frame.roots.append(root)
+            memory.initialize(draft, root)
+        draft.roots.append(root)
 
-    def _pointer_param(self, frame: Frame, name: str, pointee: Type, access: int) -> Deref:
+    def _pointer_param(self, draft: Draft, name: str, pointee: Type, access: int) -> Deref:
         type = types.pointer(pointee, types.space(modes.GLOBAL, self.bits))
-        param = frame.function.add_param(type, name)
+        param = draft.function.add_param(type, name)
         param.access = access
-        return frame.build.deref_cast(param, type)
+        return draft.build.deref_cast(param, type)
 
-    def _kernel_buffers(self, frame: Frame) -> None:
+    def _kernel_buffers(self, draft: Draft) -> None:
         program = self.program
         slice = program.palette.struct(program.palette.block_members(False))
-        pointee = slice if frame.invocation is None else types.array(slice, program.invocations)
+        pointee = slice if draft.invocation is None else types.array(slice, program.invocations)
         for _ in range(self.choices.between(1, 3)):
             name, access = program.name("buffer"), self.choices.pick((0, 0, modes.RESTRICT))
-            deref = self._pointer_param(frame, name, pointee, access)
-            if frame.invocation is not None:
-                deref = frame.build.deref_array(deref, frame.invocation)
+            deref = self._pointer_param(draft, name, pointee, access)
+            if draft.invocation is not None:
+                deref = draft.build.deref_array(deref, draft.invocation)
             treatment = self.choices.pick((INDEXED, ESCAPING))
-            frame.roots.append(self._root(deref, name if access else "aliased", True, treatment))
+            draft.roots.append(self._root(deref, name if access else "aliased", True, treatment))
 
-    def _shared_memory(self, frame: Frame) -> None:
-        assert frame.invocation is not None
-        build = frame.build
+    def _shared_memory(self, draft: Draft) -> None:
+        assert draft.invocation is not None
+        build = draft.build
         type = types.array(self.program.palette.any(), self.program.invocations + 1)
         variable = self._variable("tile", type, modes.SHARED)
         tile = build.deref_var(variable)
-        for index in (frame.invocation, build.op("iadd", frame.invocation, self.shader.integer(1))):
-            frame.shared_slots.append(self._root(build.deref_array(tile, index), variable))
-        memory.initialize(frame, frame.shared_slots[0])
-        ordering.swap_shared_slots(frame)
-        memory.initialize(frame, frame.shared_slots[0])
-        frame.roots.append(frame.shared_slots[0])
+        for index in (draft.invocation, build.op("iadd", draft.invocation, self.shader.integer(1))):
+            draft.shared_slots.append(self._root(build.deref_array(tile, index), variable))
+        memory.initialize(draft, draft.shared_slots[0])
+        ordering.swap_shared_slots(draft)
+        memory.initialize(draft, draft.shared_slots[0])
+        draft.roots.append(draft.shared_slots[0])

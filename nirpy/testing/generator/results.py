@@ -5,34 +5,34 @@ from __future__ import annotations
 from nirpy.ir import Type, Value, types
 from nirpy.ir.layout import layout_of, round_up
 from nirpy.ir.types import Member
-from nirpy.testing.generator.frame import Frame
+from nirpy.testing.generator.draft import Draft
 from nirpy.testing.generator.values import part_path
 
 
-def observe(frame: Frame, value: Value, accumulate: bool = True) -> None:
-    build = frame.build
+def observe(draft: Draft, value: Value, accumulate: bool = True) -> None:
+    build = draft.build
     if value.type.is_aggregate:
         for _ in range(2):
-            path, _ = part_path(frame, value.type, to_leaf=True)
-            observe(frame, frame.remember(build.extract(value, path)), accumulate)
+            path, _ = part_path(draft, value.type, to_leaf=True)
+            observe(draft, draft.remember(build.extract(value, path)), accumulate)
         return
     if value.type.bit_size == 1:
         value = build.op("b2i32", value)
     # As integers, results are compared bit for bit.
     type = types.vector(types.UINT, value.type.bit_size, value.type.components)
-    slot = build.deref_struct(frame.results, _add_member(frame, type))
-    if frame.invocation is not None:
-        slot = build.deref_array(slot, frame.invocation)
-    if accumulate and (frame.loop_depth or not frame.is_entry):
+    slot = build.deref_struct(draft.results, _add_member(draft, type))
+    if draft.invocation is not None:
+        slot = build.deref_array(slot, draft.invocation)
+    if accumulate and (draft.loop_depth or not draft.is_entry):
         value = build.op("iadd", build.load(slot), value)  # this code may run more than once
     build.store(slot, value)
 
 
-def _add_member(frame: Frame, type: Type) -> int:
-    results, layout = frame.results.pointee, layout_of(type)
-    if frame.invocation is not None:
-        stride = 0 if frame.program.is_kernel else layout.size
-        type = types.array(type, frame.program.invocations, stride)
+def _add_member(draft: Draft, type: Type) -> int:
+    results, layout = draft.results.pointee, layout_of(type)
+    if draft.invocation is not None:
+        stride = 0 if draft.program.is_kernel else layout.size
+        type = types.array(type, draft.program.invocations, stride)
     end = 0
     if results.members:
         last = results.members[-1]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from nirpy.ir import Decoration, Variable, modes, types
 from nirpy.ir.types import U32, Member
 from nirpy.ir.values import Declaration
-from nirpy.testing.generator.frame import Frame
+from nirpy.testing.generator.draft import Draft
 from nirpy.testing.generator.results import observe
 from nirpy.testing.generator.values import word
 
@@ -13,27 +13,27 @@ _DEFAULT_LENGTH = 2
 _ROOM = 16  # bytes: a comparison tries lengths up to four
 
 
-def copy_array(frame: Frame) -> None:
+def copy_array(draft: Draft) -> None:
     """Overwrite one such array of a block with the other, between accesses to what follows it."""
-    if frame.invocation is not None:
+    if draft.invocation is not None:
         return  # the buffer has no part for each invocation
-    build, choices = frame.build, frame.choices
-    block = build.deref_var(_buffer(frame))
+    build, choices = draft.build, draft.choices
+    block = build.deref_var(_buffer(draft))
     to, origin = choices.pick(((0, 2), (2, 0)))
     target, source = build.deref_struct(block, to), build.deref_struct(block, origin)
     after_target = build.deref_struct(block, to + 1)
     for member in (to + 1, origin + 1):
-        build.store(build.deref_struct(block, member), word(frame))
+        build.store(build.deref_struct(block, member), word(draft))
     if choices.chance(0.5):
         build.copy(target, source)
     else:
         build.store(target, build.load(source))
-    first = build.deref_array(target, frame.shader.integer(0))
-    observe(frame, frame.remember(build.load(choices.pick((first, after_target)))))
+    first = build.deref_array(target, draft.shader.integer(0))
+    observe(draft, draft.remember(build.load(choices.pick((first, after_target)))))
 
 
-def _buffer(frame: Frame) -> Variable:
-    program, shader = frame.program, frame.shader
+def _buffer(draft: Draft) -> Variable:
+    program, shader = draft.program, draft.shader
     if program.specializable is None:
         length = shader.add_declaration(Declaration("OpSpecConstant", U32, (_DEFAULT_LENGTH,)))
         length.decorations = (Decoration("SpecId", (0,)),)

@@ -23,7 +23,7 @@ from nirpy.testing.generator.control import (
     scope,
     switch,
 )
-from nirpy.testing.generator.frame import Frame, Program, Statement
+from nirpy.testing.generator.draft import Draft, Program, Statement
 from nirpy.testing.generator.loops import far_exit, loop, loop_over_array
 from nirpy.testing.generator.results import observe
 from nirpy.testing.generator.values import value_of
@@ -43,25 +43,25 @@ def choose_weights(program: Program) -> dict[Statement, float]:
     return weights
 
 
-def merge_values(frame: Frame) -> None:
+def merge_values(draft: Draft) -> None:
     """Set a register, change it under control flow, and look at it."""
-    type = frame.palette.any() if frame.choices.chance(0.3) else frame.palette.vector()
-    register = frame.new_register(type, value_of(frame, type))
-    frame.registers.append(register)
-    weights = frame.program.weights
-    frame.program.weights = {**weights, assign_register: sum(weights.values())}
-    frame.choices.pick((branch, branch, loop, switch, scope))(frame)
-    frame.program.weights = weights
-    observe(frame, frame.remember(frame.read(register)))
+    type = draft.palette.any() if draft.choices.chance(0.3) else draft.palette.vector()
+    register = draft.new_register(type, value_of(draft, type))
+    draft.registers.append(register)
+    weights = draft.program.weights
+    draft.program.weights = {**weights, assign_register: sum(weights.values())}
+    draft.choices.pick((branch, branch, loop, switch, scope))(draft)
+    draft.program.weights = weights
+    observe(draft, draft.remember(draft.read(register)))
 
 
-def access_around(frame: Frame) -> None:
+def access_around(draft: Draft) -> None:
     """Access a place, do something that may or may not change it, and read it again."""
-    place = places.any_place(frame, False)
-    memory.touch(frame, place)
+    place = places.any_place(draft, False)
+    memory.touch(draft, place)
     between = (any_call, any_call, branch, loop, switch, memory.store, memory.copy, memory.atomic)
-    frame.choices.pick(between)(frame)
-    observe(frame, memory.load_from(frame, place))
+    draft.choices.pick(between)(draft)
+    observe(draft, memory.load_from(draft, place))
 
 
 _WEIGHTS: dict[Statement, float] = {

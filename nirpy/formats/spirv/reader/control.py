@@ -298,7 +298,7 @@ def _wrap_in_scope(construct: If) -> Join:
     scope.bodies[0].insert(Exit(UNREACHABLE, []))
     for edge in construct.exit.edges:
         assert isinstance(edge, Jump)
-        edge.target = scope.exit
+        edge.join = scope.exit
     scope.exit.edges, construct.exit.edges = construct.exit.edges, []
     return scope.exit
 

@@ -10,7 +10,7 @@ from nirpy.formats.spirv.reader.cursor import Cursor
 from nirpy.formats.spirv.reader.declarations import declare_extended, extended_operands
 from nirpy.formats.spirv.reader.module import Id
 from nirpy.ir.values import (
-    DECLARATION,
+    MODULE_KINDS,
     Const,
     Declaration,
     Decoration,
@@ -94,7 +94,7 @@ def _record(cursor: Cursor, name: str, library: str, parts: list[Operand]) -> De
         operand = cursor.module.operand(part.id)
         if isinstance(operand, Param) and operand in cursor.function.params:
             operands += [cursor.function, cursor.function.params.index(operand)]
-        elif isinstance(operand, Value) and operand.kind > DECLARATION:
+        elif isinstance(operand, Value) and not operand.kind & MODULE_KINDS:
             return None
         else:
             operands.append(operand)

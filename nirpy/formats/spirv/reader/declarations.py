@@ -8,7 +8,16 @@ from nirpy.formats.spirv.meanings import ACCESS_DECORATIONS, FLAG_DECORATIONS
 from nirpy.formats.spirv.reader.module import NO_SPANS, Module
 from nirpy.ir.restrict import restrict_as_declared
 from nirpy.ir.types import B1, POINTER, VECTOR, Type, compatible
-from nirpy.ir.values import DECLARATION, UNDEF, Const, Declaration, Operand, Value, Variable
+from nirpy.ir.values import (
+    DECLARATION,
+    LITERAL_KINDS,
+    MODULE_KINDS,
+    Const,
+    Declaration,
+    Operand,
+    Value,
+    Variable,
+)
 
 
 def read_constant(module: Module, opcode: int, at: int, end: int) -> None:
@@ -62,7 +71,7 @@ def _composite(module: Module, type: Type, ids: list[int]) -> Value | None:
         part = module.values.get(id)
         if part is None or part.kind == DECLARATION:
             return None
-        if part.kind > UNDEF or not compatible(part.type, type.part(len(parts))):
+        if not part.kind & LITERAL_KINDS or not compatible(part.type, type.part(len(parts))):
             raise module.error(f"%{id} does not fit its place in {type!r}")
         parts.append(part)
     if type.kind != VECTOR:
@@ -128,7 +137,7 @@ def _initializer(module: Module, id: int) -> Value:
         address = Declaration("address_of", target.pointer_type, (target,))
         return module.shader.add_declaration(address)
     value = module.values.get(id)
-    if value is None or value.kind > DECLARATION:
+    if value is None or not value.kind & MODULE_KINDS:
         raise module.error(f"the initializer %{id} is not a constant")
     return value
 

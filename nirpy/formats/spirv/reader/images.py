@@ -8,7 +8,7 @@ from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.meanings import IMAGE_OPERANDS, SIGN_EXTEND, ZERO_EXTEND
 from nirpy.formats.spirv.reader.cursor import Cursor
 from nirpy.ir.ops.known import INTRINSICS
-from nirpy.ir.types import VECTOR, VOID_TYPE
+from nirpy.ir.types import VECTOR, VOID, VOID_TYPE
 
 # The operation, and the roles of the operands between the image and the mask.
 IMAGE_OPCODES: Final[dict[int, tuple[str, list[str]]]] = {
@@ -40,7 +40,7 @@ def read_image(cursor: Cursor, opcode: int, at: int, end: int) -> bool:
     first = at + 1 if is_write else at + 3
     position = first + 1 + len(fixed)
     roles, srcs = ["texture_handle"] + fixed, cursor.values_in(first, position)
-    if module.is_kernel or srcs[0].type.shape is None or type.kind > VECTOR:
+    if module.is_kernel or srcs[0].type.shape is None or type.kind not in (VOID, VECTOR):
         return False
     indices: dict[str, int | str] = {}
     if opcode == Op.ImageGather:

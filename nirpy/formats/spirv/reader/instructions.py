@@ -24,7 +24,7 @@ from nirpy.ir.instructions import Instr
 from nirpy.ir.modes import EXACT, IN_BOUNDS, NON_UNIFORM
 from nirpy.ir.ops.known import ALU_OPS, INTRINSICS
 from nirpy.ir.types import OPAQUE, POINTER, VOID_TYPE
-from nirpy.ir.values import PARAM, Value
+from nirpy.ir.values import MODULE_KINDS, Value
 
 _SPECIAL: Final = frozenset(
     [Op.VectorTimesScalar, Op.Bitcast, Op.Select, Op.CopyLogical, Op.Dot]
@@ -100,7 +100,7 @@ def _read_rare(cursor: Cursor, opcode: int, at: int, end: int) -> bool:
         cursor.values[words[at + 2]] = module.shader.undef(module.type(words[at + 1]))
     elif opcode == Op.CopyObject:
         value = cursor.values[words[at + 2]] = cursor.value(words[at + 3])
-        if value.kind >= PARAM and module.has_decoration(words[at + 2], "NonUniform"):
+        if not value.kind & MODULE_KINDS and module.has_decoration(words[at + 2], "NonUniform"):
             value.flags |= NON_UNIFORM
     elif opcode in IMAGE_OPCODES:
         return read_image(cursor, opcode, at, end)

@@ -15,7 +15,7 @@ from nirpy.formats.spirv.meanings import (
 )
 from nirpy.formats.spirv.reader.module import NO_SPANS, Module
 from nirpy.ir import modes, types
-from nirpy.ir.types import MATRIX, STRUCT, VECTOR, Member, Space, Type, without_arrays
+from nirpy.ir.types import MATRIX, STRUCT, VECTOR, VOID, Member, Space, Type, without_arrays
 from nirpy.ir.values import Declaration, Decoration
 from nirpy.limits import MAX_TYPE_DEPTH
 
@@ -117,7 +117,7 @@ def _storable(module: Module, id: int) -> Type:
 def _image(module: Module, at: int, end: int) -> Type | None:
     words = module.words
     texel = module.type(words[at + 2])
-    if texel.kind > VECTOR or texel.components > 1:
+    if texel.kind not in (VOID, VECTOR) or texel.components > 1:
         return None
     shape = types.TextureShape(
         table("Dim").row(words[at + 3]).name,

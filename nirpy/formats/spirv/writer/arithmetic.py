@@ -9,11 +9,7 @@ from nirpy.formats.spirv.writer import pending, wgpu
 from nirpy.formats.spirv.writer.composites import write_select, write_structural
 from nirpy.formats.spirv.writer.declarations import lanes_id
 from nirpy.formats.spirv.writer.operands import use, use_lanes, use_src
-from nirpy.formats.spirv.writer.operations import (
-    CONVERSIONS,
-    direct_opcode,
-    emit_operation,
-)
+from nirpy.formats.spirv.writer.operations import CONVERSIONS, direct_opcode, emit_operation
 from nirpy.formats.spirv.writer.values import ARITHMETIC_FLAGS, Values, integer_base, with_base
 from nirpy.ir import modes
 from nirpy.ir.instructions import Alu
@@ -21,7 +17,7 @@ from nirpy.ir.numbers import float_to_bits
 from nirpy.ir.ops.alu import GATHER, REPACK
 from nirpy.ir.ops.known import ALU_OPS, BCSEL, EXTRACT, MOV
 from nirpy.ir.types import BOOL, FLOAT, INT, POINTER, UINT, Type, vector
-from nirpy.ir.values import UNDEF, Const, Value
+from nirpy.ir.values import LITERAL_KINDS, Const, Value
 
 _FMUL: Final = ALU_OPS["fmul"]
 _SHIFTS: Final = ("ishl", "ishr", "ushr")
@@ -119,7 +115,7 @@ def _integer_result(values: Values, instr: Alu) -> Type:
     if values.out.suits_wgpu:
         if name not in wgpu.TYPED_BY_OPERAND:
             base = wgpu.RESULT_BASES.get(name, base)
-        elif instr.srcs[0].kind > UNDEF or wgpu.operand_base(instr, 0) >= 0:
+        elif not instr.srcs[0].kind & LITERAL_KINDS or wgpu.operand_base(instr, 0) >= 0:
             base = _integer_source(values, instr, 0)
     return type if base == type.base else with_base(type, base, type.components)
 

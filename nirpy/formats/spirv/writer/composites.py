@@ -20,7 +20,7 @@ from nirpy.ir.modes import EXACT
 from nirpy.ir.ops.alu import GATHER
 from nirpy.ir.ops.known import CONSTRUCT, COPY_LOGICAL, EXTRACT, INSERT, SELECT
 from nirpy.ir.types import B1, BOOL, FLOAT, MATRIX, UINT, VECTOR, Type, vector
-from nirpy.ir.values import UNDEF
+from nirpy.ir.values import LITERAL_KINDS
 
 _PRODUCTS: Final = {
     (True, True): Op.MatrixTimesMatrix,
@@ -85,7 +85,7 @@ def write_select(values: Values, instr: Alu) -> None:
     type = instr.type
     if type.kind == VECTOR:
         arms = [values.result(src) for src in instr.srcs[1:]]
-        bases = {arm.type.base for arm in arms if arm.value.kind > UNDEF}
+        bases = {arm.type.base for arm in arms if not arm.value.kind & LITERAL_KINDS}
         base = bases.pop() if len(bases) == 1 else wanted_type(values, instr).base
         type = with_base(type, base, type.components)
     ids = [_source(values, instr, 1, type), _source(values, instr, 2, type)]

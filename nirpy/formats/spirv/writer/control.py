@@ -30,7 +30,7 @@ from nirpy.ir.control import HALT, RETURN, Body, Construct, Exit, If, Join, Jump
 from nirpy.ir.instructions import Alu, Call, Deref, Instr, Intrinsic
 from nirpy.ir.ops.intrinsics import MAY_EXIT
 from nirpy.ir.types import B1, U32, VECTOR, Type
-from nirpy.ir.values import ALU, DEREF, INTRINSIC, JUMP, PHI, UNDEF, Value
+from nirpy.ir.values import ALU, DEREF, INTRINSIC, JUMP, LITERAL_KINDS, PHI, Value
 
 _KILLS: Final = ("discard", "terminate", "discard_if", "terminate_if", "demote_if")
 
@@ -119,7 +119,7 @@ class BodyWriter:
         """That of its sources, if they agree; those along a back edge are not yet known."""
         found: Type | None = None
         for src in phi.srcs:
-            if src.kind <= UNDEF:
+            if src.kind & LITERAL_KINDS:
                 continue
             known = self.values.results.get(src)
             type = src.type if known is None else known.type
@@ -135,8 +135,8 @@ class BodyWriter:
             self.edges[edge, join].values = ids
         onward = phis[-1].next
         if isinstance(onward, Jump):
-            index = onward.target.edges.index(onward)
-            passed = [phi.srcs[index] for phi in self.phis.get(onward.target, [])]
+            index = onward.join.edges.index(onward)
+            passed = [phi.srcs[index] for phi in self.phis.get(onward.join, [])]
             self.starts[join].only_passes_on = all([p.use_count == passed.count(p) for p in phis])
 
     def _write_call(self, call: Call) -> None:
@@ -205,7 +205,7 @@ class BodyWriter:
         elif isinstance(construct, Switch):
             self._open_switch(construct)
         elif self.plan is not None:
-            self._open_scope(construct, self.plan.frames[construct].form)
+            self._open_scope(construct, self.plan.nestings[construct].form)
 
     def _merge_at(self, header: Block, join: Join, hinted: Construct, kind: str) -> None:
         """Give `header` a merge instruction. A kernel has one only to carry hints."""
@@ -283,7 +283,7 @@ class BodyWriter:
         assert body is not None
         owner = body.owner
         if isinstance(end, Jump):
-            self.edges[end, end.target] = self.values.block.branch(self._block_of(end.target))
+            self.edges[end, end.join] = self.values.block.branch(self._block_of(end.join))
         elif self.has_ended:
             self.has_ended = False
         elif isinstance(owner, Loop) and body is owner.bodies[1] and self.header is not None:

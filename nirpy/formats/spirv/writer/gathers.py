@@ -7,7 +7,7 @@ from typing import Final, final
 from nirpy.formats.spirv.writer.values import Result
 from nirpy.ir.instructions import Swizzle, is_identity
 from nirpy.ir.types import resized
-from nirpy.ir.values import UNDEF, Const, Value
+from nirpy.ir.values import LITERAL_KINDS, Const, Value
 
 SHUFFLE: Final = 0  # two pieces, and the lanes to pick from them
 CONSTRUCT: Final = 1  # the pieces in a row
@@ -19,7 +19,7 @@ class Lane:
     def __init__(self, result: Result, index: int) -> None:
         self.value = result.value
         self.index = index
-        self.is_constant = result.value.kind <= UNDEF
+        self.is_constant = bool(result.value.kind & LITERAL_KINDS)
         self.is_scalar = result.value.type.components == 1
 
     @property

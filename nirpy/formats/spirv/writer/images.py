@@ -17,7 +17,7 @@ from nirpy.ir.instructions import Call, Instr, Intrinsic
 from nirpy.ir.modes import NON_UNIFORM, UNIFORM
 from nirpy.ir.ops.known import INTRINSICS, LOAD_DEREF, STORE_DEREF
 from nirpy.ir.types import FLOAT, SAMPLED_TEXTURE, VECTOR, Type
-from nirpy.ir.values import DECLARATION, Value
+from nirpy.ir.values import MODULE_KINDS, Value
 
 COMBINE_SAMPLER: Final = INTRINSICS["combine_sampler"]
 TEXTURE_OF: Final = INTRINSICS["texture_of"]
@@ -214,7 +214,7 @@ def _image_operands(values: Values, instr: Intrinsic, is_sampling: bool) -> list
         if src is None:
             continue
         if role == "offset":
-            is_constant = values.result(src).value.kind <= DECLARATION
+            is_constant = bool(values.result(src).value.kind & MODULE_KINDS)
             bit = meanings.CONST_OFFSET if is_constant else meanings.OFFSET
             if not is_constant:
                 values.out.need("ImageGatherExtended")

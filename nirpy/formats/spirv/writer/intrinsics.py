@@ -26,7 +26,7 @@ _INTERPOLATION: Final = {ours: name for name, ours in meanings.GLSL_INTERPOLATIO
 
 def write_intrinsic(values: Values, instr: Intrinsic) -> None:
     op = instr.op
-    if instr.type.kind >= types.TEXTURE and images.is_made_at_use(instr):
+    if instr.type.is_handle and images.is_made_at_use(instr):
         images.defer_handle(values, instr)
     elif op is LOAD_DEREF:
         memory.write_load(values, instr)

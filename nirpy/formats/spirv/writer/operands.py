@@ -7,12 +7,7 @@ from typing import Final
 from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.writer.constants import use_constant, use_constant_lanes
 from nirpy.formats.spirv.writer.conversions import convert
-from nirpy.formats.spirv.writer.declarations import (
-    constant_id,
-    index_id,
-    operand_id,
-    scalar_id,
-)
+from nirpy.formats.spirv.writer.declarations import constant_id, index_id, operand_id, scalar_id
 from nirpy.formats.spirv.writer.gathers import CONSTRUCT, SHUFFLE, Lane, Plan, plan_gather
 from nirpy.formats.spirv.writer.limits import MAX_INDICES
 from nirpy.formats.spirv.writer.output import unsupported
@@ -34,13 +29,13 @@ from nirpy.ir.layout import layout_of, pointer_stride
 from nirpy.ir.ops.alu import GATHER
 from nirpy.ir.ops.known import EXTRACT, LOAD_DEREF, MOV
 from nirpy.ir.types import POINTER, VECTOR, Type
-from nirpy.ir.values import UNDEF, Const, Value, constant_int
+from nirpy.ir.values import LITERAL_KINDS, UNDEF, Const, Value, constant_int
 
 _LAST_INDEX: Final = 0x7FFFFFFF
 
 
 def use(values: Values, value: Value, type: Type) -> int:
-    if value.kind <= UNDEF and type.kind != POINTER:
+    if value.kind & LITERAL_KINDS and type.kind != POINTER:
         return use_constant(values, value, type)
     result = values.result(value)
     if result.id and result.type is type:
@@ -63,7 +58,7 @@ def use_float(values: Values, value: Value) -> int:
 
 def _as_type(values: Values, result: Result, type: Type) -> int:
     value = result.value
-    if value.kind <= UNDEF:
+    if value.kind & LITERAL_KINDS:
         # A physical storage buffer has no null constant.
         is_number = type.space.modes == modes.GLOBAL and not values.out.is_kernel
         if (

@@ -13,7 +13,7 @@ from nirpy.ir.instructions import DEREF_VAR, Alu, Deref, Instr, Intrinsic, is_id
 from nirpy.ir.modes import NON_UNIFORM
 from nirpy.ir.ops.known import STORE_DEREF
 from nirpy.ir.types import FLOAT, UINT, VECTOR, Type
-from nirpy.ir.values import PHI, UNDEF, Const, Undef, Value
+from nirpy.ir.values import LITERAL_KINDS, PHI, UNDEF, Const, Undef, Value
 
 _MAX_DEPTH: Final = 40  # writing a pending value recurses through those that it is made from
 
@@ -22,7 +22,7 @@ def defer(values: Values, instr: Instr, type: Type) -> Result:
     result = values.record(instr, type, 0)
     result.is_non_uniform = instr.flags & NON_UNIFORM != 0
     for src in instr.srcs:
-        if src.kind > UNDEF:
+        if not src.kind & LITERAL_KINDS:
             inner = values.result(src)
             if not inner.id and inner.depth >= result.depth:
                 result.depth = inner.depth + 1
@@ -36,7 +36,9 @@ def defer_deref(values: Values, deref: Deref) -> None:
     result = defer(values, deref, deref.type)
     if deref.step != DEREF_VAR and not result.is_non_uniform:
         for src in deref.srcs:
-            if src.flags & NON_UNIFORM or (src.kind > UNDEF and values.result(src).is_non_uniform):
+            if src.flags & NON_UNIFORM or (
+                not src.kind & LITERAL_KINDS and values.result(src).is_non_uniform
+            ):
                 result.is_non_uniform = True
 
 
@@ -97,7 +99,7 @@ def defer_gather(values: Values, gather: Alu) -> None:
     votes = [0, 0, 0, 0]
     for src in dict.fromkeys(gather.srcs):
         source = values.result(src)
-        if source.value.kind > UNDEF:
+        if not source.value.kind & LITERAL_KINDS:
             votes[source.type.base] += 2
     votes[wanted_type(values, gather).base] += 3
     defer(values, gather, with_base(gather.type, votes.index(max(votes)), gather.type.components))

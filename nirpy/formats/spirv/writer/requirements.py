@@ -12,7 +12,7 @@ from nirpy.ir.control import Construct
 from nirpy.ir.instructions import DEREF_WILDCARD, Deref, Intrinsic
 from nirpy.ir.ops.known import INTRINSICS, MEMCPY_DEREF
 from nirpy.ir.shader import Shader
-from nirpy.ir.values import DEREF, IF, INTRINSIC
+from nirpy.ir.values import CONTROL_KINDS, DEREF, IF, INTRINSIC
 
 _DEEP: Final = MAX_NESTING - 16  # the other lowerings add levels
 _DEMOTES: Final = (INTRINSICS["demote"], INTRINSICS["demote_if"])
@@ -45,8 +45,8 @@ def required_passes(shader: Shader, has_demote: bool = False) -> str:
                 offsets = offsets or instr.op in _BY_OFFSET
                 demotes = demotes or instr.op in _DEMOTES
                 has_demote = has_demote or instr.op is _HELPER_TEST
-            elif kind >= IF:
-                constructs += kind > IF
+            elif kind & CONTROL_KINDS:
+                constructs += kind != IF
                 if isinstance(instr, Construct):
                     depth += 1
                     is_deep = is_deep or depth > _DEEP

@@ -23,7 +23,7 @@ from nirpy.ir.instructions import Instr
 from nirpy.ir.modes import EXACT, NO_SIGNED_WRAP, NO_UNSIGNED_WRAP
 from nirpy.ir.shader import Function
 from nirpy.ir.types import BOOL, FLOAT, UINT, VECTOR, VOID_TYPE, Type, vector
-from nirpy.ir.values import UNDEF, Declaration, Undef, Value, Variable
+from nirpy.ir.values import LITERAL_KINDS, Declaration, Undef, Value, Variable
 
 ARITHMETIC_FLAGS: Final = EXACT | NO_SIGNED_WRAP | NO_UNSIGNED_WRAP
 
@@ -73,12 +73,12 @@ class Values:
         found = self.results.get(value)
         if found is None:
             id = declaration_id(self.out, value) if isinstance(value, Declaration) else 0
-            assert id or value.kind <= UNDEF
+            assert id or value.kind & LITERAL_KINDS
             found = self.results[value] = Result(value, value.type, id, self.entry, 0)
         return found
 
     def type_of(self, value: Value) -> Type:
-        return value.type if value.kind <= UNDEF else self.result(value).type
+        return value.type if value.kind & LITERAL_KINDS else self.result(value).type
 
     def record(self, value: Value, type: Type, id: int) -> Result:
         made = self.results[value] = Result(value, type, id, self.block, len(self.block.code))

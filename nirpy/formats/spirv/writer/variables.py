@@ -150,7 +150,7 @@ def _infer(out: Output, variable: Variable) -> None:
     what = f"{modes.mask_text(mode, modes.MODE_NAMES)} variable {variable.name}".rstrip()
     if mode & modes.BLOCK_MODES and not (inner.is_block and layout_of(inner).is_explicit):
         raise unsupported(f"{what} is not a block with offsets and strides")
-    if mode == modes.IMAGE or (mode == modes.UNIFORM and inner.kind < types.TEXTURE):
+    if mode == modes.IMAGE or (mode == modes.UNIFORM and not inner.is_handle):
         raise unsupported(f"{what} is neither in a block nor a handle of mode uniform")
     if mode & _RESOURCE_MODES and variable.binding < 0:
         raise unsupported(f"{what} has no binding")

@@ -19,7 +19,7 @@ from nirpy.ir.ops.known import COPY_DEREF, LOAD_DEREF, STORE_DEREF
 from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import Type
 from nirpy.ir.unreachable import prune_unreachable
-from nirpy.ir.values import JUMP, Value
+from nirpy.ir.values import END_KINDS, Value
 
 _TEMPORARIES: Final = modes.FUNCTION_TEMP | modes.SHADER_TEMP
 _MAX_MEMBERS: Final = 4096
@@ -65,7 +65,7 @@ def _check_shape(function: Function) -> None:
     """Mending edits control flow, so it cannot leave these faults to the validator."""
     for instr in function.instructions():
         cause = ""
-        if instr.kind >= JUMP and instr.next is not None:
+        if instr.kind & END_KINDS and instr.next is not None:
             cause = "nothing can follow this jump in its block"
         elif isinstance(instr, Phi):
             if instr.join.first is not instr and not isinstance(instr.prev, Phi):

@@ -20,7 +20,7 @@ from nirpy.ir.values import Param, Value, Variable
 
 
 @final
-class Place:
+class Reference:
     """What a reference, a pointer or a texture stands for: a path from a variable.
 
     It becomes derefs only where it is used, so no pointer is ever a value in the IR, except that
@@ -31,16 +31,16 @@ class Place:
         self.root = root
         self.space = space
         self.type = type
-        self.parent: Place | None = None
+        self.parent: Reference | None = None
         self.number = -1  # which part of the parent, unless `index` says
         self.index: Value | None = None  # already within bounds
 
-    def part(self, number: int, index: Value | None = None) -> Place:
-        made = Place(self.root, self.space, self.type.part(number))
+    def part(self, number: int, index: Value | None = None) -> Reference:
+        made = Reference(self.root, self.space, self.type.part(number))
         made.parent, made.number, made.index = self, number, index
         return made
 
-    def path(self) -> list[Place]:
+    def path(self) -> list[Reference]:
         """From the whole variable down to this place."""
         path = [self]
         while path[-1].parent is not None:
@@ -60,7 +60,7 @@ class ModuleState:
         self.budget = budget
         self.shader = Shader()
         self.types = IrTypes(self.shader)
-        self.places: dict[Symbol, Place] = {}
+        self.places: dict[Symbol, Reference] = {}
         self.overrides: dict[Symbol, Value] = {}  # those that are constants of either kind
         self.twins: dict[Symbol, tuple[Value, Value]] = {}  # of each that is derived from others
         self.defaults: dict[Value, int] = {}  # of each specialization constant that has one
@@ -87,7 +87,7 @@ class Emitter:
         self.function = function
         self.builder = Builder(function)
         self.values: dict[Symbol, Value] = {}
-        self.places: dict[Symbol, Place] = {}
+        self.places: dict[Symbol, Reference] = {}
         self.spills: dict[Value, Variable] = {}
         self.breaks: list[Join] = []
         self.continues: list[Join] = []

@@ -6,7 +6,7 @@ from typing import Final, final
 
 from nirpy.formats.wgsl import types as wgsl
 from nirpy.formats.wgsl.emit import memory, overrides
-from nirpy.formats.wgsl.emit.context import Emitter, ModuleState, Place
+from nirpy.formats.wgsl.emit.context import Emitter, ModuleState, Reference
 from nirpy.formats.wgsl.emit.expressions import value
 from nirpy.formats.wgsl.emit.statements import function_body
 from nirpy.formats.wgsl.stage_table import DEPTH_MODES, STAGE_BUILTINS
@@ -170,7 +170,7 @@ class _EntryWriter:
         if not pending:
             return
         index, count = self.builtin("local_invocation_index", 1), self.invocations()
-        singles: list[Place] = []
+        singles: list[Reference] = []
         for place in pending:  # which grows
             emitter.spend(1)
             if place.type.kind == wgsl.ARRAY:
@@ -193,7 +193,7 @@ class _EntryWriter:
             return emitter.number(fixed[0] * fixed[1] * fixed[2])
         return emitter.op("imul", U32, emitter.op("imul", U32, sizes[0], sizes[1]), sizes[2])
 
-    def zero_elements(self, array: Place, index: Value, invocations: Value) -> None:
+    def zero_elements(self, array: Reference, index: Value, invocations: Value) -> None:
         emitter = self.emitter
         length = memory.length(emitter, array)
         if isinstance(invocations, Const) and 0 < array.type.count <= invocations.lanes[0]:
@@ -204,7 +204,7 @@ class _EntryWriter:
         self.zero(array.part(-1, index))
         emitter.close(after)
 
-    def zero(self, place: Place) -> None:
+    def zero(self, place: Reference) -> None:
         emitter = self.emitter
         memory.store(emitter, place, emitter.shader.zero(emitter.types.plain(place.type)))
         emitter.spend(0)

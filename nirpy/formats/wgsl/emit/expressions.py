@@ -8,7 +8,7 @@ from nirpy.formats.wgsl import tree
 from nirpy.formats.wgsl import types as wgsl
 from nirpy.formats.wgsl.builtin_table import ATOMICS, BARRIERS
 from nirpy.formats.wgsl.emit import memory, operations
-from nirpy.formats.wgsl.emit.context import Emitter, Place, PointerShape
+from nirpy.formats.wgsl.emit.context import Emitter, PointerShape, Reference
 from nirpy.formats.wgsl.emit.subgroups import subgroup_call
 from nirpy.formats.wgsl.emit.textures import texture_call
 from nirpy.formats.wgsl.tree import LOGICAL, OPERATION, Expr
@@ -20,9 +20,9 @@ def is_place(type: wgsl.Type) -> bool:
     return type.kind >= wgsl.POINTER
 
 
-def place(emitter: Emitter, expr: Expr) -> Place:
+def place(emitter: Emitter, expr: Expr) -> Reference:
     found = _access(emitter, expr)
-    assert isinstance(found, Place)
+    assert isinstance(found, Reference)
     return found
 
 
@@ -34,7 +34,7 @@ def value(emitter: Emitter, expr: Expr) -> Value:
         return memory.load(emitter, place(emitter, expr.args[0]))
     if kind == tree.NAMED or kind == tree.PART or kind == tree.INDEX:
         found = _access(emitter, expr)
-        return memory.load(emitter, found) if isinstance(found, Place) else found
+        return memory.load(emitter, found) if isinstance(found, Reference) else found
     if kind in (OPERATION, LOGICAL):
         return _chain(emitter, expr)
     if kind == tree.CALL:
@@ -64,8 +64,8 @@ def _combine(emitter: Emitter, expr: Expr, args: list[Value]) -> Value:
     return emitter.vector(type, args * type.components if len(args) == 1 else args)
 
 
-def _access(emitter: Emitter, expr: Expr) -> Value | Place:
-    """A part of a value is a Place too, once a run-time index has put that value in memory."""
+def _access(emitter: Emitter, expr: Expr) -> Value | Reference:
+    """A part of a value is a Reference too, once a run-time index has put that value in memory."""
     kind = expr.kind
     if kind == tree.NAMED:
         symbol = expr.symbol
@@ -78,13 +78,13 @@ def _access(emitter: Emitter, expr: Expr) -> Value | Place:
     if kind == tree.VIEW:
         return base
     if kind == tree.PART:
-        if isinstance(base, Place):
+        if isinstance(base, Reference):
             return base.part(expr.numbers[0])
         if base.type.kind == VECTOR:
             return emitter.builder.swizzle(base, expr.numbers)
         return emitter.builder.extract(base, expr.numbers)
     index = value(emitter, expr.args[1])
-    if isinstance(base, Place):
+    if isinstance(base, Reference):
         return memory.element(emitter, base, index)
     if base.type.kind != VECTOR:
         return memory.element(emitter, memory.spill(emitter, base, expr.args[0].type), index)
@@ -137,7 +137,7 @@ def _call(emitter: Emitter, expr: Expr) -> Value:
     return emitter.builder.call(emitter.module.instance(expr.symbol, tuple(shapes)), args)
 
 
-def _pass_pointer(emitter: Emitter, target: Place, args: list[Value]) -> PointerShape:
+def _pass_pointer(emitter: Emitter, target: Reference, args: list[Value]) -> PointerShape:
     """Logical SPIR-V passes only whole variables: the callee is given the indices as well."""
     path, root = target.path(), target.root
     if target.space == "function":

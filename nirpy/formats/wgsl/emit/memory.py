@@ -6,7 +6,7 @@ from typing import Final
 
 from nirpy.formats.wgsl import types as wgsl
 from nirpy.formats.wgsl.builtin_table import ATOMICS
-from nirpy.formats.wgsl.emit.context import Emitter, Place
+from nirpy.formats.wgsl.emit.context import Emitter, Reference
 from nirpy.formats.wgsl.emit.ir_types import is_split
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import Deref, Instr
@@ -16,14 +16,14 @@ from nirpy.ir.values import Const, Value, Variable
 _UNROLLED_ELEMENTS: Final = 4
 
 
-def root_deref(emitter: Emitter, place: Place) -> Deref:
+def root_deref(emitter: Emitter, place: Reference) -> Deref:
     root = place.root
     if isinstance(root, Variable):
         return emitter.builder.deref_var(root)
     return emitter.builder.deref_cast(root, root.type)
 
 
-def address(emitter: Emitter, place: Place) -> Deref:
+def address(emitter: Emitter, place: Reference) -> Deref:
     """Not for a place within a split matrix."""
     deref = root_deref(emitter, place)
     for step in place.path()[1:]:
@@ -31,7 +31,7 @@ def address(emitter: Emitter, place: Place) -> Deref:
     return deref
 
 
-def _step(emitter: Emitter, deref: Deref, step: Place) -> Deref:
+def _step(emitter: Emitter, deref: Deref, step: Reference) -> Deref:
     """A split matrix that is a member has no address: it gets that of its struct."""
     if step.index is not None:
         return emitter.builder.deref_array(deref, step.index)
@@ -40,19 +40,19 @@ def _step(emitter: Emitter, deref: Deref, step: Place) -> Deref:
     return emitter.builder.deref_part(deref, _member_number(emitter, step))
 
 
-def _is_inline(place: Place) -> bool:
+def _is_inline(place: Reference) -> bool:
     parent = place.parent
     return (
         parent is not None and parent.type.kind == wgsl.STRUCT and is_split(place.type, place.space)
     )
 
 
-def _member_number(emitter: Emitter, place: Place) -> int:
+def _member_number(emitter: Emitter, place: Reference) -> int:
     assert place.parent is not None
     return emitter.types.member_number(place.parent.type, place.number, place.space)
 
 
-def load(emitter: Emitter, place: Place) -> Value:
+def load(emitter: Emitter, place: Reference) -> Value:
     path = place.path()
     deref = root_deref(emitter, place)
     for depth in range(1, len(path)):
@@ -64,7 +64,7 @@ def load(emitter: Emitter, place: Place) -> Value:
     return _as_type(emitter, emitter.builder.load(deref), emitter.types.plain(place.type))
 
 
-def store(emitter: Emitter, place: Place, value: Value) -> None:
+def store(emitter: Emitter, place: Reference, value: Value) -> None:
     deref = address(emitter, place)
     emitter.builder.store(deref, _as_type(emitter, value, deref.pointee.value))
 
@@ -73,7 +73,7 @@ def _as_type(emitter: Emitter, value: Value, type: Type) -> Value:
     return value if compatible(value.type, type) else emitter.op("copy_logical", type, value)
 
 
-def _load_split(emitter: Emitter, holder: Deref, path: list[Place]) -> Value:
+def _load_split(emitter: Emitter, holder: Deref, path: list[Reference]) -> Value:
     """`path` is the matrix, and perhaps a column and a lane."""
     builder, matrix = emitter.builder, path[0]
     first = _member_number(emitter, matrix) if _is_inline(matrix) else 0
@@ -95,7 +95,7 @@ def _load_split(emitter: Emitter, holder: Deref, path: list[Place]) -> Value:
     return emitter.op("vector_extract", column.type.element, column, path[2].index)
 
 
-def _load_by_parts(emitter: Emitter, place: Place) -> Value:
+def _load_by_parts(emitter: Emitter, place: Reference) -> Value:
     type, count = emitter.types.plain(place.type), place.type.count
     emitter.spend(1)
     if place.type.kind == wgsl.STRUCT or count <= _UNROLLED_ELEMENTS:
@@ -103,14 +103,14 @@ def _load_by_parts(emitter: Emitter, place: Place) -> Value:
         for number in range(count):
             parts.append(load(emitter, place.part(number)))
         return emitter.builder.construct(type, parts)
-    copy = Place(emitter.function.add_local("", type), "function", place.type)
+    copy = Reference(emitter.function.add_local("", type), "function", place.type)
     loop, index = emitter.open_count(emitter.number(0), emitter.number(1), emitter.number(count))
     store(emitter, copy.part(-1, index), load(emitter, place.part(-1, index)))
     emitter.close(loop.latch)
     return load(emitter, copy)
 
 
-def spill(emitter: Emitter, value: Value, type: wgsl.Type) -> Place:
+def spill(emitter: Emitter, value: Value, type: wgsl.Type) -> Reference:
     """A copy in memory, for a run-time index. It is made once, where the value is."""
     variable = emitter.spills.get(value)
     if variable is None:
@@ -123,10 +123,10 @@ def spill(emitter: Emitter, value: Value, type: wgsl.Type) -> Place:
             if isinstance(value, Instr):
                 builder.move_after(value)
             builder.store(builder.deref_var(variable), value)
-    return Place(variable, "function", type)
+    return Reference(variable, "function", type)
 
 
-def length(emitter: Emitter, place: Place) -> Value:
+def length(emitter: Emitter, place: Reference) -> Value:
     """How many elements, columns or lanes there are."""
     if place.type.count:
         return emitter.number(place.type.count)
@@ -146,7 +146,7 @@ def below(emitter: Emitter, index: Value, count: Value) -> Value:
     return emitter.op("umin", last.type, index, last)
 
 
-def element(emitter: Emitter, place: Place, index: Value) -> Place:
+def element(emitter: Emitter, place: Reference, index: Value) -> Reference:
     if emitter.module.bounds_checks and not (isinstance(index, Const) and index.lanes[0] == 0):
         index = below(emitter, index, length(emitter, place))
     return place.part(-1, index)
@@ -163,7 +163,9 @@ def barrier(emitter: Emitter, modes: str) -> Value:
     return made
 
 
-def atomic(emitter: Emitter, name: str, type: Type, place: Place, operands: list[Value]) -> Value:
+def atomic(
+    emitter: Emitter, name: str, type: Type, place: Reference, operands: list[Value]
+) -> Value:
     deref = address(emitter, place)
     operation = ATOMICS[name][0 if place.type.element is wgsl.I32 else 1]
     indices: dict[str, int | str] = {"atomic_op": operation} if operation else {}
@@ -179,7 +181,7 @@ def atomic(emitter: Emitter, name: str, type: Type, place: Place, operands: list
     return made
 
 
-def uniform_load(emitter: Emitter, type: Type, place: Place) -> Value:
+def uniform_load(emitter: Emitter, type: Type, place: Reference) -> Value:
     barrier(emitter, "shared")
     is_atomic = place.type.kind == wgsl.ATOMIC
     value = atomic(emitter, "atomicLoad", type, place, []) if is_atomic else load(emitter, place)

@@ -6,7 +6,7 @@ from typing import Final
 
 from nirpy.formats.wgsl import types as wgsl
 from nirpy.formats.wgsl.emit import overrides
-from nirpy.formats.wgsl.emit.context import Emitter, ModuleState, Place, PointerShape
+from nirpy.formats.wgsl.emit.context import Emitter, ModuleState, PointerShape, Reference
 from nirpy.formats.wgsl.emit.entry_points import emit_entry_point
 from nirpy.formats.wgsl.emit.expressions import is_place
 from nirpy.formats.wgsl.emit.statements import function_body
@@ -70,7 +70,7 @@ def _add_variable(
 ) -> Variable:
     made = Variable(symbol.name, type, types.space(_MODES[space]))
     state.shader.variables.append(made)
-    state.places[symbol] = Place(made, space, stored)
+    state.places[symbol] = Reference(made, space, stored)
     return made
 
 
@@ -146,14 +146,14 @@ def _function(state: ModuleState, symbol: Symbol, shapes: tuple[PointerShape, ..
     function_body(emitter, routine.body)
 
 
-def _pointer_parameter(emitter: Emitter, name: str, shape: PointerShape) -> Place:
+def _pointer_parameter(emitter: Emitter, name: str, shape: PointerShape) -> Reference:
     variable, space, type, steps = shape
     function = emitter.function
     if variable is not None:
-        place = Place(variable, space, type)
+        place = Reference(variable, space, type)
     else:
         pointer = types.pointer(emitter.types.plain(type), types.space(modes.FUNCTION_TEMP))
-        place = Place(function.add_param(pointer, name), space, type)
+        place = Reference(function.add_param(pointer, name), space, type)
     for step in steps:
         place = place.part(
             step, function.add_param(types.U32, f"{name}_index") if step < 0 else None

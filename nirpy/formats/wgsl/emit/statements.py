@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nirpy.formats.wgsl.emit import memory
-from nirpy.formats.wgsl.emit.context import Emitter, Place
+from nirpy.formats.wgsl.emit.context import Emitter, Reference
 from nirpy.formats.wgsl.emit.expressions import is_place, place, value
 from nirpy.formats.wgsl.tree import Stmt
 from nirpy.ir.control import RETURN, UNREACHABLE, Body, Construct, If, Join
@@ -62,7 +62,7 @@ def _declare(emitter: Emitter, stmt: Stmt) -> None:
     if stmt.kind == "var":
         type = emitter.types.plain(symbol.type)
         first = value(emitter, args[0]) if args else emitter.shader.zero(type)
-        local = Place(emitter.function.add_local(symbol.name, type), "function", symbol.type)
+        local = Reference(emitter.function.add_local(symbol.name, type), "function", symbol.type)
         emitter.places[symbol] = local
         memory.store(emitter, local, first)
     elif is_place(args[0].type):

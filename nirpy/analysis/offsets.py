@@ -1,10 +1,9 @@
-"""What the lowerings need to know of an address: its root, byte offset and alignment."""
+"""Byte offsets: how far each step of an address moves, and how the address is aligned."""
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import Final
 
-from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import (
     DEREF_CAST,
     DEREF_PTR_AS_ARRAY,
@@ -14,12 +13,9 @@ from nirpy.ir.instructions import (
     Deref,
 )
 from nirpy.ir.layout import has_known_bytes, layout_of, pointer_stride
-from nirpy.ir.modes import (
-    BLOCK_MODES,
-)
-from nirpy.ir.ops.known import IMUL
-from nirpy.ir.types import Type
-from nirpy.ir.values import Value, Variable, constant_int
+from nirpy.ir.modes import BLOCK_MODES
+from nirpy.ir.types import STRUCT, Type
+from nirpy.ir.values import Variable, constant_int
 
 MAX_ALIGN: Final = 1 << 30  # Mesa's `align_mul` for a constant offset
 
@@ -41,15 +37,6 @@ def chain_of(deref: Deref) -> list[Deref]:
     return chain
 
 
-def remove_if_unused(deref: Deref) -> None:
-    """Remove the steps of an address that nothing reads any more."""
-    link: Deref | None = deref
-    while link is not None and link.body is not None and link.use_count == 0:
-        parent = link.parent
-        link.remove()
-        link = parent
-
-
 def index_stride(step: Deref) -> int:
     """The bytes that an array step moves for each index."""
     outer = step.srcs[0].type
@@ -65,54 +52,6 @@ def is_step_known(step: Deref, natural_layout: bool) -> bool:
     outer = step.srcs[0].type
     stated = outer.stride if step.step == DEREF_PTR_AS_ARRAY else outer.element.stride
     return stated != 0 or has_known_bytes(outer.element, step.modes, natural_layout)
-
-
-@final
-class Offset:
-    """`dynamic + constant` bytes, where `dynamic` is absent or a multiple of `multiple`."""
-
-    def __init__(self, constant: int, dynamic: Value | None, multiple: int) -> None:
-        self.constant = constant
-        self.dynamic = dynamic
-        self.multiple = multiple
-
-    def plus(self, distance: int) -> Offset:
-        return Offset(self.constant + distance, self.dynamic, self.multiple)
-
-    def plus_index(self, builder: Builder, index: Value, stride: int, type: Type) -> Offset:
-        known = constant_int(index)
-        if known is not None:
-            return self.plus(known * stride)
-        scaled = resized_integer(builder, index, type, "i")
-        if stride != 1:
-            scaled = builder.alu(IMUL, type, [scaled, builder.shader.integer(stride, type)])
-        if self.dynamic is not None:
-            scaled = builder.op("iadd", self.dynamic, scaled)
-        return Offset(self.constant, scaled, min(self.multiple, power_of_two_in(stride)))
-
-    def after(self, builder: Builder, step: Deref, type: Type) -> Offset:
-        """The offset of `step`, given this one of its parent."""
-        if step.step == DEREF_VAR or step.step == DEREF_CAST:
-            return self
-        if step.step == DEREF_STRUCT:
-            return self.plus(layout_of(step.srcs[0].type.element).offsets[step.member])
-        return self.plus_index(builder, step.srcs[1], index_stride(step), type)
-
-    def value(self, builder: Builder, type: Type) -> Value:
-        constant = builder.shader.integer(self.constant, type)
-        if self.dynamic is None:
-            return constant
-        return builder.op("iadd", self.dynamic, constant) if self.constant else self.dynamic
-
-
-ZERO_OFFSET: Final = Offset(0, None, MAX_ALIGN)
-
-
-def resized_integer(builder: Builder, value: Value, type: Type, kind: str) -> Value:
-    """A scalar at the width of `type`; `kind` is "i" to extend its sign, else "u"."""
-    if value.type.bit_size == type.bit_size:
-        return value
-    return builder.op(f"{kind}2{kind}{type.bit_size}", value)
 
 
 def known_alignment(deref: Deref, natural_layout: bool) -> int:
@@ -151,3 +90,38 @@ def _variable_alignment(variable: Variable, natural_layout: bool) -> int:
     if has_known_bytes(variable.type, variable.mode, natural_layout):
         return power_of_two_in(layout_of(variable.type).align)
     return 1
+
+
+def uncast(deref: Deref) -> Deref:
+    """The same address, in the type that it had before any casts."""
+    parent = deref.parent
+    while deref.step == DEREF_CAST and parent is not None:
+        deref, parent = parent, parent.parent
+    return deref
+
+
+def alignment_at(base: Deref, promised: int, offset: int) -> int:
+    """What is certain of the address `offset` past `base`, where a memcpy `promised` this much."""
+    origin = uncast(base)
+    if origin.variable is not None:
+        promised = max(promised, layout_of(origin.pointee).align)
+    bits = max(promised, 1) | offset
+    return bits & -bits
+
+
+def part_at(type: Type, offset: int) -> int:
+    """The member, element or column of an aggregate that holds the byte at `offset`, or -1."""
+    layout = layout_of(type)
+    if type.kind == STRUCT:
+        offsets = layout.offsets
+        for index in range(len(offsets)):
+            start = offsets[index]
+            if start <= offset < start + layout_of(type.members[index].type).extent:
+                return index
+        return -1
+    if layout.step == 0 or offset < 0:
+        return -1
+    if type.row_major and type.stride:
+        offset %= type.stride
+    index = offset // layout.step
+    return index if index < type.length and type.length_spec is None else -1

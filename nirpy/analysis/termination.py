@@ -5,7 +5,7 @@ from __future__ import annotations
 from nirpy.ir.control import If, Jump, Loop, Phi
 from nirpy.ir.instructions import Alu
 from nirpy.ir.numbers import to_signed
-from nirpy.ir.values import IF, Value, constant_int
+from nirpy.ir.values import CONTROL_KINDS, Value, constant_int
 
 
 def surely_ends(loop: Loop) -> bool:
@@ -13,7 +13,7 @@ def surely_ends(loop: Loop) -> bool:
     if len(loop.head.edges) != 2:
         return len(loop.head.edges) == 1
     test = loop.bodies[0].first
-    while test is not None and test.kind < IF:
+    while test is not None and not test.kind & CONTROL_KINDS:
         test = test.next
     if not isinstance(test, If):
         return False
@@ -27,7 +27,7 @@ def surely_ends(loop: Loop) -> bool:
         return False
     is_signed = condition.op.name[0] == "i"
     for arm, body in enumerate(test.bodies):
-        if isinstance(body.first, Jump) and body.first.target is loop.exit:
+        if isinstance(body.first, Jump) and body.first.join is loop.exit:
             # The loop goes on while `left < right`, or else while `right <= left`.
             is_strict = bool(arm ^ flips) == condition.op.name.endswith("lt")
             low, high = (left, right) if is_strict else (right, left)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from nirpy.analysis.constants import evaluate, is_same_value
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import Alu, Swizzle
 from nirpy.ir.modes import EXACT, NON_UNIFORM, RELAXED_PRECISION
@@ -12,27 +13,22 @@ from nirpy.ir.shader import Function
 from nirpy.ir.types import BOOL, FLOAT, INT, UINT, VECTOR, Type, vector
 from nirpy.ir.values import CONST, Const, Value
 from nirpy.manager.protocol import Context
-from nirpy.passes._values import forward
-from nirpy.passes.algebraic.patterns import NAME, NAMES, RULES, Pattern, Rule
-from nirpy.passes.constant_folding import evaluate
-from nirpy.passes.cse import is_same_value
+from nirpy.rewrite.patterns import NAME, NAMES, Pattern, Rule, Rules
+from nirpy.rewrite.values import forward
 
 _DEFAULT_SIZE: Final = 32  # of a literal that may have any size, such as a shift count
 
 
-def algebraic(function: Function, context: Context) -> bool:
-    rewriter = Rewriter(Builder(function), context)
-    progress = False
-    for instr in function.instructions():
-        if isinstance(instr, Alu):
-            progress = rewriter.rewrite(instr) or progress
-    return progress
+def apply_rules(rules: Rules, function: Function, context: Context) -> bool:
+    rewriter = Rewriter(Builder(function), context, rules)
+    return any([rewriter.rewrite(alu) for alu in function.instructions() if isinstance(alu, Alu)])
 
 
 @final
 class Rewriter:
-    def __init__(self, builder: Builder, context: Context) -> None:
+    def __init__(self, builder: Builder, context: Context, rules: Rules) -> None:
         self.builder = builder
+        self.rules = rules.by_op
         self.context = context
         self.allows_inexact = bool(context.options.get("inexact", 0))
         # For each name: the instruction and the source that it stands for.
@@ -42,7 +38,7 @@ class Rewriter:
         self.is_exact_rule = True
 
     def rewrite(self, alu: Alu) -> bool:
-        rules = RULES.get(alu.op)
+        rules = self.rules.get(alu.op)
         if rules is None or alu.decorations or alu.type.kind != VECTOR:
             return False
         has_constant = False

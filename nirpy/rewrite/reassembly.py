@@ -1,20 +1,21 @@
 """Rebuilds a value of any type from the pieces of other values that cover its bytes.
 
 The result has the components and bit size that were asked for by construction, whatever was
-stored: this is what makes forwarding across casts sound. `plan` decides without touching the
-IR, and `build` cannot fail.
+stored: this is what makes forwarding across casts sound. `plan_value` decides without touching the
+IR, and `build_value` cannot fail.
 """
 
 from __future__ import annotations
 
 from typing import Final, final
 
+from nirpy.analysis.offsets import part_at
 from nirpy.ir.builder import Builder
 from nirpy.ir.layout import lane_bytes, layout_of
 from nirpy.ir.shader import Target
-from nirpy.ir.types import STRUCT, UINT, VECTOR_WIDTHS, Type, compatible, resized, vector
+from nirpy.ir.types import UINT, VECTOR_WIDTHS, Type, compatible, resized, vector
 from nirpy.ir.values import UNDEF, Value
-from nirpy.passes._values import aggregate_of, part_of
+from nirpy.rewrite.values import aggregate_of, part_of
 
 ALL_LANES: Final = -1
 MAX_LEAVES: Final = 4096  # of an aggregate built from its parts, each of which takes an operand
@@ -29,7 +30,7 @@ class Piece:
         self.end = end
         self.type = type
         self.origin = origin
-        self.value = value  # needed only by `build`
+        self.value = value  # needed only by `build_value`
 
 
 @final
@@ -60,7 +61,7 @@ class Plan:
         self.unit = 0  # the largest size that cuts no chunk
 
 
-def plan(
+def plan_value(
     target: Target, type: Type, offset: int, pieces: list[Piece], lanes: int = ALL_LANES
 ) -> Plan | None:
     """How to make the `type` at `offset` from sorted, disjoint `pieces`, if they cover `lanes`."""
@@ -78,7 +79,7 @@ def plan(
         if not layout.is_whole or layout.leaves > MAX_LEAVES or not _can_take_apart(target, type):
             return None
         for index in range(type.part_count):
-            part = plan(target, type.part(index), offset + layout.offset(index), pieces)
+            part = plan_value(target, type.part(index), offset + layout.offset(index), pieces)
             if part is None:
                 return None
             made.parts.append(part)
@@ -114,24 +115,6 @@ def _piece_at(pieces: list[Piece], offset: int) -> Piece | None:
         else:
             return piece
     return None
-
-
-def part_at(type: Type, offset: int) -> int:
-    """The member, element or column of an aggregate that holds the byte at `offset`, or -1."""
-    layout = layout_of(type)
-    if type.kind == STRUCT:
-        offsets = layout.offsets
-        for index in range(len(offsets)):
-            start = offsets[index]
-            if start <= offset < start + layout_of(type.members[index].type).extent:
-                return index
-        return -1
-    if layout.step == 0 or offset < 0:
-        return -1
-    if type.row_major and type.stride:
-        offset %= type.stride
-    index = offset // layout.step
-    return index if index < type.length and type.length_spec is None else -1
 
 
 def _path_to(outer: Type, offset: int, wanted: Type) -> tuple[int, ...] | None:
@@ -204,13 +187,15 @@ def pieces_used(made: Plan) -> list[Piece]:
     return used
 
 
-def build(builder: Builder, made: Plan) -> Value:
+def build_value(builder: Builder, made: Plan) -> Value:
     piece = made.piece
     if piece is not None:
         assert piece.value is not None
         return part_of(builder, piece.value, made.path)
     if made.type.is_aggregate:
-        return aggregate_of(builder, made.type.value, [build(builder, part) for part in made.parts])
+        return aggregate_of(
+            builder, made.type.value, [build_value(builder, part) for part in made.parts]
+        )
     return _LaneBuilder(builder, made).build()
 
 

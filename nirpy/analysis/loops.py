@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nirpy.ir.control import Loop
+from nirpy.ir.control import Construct, Loop
 from nirpy.ir.instructions import Instr
 from nirpy.ir.shader import Function
 
@@ -27,3 +27,8 @@ def is_in_continue_list(instr: Instr) -> bool:
             return True
         body = body.owner.body
     return False
+
+
+def enclosing(instr: Instr) -> Construct | None:
+    body = instr.body
+    return None if body is None else body.owner

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Final, final
 
 from nirpy.ir.numbers import float_to_bits
 from nirpy.ir.ops.alu import AluOp
 from nirpy.ir.ops.known import ALU_OPS
-from nirpy.passes.algebraic.rules_table import EXACT_RULES, INEXACT_RULES
 
 OPERATION: Final = 0
 NAME: Final = 1
@@ -16,6 +16,7 @@ INTEGER: Final = 3
 REAL: Final = 4
 
 NAMES: Final = "abcd"
+Pairs = Iterable[tuple[object, object]]
 
 
 @final
@@ -37,7 +38,7 @@ class Pattern:
         else:
             assert isinstance(expression, float)
             self.kind, self.real = REAL, expression
-        self.is_literal = self.kind >= INTEGER
+        self.is_literal = self.kind in (INTEGER, REAL)
 
     def bits(self, bit_size: int) -> int:
         if self.kind == REAL:
@@ -53,20 +54,20 @@ class Rule:
         self.is_exact = is_exact
         # What rules out most instructions without a match.
         srcs = self.pattern.srcs
-        self.needs_constant = max([src.kind for src in srcs]) >= CONSTANT_NAME
+        self.needs_constant = any([src.kind not in (OPERATION, NAME) for src in srcs])
         self.needs_twins = [(src.kind, src.number) for src in srcs] == [(NAME, 0), (NAME, 0)]
         self.literals = [src for src in srcs if src.is_literal]
         self.inner_ops = [src.op for src in srcs if src.op is not None]
 
 
-def _by_op() -> dict[AluOp, list[Rule]]:
-    table: dict[AluOp, list[Rule]] = {}
-    for rules, is_exact in ((EXACT_RULES, True), (INEXACT_RULES, False)):
-        for pattern, replacement in rules:
-            rule = Rule(pattern, replacement, is_exact)
-            assert rule.pattern.op is not None
-            table.setdefault(rule.pattern.op, []).append(rule)
-    return table
+@final
+class Rules:
+    """Pairs of a pattern and its replacement. The `inexact` ones may change a float's bits."""
 
-
-RULES: Final = _by_op()
+    def __init__(self, exact: Pairs, inexact: Pairs = ()) -> None:
+        self.by_op: dict[AluOp, list[Rule]] = {}
+        for pairs, is_exact in ((exact, True), (inexact, False)):
+            for pattern, replacement in pairs:
+                rule = Rule(pattern, replacement, is_exact)
+                assert rule.pattern.op is not None
+                self.by_op.setdefault(rule.pattern.op, []).append(rule)

@@ -16,7 +16,7 @@ TAME = 0  # constant indices only
 INDEXED = 1
 ESCAPING = 2
 
-Statement: TypeAlias = Callable[["Frame"], object]
+Statement: TypeAlias = Callable[["Draft"], object]
 
 
 @attrs.frozen(eq=False)
@@ -33,7 +33,7 @@ class Root:
 
 
 @attrs.frozen(eq=False)
-class Place:
+class Address:
     """An address that lies between the byte offsets `low` and `high` of its root."""
 
     root: Root
@@ -79,7 +79,7 @@ class Program:
         return f"{prefix}{self._names}"
 
 
-class Frame:
+class Draft:
     """One function in the making. Its pools hold only what dominates the cursor."""
 
     def __init__(self, program: Program, function: Function, budget: int) -> None:
@@ -97,7 +97,7 @@ class Frame:
         self.conditions: list[Value] = []
         self.indices: list[tuple[Value, int]] = []  # each is below its bound
         self.roots: list[Root] = []
-        self.places: list[Place] = []
+        self.places: list[Address] = []
         self.registers: list[Variable] = []
         # Locals that stand for SSA values, until the function is finished.
         self.promoted: list[Variable] = []

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from nirpy.analysis.constants import evaluate
 from nirpy.ir.control import Body, If, Jump, Loop, Phi
 from nirpy.ir.instructions import Alu
 from nirpy.ir.shader import Shader
 from nirpy.ir.types import VECTOR
-from nirpy.ir.values import CONST, IF, Const, Value
-from nirpy.passes.constant_folding import evaluate
+from nirpy.ir.values import CONST, CONTROL_KINDS, Const, Value
 
 MAX_OPERATIONS: Final = 24  # that a test, a step or an index is computed with
 
 
 @final
-class CountedLoop:
+class TripCount:
     """`test` is passed `trips` times, and then leaves the loop through its arm `way_out`."""
 
     def __init__(self, loop: Loop, test: If, way_out: Body, trips: int) -> None:
@@ -59,12 +59,17 @@ def _is_counter(phi: Phi) -> bool:
     return is_at_head and len(phi.srcs) == 2 and phi.srcs[0].kind == CONST
 
 
-def count_trips(shader: Shader, loop: Loop, most: int) -> CountedLoop | None:
+def count_trips(shader: Shader, loop: Loop, most: int) -> TripCount | None:
     way_out = loop.exit.edges[0].body if len(loop.exit.edges) == 1 else None
     test = None if way_out is None else way_out.owner
     if way_out is None or not isinstance(test, If) or not _runs_on_each_trip(test, loop):
         return None
-    if any([instr.kind >= IF and not isinstance(instr, Jump) for instr in way_out.instructions()]):
+    if any(
+        [
+            instr.kind & CONTROL_KINDS and not isinstance(instr, Jump)
+            for instr in way_out.instructions()
+        ]
+    ):
         return None
     formula = Formula()
     if test.srcs[0].kind == CONST:  # for `dead_cf` to take
@@ -72,7 +77,7 @@ def count_trips(shader: Shader, loop: Loop, most: int) -> CountedLoop | None:
     if not formula.add(test.srcs[0]) or any([c.join is not loop.head for c in formula.counters]):
         return None
     trips = _run(shader, formula, test.srcs[0], way_out is test.bodies[0], most)
-    return None if trips is None else CountedLoop(loop, test, way_out, trips)
+    return None if trips is None else TripCount(loop, test, way_out, trips)
 
 
 def _runs_on_each_trip(test: If, loop: Loop) -> bool:

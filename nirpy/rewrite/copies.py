@@ -6,6 +6,7 @@ from typing import Final, final
 
 from nirpy.analysis.aliasing import are_apart
 from nirpy.analysis.locations import Locations
+from nirpy.analysis.offsets import chain_of, index_stride, power_of_two_in
 from nirpy.ir import types
 from nirpy.ir.block_layout import without_layout
 from nirpy.ir.builder import Builder
@@ -21,13 +22,8 @@ from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import NON_UNIFORM
 from nirpy.ir.types import ARRAY, STRUCT, UNSIZED, Type
 from nirpy.ir.values import Value
-from nirpy.passes._addresses import (
-    chain_of,
-    index_stride,
-    power_of_two_in,
-    remove_if_unused,
-)
-from nirpy.passes._counted_loop import CountedLoop
+from nirpy.rewrite.addresses import remove_if_unused
+from nirpy.rewrite.control import CountedLoop
 
 MAX_UNROLLED: Final = 64
 """The vectors in an array up to which it is copied without a loop, by default."""
@@ -38,14 +34,16 @@ MAX_MEMBERS: Final = 1 << 16
 
 def can_split(copy: Intrinsic) -> bool:
     """False where parts are unknown, as in an open struct. Wildcards over those still go."""
-    target, source = copy.deref(0), copy.deref(1)
-    levels = _wildcards(target)
+    destination, source = copy.deref(0), copy.deref(1)
+    levels = _wildcards(destination)
     if any([level.srcs[0].type.element.length == UNSIZED for level in levels]):
         return False
-    if is_splittable(target.pointee) and is_splittable(source.pointee):
+    if is_splittable(destination.pointee) and is_splittable(source.pointee):
         return True
     assert copy.body is not None
-    return bool(levels) and not _may_overlap_partly(Locations(copy.body.function), target, source)
+    return bool(levels) and not _may_overlap_partly(
+        Locations(copy.body.function), destination, source
+    )
 
 
 def is_splittable(type: Type) -> bool:
@@ -69,19 +67,19 @@ def split_copy(builder: Builder, locations: Locations, copy: Intrinsic, max_unro
     """Replace a copy that `can_split` accepts. All is read before it can be overwritten."""
     to, origin = copy.deref(0), copy.deref(1)
     builder.move_before(copy)
-    target = _Side.of(to, copy.access, copy.align)
+    destination = _Side.of(to, copy.access, copy.align)
     source = _Side.of(origin, copy.src_access, copy.align)
     splitter = _Splitter(builder, copy, max_unrolled)
     if not _may_overlap_partly(locations, to, origin):
-        splitter.copy(target, source)
+        splitter.copy(destination, source)
     elif not splitter.holds_loop(source):
         splitter.deferred = []
-        splitter.copy(target, source)
+        splitter.copy(destination, source)
         splitter.store_deferred()
     else:
         staging = _staging(builder, origin)
         splitter.copy(staging, source)
-        splitter.copy(target, staging)
+        splitter.copy(destination, staging)
         for deref in reversed([staging.deref, *staging.rest]):
             remove_if_unused(deref)
     copy.remove()
@@ -93,14 +91,14 @@ def _wildcards(deref: Deref) -> list[Deref]:
     return [step for step in chain_of(deref) if step.step == DEREF_WILDCARD]
 
 
-def _may_overlap_partly(locations: Locations, target: Deref, source: Deref) -> bool:
+def _may_overlap_partly(locations: Locations, destination: Deref, source: Deref) -> bool:
     """Plain paths into one variable, to parts of one structure, are equal or disjoint."""
-    if are_apart(locations, target, source):
+    if are_apart(locations, destination, source):
         return False
-    root = locations.of(target).root
+    root = locations.of(destination).root
     if root is not locations.of(source).root or root.variable is None:
         return True
-    for step in chain_of(target) + chain_of(source):
+    for step in chain_of(destination) + chain_of(source):
         if step.step in (DEREF_CAST, DEREF_PTR_AS_ARRAY, DEREF_WILDCARD):
             return True
     return False
@@ -185,31 +183,31 @@ class _Splitter:
     def holds_loop(self, side: _Side) -> bool:
         return side.leaves() > self.max_unrolled
 
-    def copy(self, target: _Side, source: _Side) -> None:
+    def copy(self, destination: _Side, source: _Side) -> None:
         builder, type = self.builder, source.deref.pointee
         if not source.rest and not self.splits_pointee:
-            whole = builder.copy(target.deref, source.deref)
+            whole = builder.copy(destination.deref, source.deref)
             whole.src_access = source.access
-            self._describe(whole, target)
-            whole.align = min(target.align, source.align)
+            self._describe(whole, destination)
+            whole.align = min(destination.align, source.align)
         elif not source.rest and not type.is_aggregate:
             value = builder.load(source.deref)
             self._describe(value, source)
             if self.deferred is None:
-                self._describe(builder.store(target.deref, value), target)
+                self._describe(builder.store(destination.deref, value), destination)
             else:
-                self.deferred.append((target, value))
+                self.deferred.append((destination, value))
         elif type.kind == ARRAY and (type.length_spec is not None or self._is_large(source)):
             loop = CountedLoop(builder, type.length_spec or builder.shader.integer(type.length))
-            self.copy(target.part(builder, loop.index), source.part(builder, loop.index))
+            self.copy(destination.part(builder, loop.index), source.part(builder, loop.index))
             loop.close()
         else:
             for index in range(type.part_count):
-                self.copy(target.part(builder, index), source.part(builder, index))
+                self.copy(destination.part(builder, index), source.part(builder, index))
 
     def store_deferred(self) -> None:
-        for target, value in self.deferred or []:
-            self._describe(self.builder.store(target.deref, value), target)
+        for destination, value in self.deferred or []:
+            self._describe(self.builder.store(destination.deref, value), destination)
 
     def _is_large(self, side: _Side) -> bool:
         return self.deferred is None and side.leaves() > self.max_unrolled

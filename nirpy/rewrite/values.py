@@ -7,12 +7,12 @@ from nirpy.ir.instructions import DEREF_CAST, Alu, Deref, Instr
 from nirpy.ir.modes import NON_UNIFORM
 from nirpy.ir.ops.known import CONSTRUCT, COPY_LOGICAL, EXTRACT, INSERT, MOV
 from nirpy.ir.types import Type, compatible
-from nirpy.ir.values import UNDEF, Const, Value
+from nirpy.ir.values import LITERAL_KINDS, UNDEF, Const, Value
 
 
 def can_stand_for(new: Value, old: Instr) -> bool:
     """May the users of `old` read the equal value `new` directly?"""
-    if old.flags & NON_UNIFORM and not new.flags & NON_UNIFORM and new.kind > UNDEF:
+    if old.flags & NON_UNIFORM and not new.flags & NON_UNIFORM and not new.kind & LITERAL_KINDS:
         return False
     if isinstance(new, Deref) and new.type is not old.type:
         # An address that went through an integer may come back in another mode.
@@ -36,7 +36,7 @@ def peel(builder: Builder, whole: Value, path: tuple[int, ...]) -> tuple[Value, 
     for _ in range(64):  # a bound keeps long chains of inserts linear
         if not path:
             break
-        if whole.kind <= UNDEF:
+        if whole.kind & LITERAL_KINDS:
             whole, path = builder.shader.constant_part(whole, path[0]), path[1:]
         elif not isinstance(whole, Alu) or whole.swizzles is not None or whole.flags & NON_UNIFORM:
             break
@@ -73,7 +73,7 @@ def aggregate_of(builder: Builder, type: Type, parts: list[Value]) -> Value:
 def constant_aggregate(builder: Builder, type: Type, parts: list[Value]) -> Value | None:
     """The constant or undef made of these parts, if they all are such."""
     for part in parts:
-        if part.kind > UNDEF or not (part.type.is_aggregate or part.type.components):
+        if not part.kind & LITERAL_KINDS or not (part.type.is_aggregate or part.type.components):
             return None
     if all([part.kind == UNDEF for part in parts]):
         return builder.shader.undef(type)

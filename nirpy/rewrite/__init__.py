@@ -1,0 +1,1 @@
+"""Ways to edit the IR that passes share."""
