@@ -76,6 +76,34 @@ def test_a_long_chain_of_else_ifs_is_flattened(tools):
         assert result.passed and result.is_checked, result
 
 
+def test_two_access_chains_are_not_merged_past_the_limit(tools):
+    arrays = "\n".join(f"%t{n + 1} = OpTypeArray %t{n} %one" for n in range(256))
+    indices = "%zero " * 128
+    module = tools.assemble(f"""
+        OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main "main"
+        OpExecutionMode %main LocalSize 1 1 1
+        %void = OpTypeVoid
+        %signature = OpTypeFunction %void
+        %t0 = OpTypeInt 32 0
+        %zero = OpConstant %t0 0
+        %one = OpConstant %t0 1
+        {arrays}
+        %to_all = OpTypePointer Workgroup %t256
+        %to_half = OpTypePointer Workgroup %t128
+        %to_word = OpTypePointer Workgroup %t0
+        %all = OpVariable %to_all Workgroup
+        %main = OpFunction %void None %signature
+        %start = OpLabel
+        %half = OpAccessChain %to_half %all {indices}
+        %word = OpAccessChain %to_word %half {indices}
+        OpStore %word %one
+        OpReturn
+        OpFunctionEnd""")
+    assert tools.disassemble(tools.through(module)).count("OpAccessChain") > 1
+
+
 def test_an_update_of_a_huge_array_stays_writable(tools):
     body = "var t = array<u32, 70000>(); t[3] = b[0]; p = t; b[1] = p[b[2]];"
     for output in both_outputs(kernel(body, "var<private> p: array<u32, 70000>;")):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import nirpy
+from nirpy.interp import run_cases
 from tests.support import EXAMPLES
 from tests.support.outputs import both_outputs, corpus_modules, generated_modules, written
 
@@ -19,7 +20,7 @@ PROBES = {str(number): line for number, line in enumerate(LINES, 1) if line[:1] 
 # wgpu aborts on a pipeline from any SPIR-V with the first, and from WGSL with the second.
 CANNOT_RUN = ("atomicCompareExchangeWeak", "bump(&t[i])")
 # These have what docs/spirv.md lists as beyond wgpu's reader.
-BEYOND_WGPU = {"bounds-check-image-restrict", "bounds-check-image-rzsw", "image", "interface"}
+BEYOND_WGPU = {"image", "interface"}
 # An array's index leaves a loop, and wgpu then wants a feature for indices that are not uniform.
 BEYOND_WGPU |= {"noopt-complex-opaque-handle-reuse-in-loop.asm.frag"}
 
@@ -124,3 +125,24 @@ def test_a_module_that_wgpu_refuses_is_not_reshaped_for_it(declaration, value, n
 def test_an_unknown_environment_is_refused():
     with pytest.raises(nirpy.UsageError, match="no environment 'vulkan9'"):
         nirpy.SpirvOptions(target_env="vulkan9")
+
+
+def test_a_constant_index_out_of_bounds_in_code_that_never_runs(naga, tools):
+    source = """#version 450
+        layout(binding = 0) buffer B { uint n, v[3]; };
+        void main() { uint i = 3; if (i < n) v[i] = i; }"""
+    module = tools.glslang(source)
+    assert count_accepted(naga, {"guarded": module}) == 1
+
+
+@pytest.mark.parametrize(("layer", "texel"), [(0, 10), (2, 30), (3, 30), (0xFFFFFFFF, 30)])
+def test_the_bound_on_a_layer_holds_outside_wgpu(layer, texel):
+    probe = "@group(1) @binding(0) var t: texture_2d_array<u32>; :: "
+    probe += "b[0] = textureLoad(t, vec2(0), b[0], 0).x;"
+    values = lambda *numbers: {"type": "uint", "values": list(numbers)}  # noqa: E731
+    bindings = [
+        {"binding": 0, "input": values(layer), "expected": values(texel)},
+        {"set": 1, "binding": 0, "image": [1, 1, 3], "input": values(10, 20, 30)},
+    ]
+    (result,) = run_cases(nirpy.loads(written(program(probe))), {"bindings": bindings})
+    assert result.passed and result.is_checked, result

@@ -124,7 +124,7 @@ _INVOCATION = [
 # Sources go by `Intrinsic.roles`, Mesa's texture source names: texture_deref or texture_handle,
 # sampler_deref or sampler_handle (absent if the texture is combined), coord (with the layer
 # last), projector, comparator, bias, lod, min_lod, ddx, ddy, offset, ms_index; and `value`.
-# The index `gather_component` completes tg4.
+# The index `gather_component` completes tg4. `bounds_check` marks a txs that only guards an access.
 _TEXTURES = [
     *_rows("tex txb lod", None, TEXTURE_OP | PURE | CONVERGENT),
     *_rows("txl txd txf txf_ms txs tg4 query_levels texture_samples", None, TEXTURE_OP | PURE),

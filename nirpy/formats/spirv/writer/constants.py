@@ -5,9 +5,10 @@ from __future__ import annotations
 from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.writer.declarations import constant_id, lanes_id, operand_id
 from nirpy.formats.spirv.writer.output import Output
-from nirpy.formats.spirv.writer.values import Result, Values, with_base
+from nirpy.formats.spirv.writer.values import Result, Values
 from nirpy.ir.modes import FUNCTION_TEMP, PRIVATE_MODES
-from nirpy.ir.types import FLOAT, UINT, VECTOR, Type
+from nirpy.ir.numbers import bits_to_float, float_to_bits
+from nirpy.ir.types import FLOAT, UINT, VECTOR, Type, vector
 from nirpy.ir.values import Const, Value, Variable
 
 
@@ -24,20 +25,28 @@ def use_constant(values: Values, value: Value, type: Type) -> int:
 def use_constant_lanes(values: Values, type: Type, lanes: tuple[int, ...]) -> int:
     """wgpu has no literal for an infinity or a NaN, so the function casts one from its bits."""
     out = values.out
-    if not out.suits_wgpu or _are_finite(type, lanes):
+    if not out.suits_wgpu or _are_literals(type, lanes):
         return lanes_id(out, type, lanes)
     start = values.start
-    found = start.variant((type, lanes))
-    if not found:
-        bits = lanes_id(out, with_base(type, UINT, len(lanes)), lanes)
-        found = start.remember((type, lanes), values.emit_after(start, Op.Bitcast, type, [bits]))
-    return found
+    return start.variant((type, lanes)) or start.remember((type, lanes), _cast(values, type, lanes))
 
 
-def _are_finite(type: Type, lanes: tuple[int, ...]) -> bool:
-    """Other sizes would need integers that the device may lack."""
-    if type.base != FLOAT or type.bit_size != 32:
+def _cast(values: Values, type: Type, lanes: tuple[int, ...]) -> int:
+    """Halves come from 32-bit floats, since the device may have no 16-bit integers."""
+    if type.bit_size == 16:
+        wide = tuple([float_to_bits(bits_to_float(bits, 16), 32) for bits in lanes])
+        id = use_constant_lanes(values, vector(FLOAT, 32, len(lanes)), wide)
+        return values.emit_after(values.start, Op.FConvert, type, [id])
+    id = lanes_id(values.out, vector(UINT, 32, len(lanes)), lanes)
+    return values.emit_after(values.start, Op.Bitcast, type, [id])
+
+
+def _are_literals(type: Type, lanes: tuple[int, ...]) -> bool:
+    """Doubles always are, and so is a half's NaN, whose bits a conversion might change."""
+    if type.base != FLOAT or type.bit_size == 64:
         return True
+    if type.bit_size == 16:
+        return max([bits & 0x7FFF for bits in lanes]) != 0x7C00
     return not any([bits & 0x7F800000 == 0x7F800000 for bits in lanes])
 
 
@@ -46,7 +55,7 @@ def is_initialized_by_code(out: Output, variable: Variable) -> bool:
     value = variable.initializer
     if value is None or not out.suits_wgpu or not variable.mode & PRIVATE_MODES:
         return False
-    return not _is_finite(value, variable.type)
+    return not _is_literal(value, variable.type)
 
 
 def initialize_by_code(values: Values) -> None:
@@ -61,13 +70,13 @@ def initialize_by_code(values: Values) -> None:
             values.effect(Op.Store, [operand_id(out, variable), id])
 
 
-def _is_finite(value: Value, type: Type) -> bool:
+def _is_literal(value: Value, type: Type) -> bool:
     seen, pending = {(value, type)}, [(value, type)]
     while pending:
         whole, outer = pending.pop()
         if not isinstance(whole, Const):
             continue
-        if outer.kind == VECTOR and not _are_finite(outer, whole.lanes):
+        if outer.kind == VECTOR and not _are_literals(outer, whole.lanes):
             return False
         for index, part in enumerate(whole.parts):
             pair: tuple[Value, Type] = (part, outer.part(index))
@@ -78,7 +87,7 @@ def _is_finite(value: Value, type: Type) -> bool:
 
 
 def _aggregate(values: Values, place: Result, value: Const, type: Type) -> int:
-    if _is_finite(value, type):
+    if _is_literal(value, type):
         return constant_id(values.out, value, type)
     parts = [use_constant(values, part, type.part(at)) for at, part in enumerate(value.parts)]
     return values.emit_after(place, Op.CompositeConstruct, type, parts)

@@ -7,8 +7,9 @@ from typing import Final
 from nirpy.formats.spirv import meanings
 from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.writer.blocks import Block
-from nirpy.formats.spirv.writer.declarations import scalar_id
+from nirpy.formats.spirv.writer.declarations import scalar_id, type_id
 from nirpy.formats.spirv.writer.operands import use, use_as_is, use_float, use_integer
+from nirpy.formats.spirv.writer.operations import CONVERSIONS, emit_library
 from nirpy.formats.spirv.writer.output import unsupported
 from nirpy.formats.spirv.writer.pending import bring_into_scope
 from nirpy.formats.spirv.writer.values import Result, Values, integer_base, with_base
@@ -16,13 +17,15 @@ from nirpy.ir import types
 from nirpy.ir.instructions import Call, Instr, Intrinsic
 from nirpy.ir.modes import NON_UNIFORM, UNIFORM
 from nirpy.ir.ops.known import INTRINSICS, LOAD_DEREF, STORE_DEREF
-from nirpy.ir.types import FLOAT, SAMPLED_TEXTURE, VECTOR, Type
+from nirpy.ir.types import FLOAT, SAMPLED_TEXTURE, U32, VECTOR, Type
 from nirpy.ir.values import MODULE_KINDS, Value
 
 COMBINE_SAMPLER: Final = INTRINSICS["combine_sampler"]
 TEXTURE_OF: Final = INTRINSICS["texture_of"]
 HANDLE_KINDS: Final = (types.TEXTURE, types.SAMPLER, SAMPLED_TEXTURE, types.OPAQUE)
 _SAMPLING: Final = ("tex", "txb", "txl", "txd", "tg4", "lod")
+_AXES: Final = {"2D": 2, "3D": 3, "Cube": 3}
+_SIZE: Final = types.vector(types.UINT, 32, 3)
 _OPCODES: Final = {
     "txf": Op.ImageFetch,
     "txf_ms": Op.ImageFetch,
@@ -147,6 +150,8 @@ def write_texture(values: Values, instr: Intrinsic) -> None:
     ids = [handle]
     if "coord" in instr.roles:
         ids.append(_coordinate(values, instr, is_sampling))
+        if out.suits_wgpu and not is_sampling:
+            _declare_position_type(values, instr, image)
     comparator, texel = instr.src_for("comparator"), instr.src_for("value")
     opcode = _OPCODES.get(name, 0) or _sampling_opcode(instr)
     if comparator is not None:
@@ -198,6 +203,14 @@ def _coordinate(values: Values, instr: Intrinsic, is_sampling: bool) -> int:
     return values.emit(Op.CompositeConstruct, type, [id, use_float(values, projector)])
 
 
+def _declare_position_type(values: Values, instr: Intrinsic, image: Type) -> None:
+    """wgpu aborts unless the module has a type for a texel's coordinate without its layer."""
+    type = values.type_of(instr.srcs[instr.roles.index("coord")])
+    count = 0 if image.shape is None else _AXES.get(image.shape.dim, 0)
+    if 0 < count < type.components:
+        type_id(values.out, with_base(type, integer_base(type), count))
+
+
 def _size_level(values: Values, instr: Intrinsic, image: Type) -> list[int]:
     shape, level = image.shape, instr.src_for("lod")
     if shape is None or shape.multisampled or shape.dim in ("Buffer", "Rect"):
@@ -234,6 +247,25 @@ def _texel_type(image: Type, like: Type, components: int) -> Type:
     return with_base(like, base, components)
 
 
+def _bounds_of_array(values: Values, size: int) -> int:
+    """The size of an array of textures again, without naming its last lane.
+
+    wgpu gives such a size only two lanes, and refuses code that reads the third. The sum of all
+    lanes, less the first two, is the number of layers everywhere else. In wgpu it is zero, which
+    here lifts the bound: wgpu checks the layer itself.
+    """
+    out, floats = values.out, types.vector(FLOAT, 32, 3)
+    sides = [values.emit(Op.CompositeExtract, U32, [size, lane]) for lane in (0, 1)]
+    lanes = values.emit(CONVERSIONS["u2f32"], floats, [size])
+    total = values.emit(Op.Dot, types.F32, [lanes, emit_library(values, "FSign", floats, [lanes])])
+    layers = values.emit(Op.ConvertFToU, U32, [total])
+    for side in sides:
+        layers = values.emit(Op.ISub, U32, [layers, side])
+    is_known = values.emit(Op.INotEqual, types.B1, [layers, scalar_id(out, U32, 0)])
+    bound = values.emit(Op.Select, U32, [is_known, layers, scalar_id(out, U32, 0xFFFFFFFF)])
+    return values.emit(Op.CompositeConstruct, _SIZE, sides + [bound])
+
+
 def _write_result(
     values: Values, instr: Intrinsic, opcode: int, image: Type, ids: list[int]
 ) -> None:
@@ -249,6 +281,8 @@ def _write_result(
         is_scalar = "comparator" in instr.roles and opcode != Op.ImageDrefGather
         type = _texel_type(image, type, 1 if is_scalar else 4)
     id = values.emit(opcode, type, ids)
+    if "bounds_check" in instr.indices and values.out.suits_wgpu and type is _SIZE:
+        id = _bounds_of_array(values, id)
     if type.components != count:
         narrow = types.resized(type, count)
         if type.components == 1:

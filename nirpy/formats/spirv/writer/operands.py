@@ -219,7 +219,7 @@ def _access_chain(values: Values, place: Result, deref: Deref, type: Type) -> in
         else:
             return _step_bytes(values, place, deref)
         is_start = parent.step in (DEREF_VAR, DEREF_CAST) or values.result(parent).id != 0
-        if is_start or has_odd_stride(values, parent) or len(indices) == MAX_INDICES:
+        if is_start or has_odd_stride(values, parent):
             indices.append(materialize(values, values.result(parent)))
             opcode = Op.InBoundsAccessChain if in_bounds else Op.AccessChain
             return values.emit_after(place, opcode, type, indices[::-1])

@@ -57,10 +57,16 @@ class _TextureCall:
             return level
         return below(self.emitter, level, self.emit("query_levels", U32, {}))
 
-    def size(self, level: Value) -> Value:
+    def size(self, level: Value) -> Intrinsic:
         """With the number of layers last."""
         type = resized(U32, self.family.axes + self.family.arrayed)
         return self.emit("txs", type, {"lod": level} if self.family.has_levels else {})
+
+    def bounds(self, level: Value) -> Value:
+        size = self.size(level)
+        if self.family.arrayed:
+            size.indices = {"bounds_check": 1}
+        return size
 
     def query(self) -> Value:
         if self.op != "txs":
@@ -77,7 +83,7 @@ class _TextureCall:
         emitter, level = self.emitter, self.level()
         srcs = {"coord": self.position()}
         if self.checked:
-            srcs["coord"] = below(emitter, srcs["coord"], self.size(level))
+            srcs["coord"] = below(emitter, srcs["coord"], self.bounds(level))
         if self.family.has_levels:
             srcs["lod"] = level
         if self.family.multisampled:
@@ -92,7 +98,7 @@ class _TextureCall:
         srcs = {"coord": self.position(), "value": self.args["value"]}
         if not self.checked:
             return self.emit(self.op, VOID_TYPE, srcs)
-        inside = emitter.test("ult", srcs["coord"], self.size(self.level()))
+        inside = emitter.test("ult", srcs["coord"], self.bounds(self.level()))
         if inside.type.components > 1:
             inside = emitter.op("ball", B1, inside)
         after = emitter.open_if(inside)
