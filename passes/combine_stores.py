@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from nirpy.analysis.cache import cached
 from nirpy.analysis.effects import modes_read, modes_written
 from nirpy.analysis.locations import Locations, Root
 from nirpy.ir.builder import Builder
@@ -58,7 +59,7 @@ class _Combiner:
         self.context = context
         self.modes = modes
         self.builder = Builder(function)
-        self.locations = Locations(function)
+        self.locations = cached(function, Locations)
         self.pending: dict[Root, _Node] = {}
         self.progress = False
 

@@ -7,6 +7,7 @@ costs nothing at run time. Locals that hold the same table and are never written
 
 from __future__ import annotations
 
+from nirpy.analysis.cache import cached
 from nirpy.analysis.references import Uses, variable_derefs
 from nirpy.analysis.volatility import of_variable
 from nirpy.ir.instructions import Intrinsic
@@ -20,7 +21,7 @@ def constant_tables(function: Function, context: Context) -> bool:
     candidates = [v for v in function.locals if v.type.is_aggregate and not of_variable(v)]
     if not candidates:
         return False
-    roots = variable_derefs(function)
+    roots = cached(function, variable_derefs)
     tables: dict[Value, Variable] = {}
     merged: set[Variable] = set()
     progress = False

@@ -13,8 +13,8 @@ from typing import Final, final
 from nirpy.analysis.constants import is_same_value
 from nirpy.analysis.dominance import DominatorWalk
 from nirpy.analysis.effects import can_reorder
-from nirpy.analysis.loops import enclosing
-from nirpy.ir.control import Loop, Phi
+from nirpy.analysis.loops import is_inside, loops_around
+from nirpy.ir.control import Phi
 from nirpy.ir.instructions import Alu, Deref, Instr, Intrinsic
 from nirpy.ir.ops.alu import COMMUTATIVE
 from nirpy.ir.ops.intrinsics import CONVERGENT
@@ -96,13 +96,8 @@ def _has_same_neighbours(earlier: Instr, later: Instr) -> bool:
     """Did all the invocations that `later` depends on run `earlier` together?"""
     if not isinstance(earlier, Intrinsic) or not earlier.op.flags & CONVERGENT:
         return True
-    loop = enclosing(earlier)
-    while loop is not None and not isinstance(loop, Loop):
-        loop = enclosing(loop)
-    owner = enclosing(later)
-    while owner is not None and owner is not loop:
-        owner = enclosing(owner)
-    return owner is loop
+    loops = loops_around(earlier)
+    return not loops or is_inside(later, loops[0])
 
 
 def _mixed(key: int, number: int) -> int:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirpy.analysis.cache import cached
 from nirpy.analysis.effects import can_remove
 from nirpy.analysis.volatility import Volatility
 from nirpy.ir.control import Construct, Join, Phi
@@ -22,7 +23,7 @@ _LIVE: Final = 1  # in `Value.mark`
 
 def dce(function: Function, context: Context) -> bool:
     listing = function.instructions()
-    volatility = Volatility(function)
+    volatility = cached(function, Volatility)
     pending: list[Instr] = []
     for instr in listing:
         instr.mark = 0

@@ -16,10 +16,11 @@ from bisect import bisect_left, bisect_right
 from typing import Final, final
 
 from nirpy.analysis.aliasing import Span, aliasing_modes, roots_may_alias, span_at
+from nirpy.analysis.cache import cached
 from nirpy.analysis.effects import modes_read, reads_stored_handle
 from nirpy.analysis.extents import accessed_span, is_span_certain
 from nirpy.analysis.locations import FAR, Frame, Locations, Root
-from nirpy.analysis.loops import enclosing
+from nirpy.analysis.loops import loops_around
 from nirpy.ir.control import Construct, Jump, Loop
 from nirpy.ir.instructions import Instr, Intrinsic, full_mask
 from nirpy.ir.layout import lane_bytes, layout_of
@@ -75,7 +76,7 @@ class _Liveness:
         self.context = context
         self.listing = function.instructions()
         self.actions = function.actions()
-        self.locations = Locations(function)
+        self.locations = cached(function, Locations)
         self.writes: dict[Instr, _Write] = {}
         self.slices: dict[Frame, _Slices] = {}
         self.frames: dict[Root, list[_Slices]] = {}
@@ -233,13 +234,8 @@ class _Liveness:
         """Add the reads of the outermost loop around this one, once."""
         if loop.order >= self.looked_ahead_to:
             return
-        outermost: Instr = loop
-        owner = enclosing(loop)
-        while owner is not None:
-            outermost = owner if isinstance(owner, Loop) else outermost
-            owner = enclosing(owner)
-        assert isinstance(outermost, Loop) and outermost.bodies[1].last is not None
-        for order in range(outermost.order, outermost.bodies[1].last.order):
+        outermost = [loop, *loops_around(loop)][-1]
+        for order in range(outermost.order, outermost.last.order):
             instr = self.listing[order]
             if instr.kind in (INTRINSIC, CALL) and instr.body is not None:
                 self.read_later |= self._bits_read(instr)

@@ -15,9 +15,10 @@ from __future__ import annotations
 from itertools import pairwise
 
 from nirpy.ir import Builder, Function, If, Instr, Value
-from nirpy.ir.control import UNREACHABLE, Body, Jump, Phi, Scope
+from nirpy.ir.control import UNREACHABLE, Body, Jump, Phi
 from nirpy.ir.unreachable import is_unreachable
 from nirpy.manager.protocol import Context, function_pass
+from nirpy.rewrite.control import redirect
 
 
 def flatten_else_if(function: Function, context: Context) -> bool:
@@ -66,18 +67,16 @@ def _flatten(builder: Builder, chain: list[If]) -> None:
     for link in chain[:-1]:
         for phi in link.exit.phis():
             phi.remove()
-    _move(chain[0], scope)
+    chain[0].move_to(scope.bodies[0])
     for jump in exits:
         jump.join.edges.remove(jump)
-        jump.join = scope.exit
-        scope.exit.edges.append(jump)
-        jump.touch()
+        redirect(jump, scope.exit)
     for link, inner in pairwise(chain):
         arm = inner.body
         assert arm is not None
         *contents, end = arm.instructions()
         for instr in contents:
-            _move(instr, scope)
+            instr.move_to(scope.bodies[0])
         if is_unreachable(end):
             end.remove()
             arm.insert(Jump(link.exit))
@@ -112,12 +111,6 @@ def _follow_values(chain: list[If]) -> tuple[list[Phi], dict[Jump, list[Value]],
             return results, exits, []
         current = following
     return results, exits, [current]
-
-
-def _move(instr: Instr, scope: Scope) -> None:
-    assert instr.body is not None
-    instr.body.unlink(instr)
-    scope.bodies[0].insert(instr)
 
 
 PASS = function_pass(

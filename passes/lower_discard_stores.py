@@ -165,8 +165,7 @@ def _include_flag(builder: Builder, test: Intrinsic, flag: Variable) -> None:
 def _guard(builder: Builder, write: Intrinsic, flag: Variable) -> None:
     users = write.users()
     branch = builder.add_if(builder.load(builder.deref_var(flag)))
-    builder.body.unlink(write)
-    branch.bodies[1].insert(write)
+    write.move_to(branch.bodies[1])
     for arm in branch.bodies:
         builder.move_to_end(arm)
         builder.jump(branch.exit)

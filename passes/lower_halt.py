@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from nirpy.analysis.calls import called_functions, callees_first, calls_in
 from nirpy.formats.msl.lowering import ends_invocation
-from nirpy.ir import INTRINSICS, Builder, Function, Instr, Intrinsic, Shader, Value, Variable
+from nirpy.ir import INTRINSICS, Builder, Function, Instr, Intrinsic, Shader, Variable
 from nirpy.ir.control import RETURN
 from nirpy.ir.modes import SHADER_TEMP
 from nirpy.ir.types import B1, VOID, VOID_TYPE, space
@@ -40,7 +40,7 @@ def lower_halt(shader: Shader, context: Context) -> bool:
         for call in calls_in(function):
             if call.callee in halting:
                 builder.move_after(call)
-                _open_arm(builder, builder.load(builder.deref_var(flag)))
+                builder.open_if(builder.load(builder.deref_var(flag)))
                 _return(builder)
     return True
 
@@ -48,7 +48,7 @@ def lower_halt(shader: Shader, context: Context) -> bool:
 def _replace_end(builder: Builder, end: Instr, flag: Variable) -> None:
     builder.move_before(end)
     if end.srcs:
-        _open_arm(builder, end.srcs[0])
+        builder.open_if(end.srcs[0])
         end.remove()
     else:
         remove_from(end)
@@ -57,14 +57,6 @@ def _replace_end(builder: Builder, end: Instr, flag: Variable) -> None:
         builder.intrinsic(INTRINSICS["demote"], VOID_TYPE, [])
     builder.store(builder.deref_var(flag), builder.shader.integer(1, B1))
     _return(builder)
-
-
-def _open_arm(builder: Builder, condition: Value) -> None:
-    """Add an `if` with an empty else, and move into its first arm."""
-    branch = builder.add_if(condition)
-    builder.move_to_end(branch.bodies[1])
-    builder.jump(branch.exit)
-    builder.move_to_end(branch.bodies[0])
 
 
 def _return(builder: Builder) -> None:

@@ -20,6 +20,7 @@ from nirpy.ir.types import B1
 from nirpy.ir.unreachable import is_unreachable
 from nirpy.ir.values import Variable
 from nirpy.manager.protocol import Context, function_pass
+from nirpy.rewrite.control import move_range, redirect
 
 
 def lower_jumps(function: Function, context: Context) -> bool:
@@ -42,31 +43,15 @@ def lower_jumps(function: Function, context: Context) -> bool:
         spills.finish()
 
 
-def _move_rest(first: Instr | None, target: Body) -> None:
-    while first is not None and first.body is not None:
-        following = first.next
-        first.body.unlink(first)
-        target.insert(first)
-        first = following
-
-
 def _wrap_in_scope(body: Body) -> Scope:
     """Put all of `body` but its phis in a scope. It is left without an end."""
     first = body.first
     while isinstance(first, Phi):
         first = first.next
     scope = Scope(body.function)
-    _move_rest(first, scope.bodies[0])
+    move_range(first, None, scope.bodies[0], None)
     body.insert(scope)
     return scope
-
-
-def _retarget(jump: Instr, join: Join) -> None:
-    """The caller takes `jump` off its old join's edges."""
-    assert isinstance(jump, Jump)
-    jump.join = join
-    join.edges.append(jump)
-    jump.touch()
 
 
 def _empty_continue_list(loop: Loop) -> None:
@@ -75,13 +60,13 @@ def _empty_continue_list(loop: Loop) -> None:
     for phi in loop.latch.phis():
         phi.join = scope.exit
     for edge in loop.latch.edges:
-        _retarget(edge, scope.exit)
+        redirect(edge, scope.exit)
     loop.latch.edges = []
-    _move_rest(tail.first, body)
+    move_range(tail.first, None, body, None)
     if len(loop.head.edges) == 1:
         tail.insert(Exit(UNREACHABLE, []))
     else:
-        _retarget(loop.head.edges.pop(), loop.latch)
+        redirect(loop.head.edges.pop(), loop.latch)
         tail.insert(Jump(loop.head))
 
 
@@ -93,7 +78,7 @@ def _fall_through_last(case: Body, spills: Spills) -> None:
     scope = _wrap_in_scope(previous)
     for edge in entry.edges:
         if edge is not switch:
-            _retarget(edge, scope.exit)
+            redirect(edge, scope.exit)
     entry.edges = [switch]
     previous.insert(Jump(entry))
 
@@ -129,7 +114,7 @@ def _leave_stepwise(function: Function, plan: JumpPlan, spills: Spills) -> None:
                 pending.append((onward, step.parent))
         spills.store(flag, function.shader.integer(1, B1), jump)
         landing.edges.remove(jump)
-        _retarget(jump, step.construct.exit)
+        redirect(jump, step.construct.exit)
 
 
 def _spill_leaving_values(
@@ -168,10 +153,7 @@ def _jump_onward(construct: Construct, join: Join, flag: Variable, spills: Spill
         onward = builder.jump(join)
         after.remove()
         return onward
-    test = builder.add_if(spills.load(flag, after))
-    builder.move_to_end(test.bodies[1])
-    builder.jump(test.exit)
-    builder.move_to_end(test.bodies[0])
+    builder.open_if(spills.load(flag, after))
     return builder.jump(join)
 
 

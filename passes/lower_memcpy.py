@@ -16,10 +16,11 @@ from __future__ import annotations
 from typing import Final, final
 
 from nirpy.analysis.aliasing import are_apart
+from nirpy.analysis.cache import cached
 from nirpy.analysis.locations import Locations
-from nirpy.analysis.offsets import chain_of, is_step_known, known_alignment, power_of_two_in
+from nirpy.analysis.offsets import chain_of, is_step_known, known_alignment, power_of_two_in, uncast
 from nirpy.ir.builder import Builder
-from nirpy.ir.instructions import DEREF_CAST, Alu, Deref, Intrinsic
+from nirpy.ir.instructions import Alu, Deref, Intrinsic
 from nirpy.ir.layout import has_known_bytes, layout_of
 from nirpy.ir.modes import GENERIC_MODES, GLOBAL, NON_UNIFORM
 from nirpy.ir.ops.known import IMUL, MEMCPY_DEREF, MOV
@@ -35,7 +36,7 @@ MAX_UNROLLED: Final = 32
 
 
 def lower_memcpy(function: Function, context: Context) -> bool:
-    builder, locations = Builder(function), Locations(function)
+    builder, locations = Builder(function), cached(function, Locations)
     max_unrolled = context.options.get("max_unrolled", MAX_UNROLLED)
     progress = False
     for instr in function.instructions():
@@ -101,13 +102,8 @@ def _constant_lane(alu: Alu, index: int) -> int:
 
 def _views(deref: Deref) -> list[Deref]:
     """The address under each type that it had before its casts, the earliest first."""
-    found = [deref]
-    parent = deref.parent
-    while parent is not None and found[-1].step == DEREF_CAST:
-        found.append(parent)
-        parent = parent.parent
-    found.reverse()
-    return found
+    chain = chain_of(deref)
+    return chain[chain.index(uncast(deref)) :]
 
 
 def _leading_types(deref: Deref, target: Target) -> list[Type]:

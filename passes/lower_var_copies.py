@@ -10,6 +10,7 @@ A copy of an open struct or of an unsized array stays, since its parts are not k
 
 from __future__ import annotations
 
+from nirpy.analysis.cache import cached
 from nirpy.analysis.locations import Locations
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import Intrinsic
@@ -20,7 +21,7 @@ from nirpy.rewrite.copies import MAX_UNROLLED, can_split, split_copy
 
 
 def lower_var_copies(function: Function, context: Context) -> bool:
-    builder, locations = Builder(function), Locations(function)
+    builder, locations = Builder(function), cached(function, Locations)
     progress = False
     for instr in function.instructions():
         if not isinstance(instr, Intrinsic) or instr.op is not COPY_DEREF:

@@ -10,6 +10,7 @@ whole vector, which frees that for promotion. Neither is done to memory that oth
 
 from __future__ import annotations
 
+from nirpy.analysis.cache import cached
 from nirpy.analysis.locations import is_past_end, is_same_view
 from nirpy.analysis.volatility import Volatility
 from nirpy.ir.builder import Builder
@@ -170,7 +171,7 @@ def _simplify_private_element(builder: Builder, context: Context, element: Deref
     if variable is None or variable.type.kind != VECTOR:
         return False
     progress = False
-    volatility = Volatility(builder.function)
+    volatility = cached(builder.function, Volatility)
     for user in element.users():
         is_plain = _is_plain_access(user, element, volatility)
         if is_plain and context.rewrite("access a whole vector", user):
@@ -188,7 +189,7 @@ def _is_plain_access(user: Value, deref: Deref, volatility: Volatility) -> bool:
 
 def _drop_accesses(builder: Builder, context: Context, outside: Deref) -> bool:
     progress = False
-    volatility = Volatility(builder.function)
+    volatility = cached(builder.function, Volatility)
     pending = [outside]
     while pending:
         deref = pending.pop()

@@ -10,27 +10,22 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirpy.analysis.effects import can_speculate
 from nirpy.ir.builder import Builder
 from nirpy.ir.control import Body, If
 from nirpy.ir.instructions import Alu
-from nirpy.ir.modes import NO_SIGNED_WRAP, NO_UNSIGNED_WRAP
 from nirpy.ir.ops.alu import GATHER, INEXACT
 from nirpy.ir.ops.known import ALU_OPS, BCSEL, EXTRACT, MOV
 from nirpy.ir.shader import Function
 from nirpy.ir.types import VECTOR
 from nirpy.ir.values import UNDEF, Value
 from nirpy.manager.protocol import Context, function_pass
-from nirpy.rewrite.control import move_range
+from nirpy.rewrite.control import hoist
 from nirpy.rewrite.values import forward
 
 MAX_SPECULATED: Final = 3  # operations in both arms together, moves aside
 MAX_SELECTS: Final = 4
 _NOT: Final = ALU_OPS["inot"]
-# These are slow, or have undefined behaviour on inputs that the branch may keep from them.
-_UNSAFE: Final = frozenset(
-    ["udiv", "umod", "idiv", "imod", "irem", "vector_extract", "vector_insert"]
-    + [name for name in ALU_OPS if name.startswith(("f2i", "f2u"))]
-)
 
 
 def opt_if(function: Function, context: Context) -> bool:
@@ -58,13 +53,11 @@ def _flatten(builder: Builder, context: Context, branch: If) -> bool:
             return False
         if not builder.shader.target.computes_with(phi.type):
             return False
-    body = branch.body
-    if body is None or not context.rewrite("flatten an if", branch):
+    if branch.body is None or not context.rewrite("flatten an if", branch):
         return False
     for arm in branch.bodies:
-        for instr in arm.instructions():
-            instr.flags &= ~(NO_SIGNED_WRAP | NO_UNSIGNED_WRAP)  # promised only on this arm
-        move_range(arm.first, arm.last, body, branch)
+        for instr in arm.instructions()[:-1]:
+            hoist(instr, branch)
     taken = 0 if edges[0].body is branch.bodies[0] else 1
     for phi in phis:
         chosen, other = phi.srcs[taken], phi.srcs[1 - taken]
@@ -89,7 +82,7 @@ def _cost(arm: Body) -> int:
         op = instr.op
         if op is MOV or op is EXTRACT or op.flags & GATHER:
             moves += 1
-        elif op.is_structural or op.flags & INEXACT or op.name in _UNSAFE:
+        elif op.is_structural or op.flags & INEXACT or not can_speculate(instr):
             return MAX_SPECULATED + 1
         else:
             cost += 1

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirpy.analysis.cache import cached
 from nirpy.analysis.references import Uses, variable_derefs
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, DEREF_VAR, Alu, Deref, Instr, Intrinsic
@@ -30,7 +31,7 @@ def split_struct_vars(function: Function, context: Context) -> bool:
     pending = [variable for variable in function.locals if variable.type.kind == STRUCT]
     if not pending:
         return False
-    roots = variable_derefs(function)
+    roots = cached(function, variable_derefs)
     split: set[Variable] = set()
     for variable in pending:
         derefs = roots.get(variable, [])

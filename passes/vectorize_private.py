@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from nirpy.analysis.cache import cached
 from nirpy.analysis.effects import modes_read, modes_written
 from nirpy.analysis.locations import Frame, Locations
 from nirpy.ir.builder import Builder
@@ -72,7 +73,7 @@ class _Vectorizer:
         self.function = function
         self.context = context
         self.builder = Builder(function)
-        self.locations = Locations(function)
+        self.locations = cached(function, Locations)
         self.current: _Run | None = None
         self.progress = False
 

@@ -11,19 +11,18 @@ from typing import Final
 from nirpy.analysis.aliasing import aliasing_modes
 from nirpy.analysis.calls import runs_function
 from nirpy.analysis.volatility import Volatility
-from nirpy.ir.instructions import Deref, Instr, Intrinsic
-from nirpy.ir.modes import (
-    ALL_MODES,
-    IMAGE,
-    MODES_BY_NAME,
-    READ_ONLY_MODES,
-    VISIBLE_MODES,
-    VOLATILE,
-)
+from nirpy.ir.instructions import Alu, Deref, Instr, Intrinsic
+from nirpy.ir.modes import ALL_MODES, IMAGE, MODES_BY_NAME, READ_ONLY_MODES, VISIBLE_MODES, VOLATILE
 from nirpy.ir.ops.intrinsics import ATOMIC, CAN_ELIMINATE, CAN_REORDER, FENCE, MAY_EXIT
+from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.types import SAMPLED_TEXTURE, SAMPLER, TEXTURE
 
 _RELAXED: Final = ("NONE", "none", "0", "VOLATILE")
+# These have undefined behaviour on inputs that a branch may keep from them.
+_UNSAFE: Final = frozenset(
+    ["udiv", "umod", "idiv", "imod", "irem", "vector_extract", "vector_insert"]
+    + [name for name in ALU_OPS if name.startswith(("f2i", "f2u"))]
+)
 
 
 def modes_written(instr: Instr) -> int:
@@ -66,6 +65,11 @@ def can_reorder(instr: Intrinsic) -> bool:
     if not instr.op.flags & CAN_REORDER or instr.access & VOLATILE or runs_function(instr):
         return False
     return not any([reads_stored_handle(instr, index) for index in range(len(instr.srcs))])
+
+
+def can_speculate(instr: Instr) -> bool:
+    """May it run on a path where it did not, whatever its sources are there?"""
+    return isinstance(instr, Alu) and instr.op.name in ALU_OPS and instr.op.name not in _UNSAFE
 
 
 def is_ordered_like(earlier: Instr | None, access: Intrinsic) -> bool:

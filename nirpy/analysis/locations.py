@@ -9,6 +9,9 @@ from __future__ import annotations
 
 from typing import Final, TypeAlias, final
 
+from nirpy.analysis.cache import cached
+from nirpy.analysis.offsets import step_offset
+from nirpy.analysis.references import escaped_locals
 from nirpy.analysis.volatility import Volatility
 from nirpy.ir.instructions import (
     DEREF_ARRAY,
@@ -19,19 +22,12 @@ from nirpy.ir.instructions import (
     DEREF_WILDCARD,
     Alu,
     Deref,
-    Intrinsic,
 )
-from nirpy.ir.layout import has_known_bytes, layout_of, pointer_stride
-from nirpy.ir.modes import (
-    BLOCK_MODES,
-    FUNCTION_TEMP,
-    READ_ONLY_MODES,
-    RESTRICT,
-    SSBO,
-)
+from nirpy.ir.layout import has_known_bytes, layout_of
+from nirpy.ir.modes import BLOCK_MODES, FUNCTION_TEMP, READ_ONLY_MODES, RESTRICT, SSBO
 from nirpy.ir.ops.known import IADD
 from nirpy.ir.shader import Function
-from nirpy.ir.types import ARRAY, UNSIZED, Type
+from nirpy.ir.types import ARRAY, UNSIZED, Type, without_arrays
 from nirpy.ir.values import DEREF, Param, Undef, Value, Variable, constant_int
 
 FAR: Final = 1 << 60  # beyond every offset
@@ -101,7 +97,7 @@ class Locations:
         self.resolved: dict[Deref, Location] = {}
         self.starts: dict[object, Location] = {}
         self.pointer_roots: dict[Value, Root] = {}
-        self.volatility = Volatility(function)
+        self.volatility = cached(function, Volatility)
 
     def of(self, deref: Deref) -> Location:
         location = self.resolved.get(deref)
@@ -153,12 +149,11 @@ class Locations:
     def _step(self, base: Location, deref: Deref) -> Location:
         outer = deref.srcs[0].type
         if deref.step == DEREF_STRUCT:
-            offset = layout_of(outer.element).offsets[deref.member]
-            return base.moved(base.frame, base.offset + offset)
+            return base.moved(base.frame, base.offset + step_offset(deref)[0])
         if deref.step == DEREF_CAST:
             return self._cast(base, deref, outer.element)
         if deref.step == DEREF_PTR_AS_ARRAY:
-            return self._pointer_step(base, deref, outer)
+            return self._pointer_step(base, deref)
         return self._element(base, deref, outer.element)
 
     def _cast(self, base: Location, cast: Deref, old: Type) -> Location:
@@ -169,19 +164,16 @@ class Locations:
         location.has_known_bytes = known
         return location
 
-    def _pointer_step(self, base: Location, deref: Deref, pointer: Type) -> Location:
-        index = deref.srcs[1]
-        number = constant_int(index)
-        if number == 0:
+    def _pointer_step(self, base: Location, deref: Deref) -> Location:
+        if constant_int(deref.srcs[1]) == 0:
             return base
         if not base.has_known_bytes:
             return _unbounded(base, deref, 1)
-        stride = pointer_stride(pointer)
         location = _unbounded(base, deref, 0)
-        if number is None:
-            _add_index(location, index, stride)
-        else:
-            location.offset += number * stride
+        distance, stride = step_offset(deref)
+        location.offset += distance
+        if stride:
+            _add_index(location, deref.srcs[1], stride)
         return location
 
     def _element(self, base: Location, deref: Deref, outer: Type) -> Location:
@@ -192,7 +184,7 @@ class Locations:
         number = constant_int(index)
         if number is not None:
             if not is_past_end(number, outer):
-                return base.moved(base.frame, base.offset + number * layout.step)
+                return base.moved(base.frame, base.offset + step_offset(deref)[0])
             return _unbounded(base, deref, 1)
         location = base.moved(base.frame, base.offset)
         # C lets a run-time index leave an inner array; the graphics languages do not.
@@ -255,9 +247,7 @@ def _is_binding_array(array: Deref | None) -> bool:
         link = link.parent if link.step in (DEREF_ARRAY, DEREF_WILDCARD) else None
     if link is None:
         return False
-    type = array.pointee
-    while type.kind == ARRAY:
-        type = type.element
+    type = without_arrays(array.pointee)
     return type.is_block or type.is_open
 
 
@@ -270,40 +260,3 @@ def is_same_view(type: Type, modes: int) -> bool:
     """Does a cast from `type` to `type` change nothing? A dump prints unequal layouts alike."""
     layout = layout_of(type)
     return not layout.holds_open_struct and (layout.is_explicit or not modes & BLOCK_MODES)
-
-
-def escaped_locals(function: Function) -> set[Variable]:
-    """The locals whose address is stored, passed, merged or computed with."""
-    escaped: set[Variable] = set()
-    if not function.locals or _only_accesses_use_derefs(function):
-        return escaped
-    climbed: set[Deref] = set()
-    for instr in function.instructions():
-        harmless = 1 if instr.kind == DEREF else 0
-        if isinstance(instr, Intrinsic):
-            harmless = instr.op.deref_srcs
-        for src in instr.srcs:
-            if src.kind == DEREF and not harmless & 1:
-                link = src if isinstance(src, Deref) else None
-                while link is not None and link not in climbed:
-                    climbed.add(link)
-                    if link.step == DEREF_VAR and link.variable is not None:
-                        escaped.add(link.variable)
-                    link = link.parent
-            harmless >>= 1
-    return escaped
-
-
-def _only_accesses_use_derefs(function: Function) -> bool:
-    """The usual case, told by counting, with no look at the other instructions."""
-    other_uses = 0
-    for deref in function.derefs():
-        other_uses += deref.use_count
-        if deref.step != DEREF_VAR and deref.srcs[0].kind == DEREF:
-            other_uses -= 1
-    for instr in function.actions():
-        accessed = instr.op.deref_srcs if isinstance(instr, Intrinsic) else 0
-        while accessed:
-            other_uses -= accessed & 1
-            accessed >>= 1
-    return other_uses == 0

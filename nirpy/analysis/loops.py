@@ -1,10 +1,53 @@
-"""Which instructions may run after which, as far as program order tells."""
+"""The loop nest, and what is the same on each trip of a loop.
+
+The answers come from the tree as it is now, so a pass may ask again after each edit.
+"""
 
 from __future__ import annotations
 
 from nirpy.ir.control import Construct, Loop
-from nirpy.ir.instructions import Instr
+from nirpy.ir.instructions import Alu, Deref, Instr
 from nirpy.ir.shader import Function
+from nirpy.ir.values import Value
+
+
+def enclosing(instr: Instr) -> Construct | None:
+    body = instr.body
+    return None if body is None else body.owner
+
+
+def ancestors(instr: Instr) -> list[Instr]:
+    """`instr`, and then each construct around it, from the inside out."""
+    found = [instr]
+    owner = enclosing(instr)
+    while owner is not None:
+        found.append(owner)
+        owner = enclosing(owner)
+    return found
+
+
+def loops_around(instr: Instr) -> list[Loop]:
+    """From the inside out."""
+    return [outer for outer in ancestors(instr)[1:] if isinstance(outer, Loop)]
+
+
+def is_inside(value: Value, construct: Construct) -> bool:
+    return isinstance(value, Instr) and construct in ancestors(value)[1:]
+
+
+def is_invariant(value: Value, loop: Loop) -> bool:
+    """Is it made outside the loop, or is it arithmetic or an address on values that are?"""
+    if isinstance(value, (Alu, Deref)):
+        return not any([is_inside(src, loop) for src in value.srcs]) or not is_inside(value, loop)
+    return not is_inside(value, loop)
+
+
+def is_in_continue_list(instr: Instr) -> bool:
+    for inner in ancestors(instr):
+        owner = enclosing(inner)
+        if isinstance(owner, Loop) and inner.body is owner.bodies[1]:
+            return True
+    return False
 
 
 def earliest_after(function: Function, events: list[Instr]) -> int:
@@ -12,23 +55,6 @@ def earliest_after(function: Function, events: list[Instr]) -> int:
     listing = function.instructions()
     if not events:
         return len(listing)
-    earliest = first = min(events, key=lambda event: event.order)
-    body = first.body
-    while body is not None and body.owner is not None:
-        earliest = body.owner if isinstance(body.owner, Loop) else earliest
-        body = body.owner.body
-    return earliest.order + 1
-
-
-def is_in_continue_list(instr: Instr) -> bool:
-    body = instr.body
-    while body is not None and body.owner is not None:
-        if isinstance(body.owner, Loop) and body is body.owner.bodies[1]:
-            return True
-        body = body.owner.body
-    return False
-
-
-def enclosing(instr: Instr) -> Construct | None:
-    body = instr.body
-    return None if body is None else body.owner
+    first = min(events, key=lambda event: event.order)
+    loops = loops_around(first)
+    return (loops[-1].order if loops else first.order) + 1

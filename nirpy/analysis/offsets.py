@@ -45,6 +45,16 @@ def index_stride(step: Deref) -> int:
     return layout_of(outer.element).step
 
 
+def step_offset(step: Deref) -> tuple[int, int]:
+    """The constant bytes that a step adds, and the stride of its run-time index or else 0."""
+    if step.step == DEREF_VAR or step.step == DEREF_CAST:
+        return 0, 0
+    if step.step == DEREF_STRUCT:
+        return layout_of(step.srcs[0].type.element).offsets[step.member], 0
+    index = None if step.step == DEREF_WILDCARD else constant_int(step.srcs[1])
+    return (0, index_stride(step)) if index is None else (index * index_stride(step), 0)
+
+
 def is_step_known(step: Deref, natural_layout: bool) -> bool:
     """Do the types say how many bytes this step really moves?"""
     if step.step == DEREF_VAR or step.step == DEREF_CAST:
@@ -69,14 +79,9 @@ def known_alignment(deref: Deref, natural_layout: bool) -> int:
                 multiple, offset = step.align_mul, step.align_offset
         elif not is_step_known(step, natural_layout):
             multiple, offset = 1, 0
-        elif step.step == DEREF_STRUCT:
-            offset += layout_of(step.srcs[0].type.element).offsets[step.member]
         else:
-            index = None if step.step == DEREF_WILDCARD else constant_int(step.srcs[1])
-            if index is None:
-                multiple = min(multiple, power_of_two_in(index_stride(step)))
-            else:
-                offset += index * index_stride(step)
+            distance, stride = step_offset(step)
+            multiple, offset = min(multiple, power_of_two_in(stride)), offset + distance
     return min(multiple, power_of_two_in(offset))
 
 
@@ -105,8 +110,7 @@ def alignment_at(base: Deref, promised: int, offset: int) -> int:
     origin = uncast(base)
     if origin.variable is not None:
         promised = max(promised, layout_of(origin.pointee).align)
-    bits = max(promised, 1) | offset
-    return bits & -bits
+    return power_of_two_in(max(promised, 1) | offset)
 
 
 def part_at(type: Type, offset: int) -> int:
@@ -125,3 +129,17 @@ def part_at(type: Type, offset: int) -> int:
         offset %= type.stride
     index = offset // layout.step
     return index if index < type.length and type.length_spec is None else -1
+
+
+def parts_at(type: Type, offset: int) -> list[tuple[Type, int, tuple[int, ...]]]:
+    """`type` and each ever smaller part that holds the byte: its type, offset in it, and path."""
+    path: tuple[int, ...] = ()
+    found = [(type, offset, path)]
+    while type.is_aggregate and (index := part_at(type, offset)) >= 0:
+        type, offset, path = (
+            type.part(index),
+            offset - layout_of(type).offset(index),
+            (*path, index),
+        )
+        found.append((type, offset, path))
+    return found

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import final
 
-from nirpy.ir.instructions import Deref, Instr, Intrinsic
+from nirpy.analysis.cache import cached
+from nirpy.analysis.calls import reached_from
+from nirpy.ir.instructions import DEREF_VAR, Deref, Instr, Intrinsic
 from nirpy.ir.shader import Function, Shader
-from nirpy.ir.values import Decoration, Variable
+from nirpy.ir.values import DEREF, Decoration, Variable
 
 
 def mentioned(shader: Shader) -> set[object]:
@@ -85,3 +87,31 @@ def written_variables(function: Function) -> list[Variable]:
         if uses.escapes or uses.writes:
             written.append(variable)
     return written
+
+
+def escaped_locals(function: Function) -> set[Variable]:
+    """The locals whose address is stored, passed, merged or computed with."""
+    if not function.locals or _only_accesses_use_derefs(function):
+        return set()
+    roots = cached(function, variable_derefs)
+    return {local for local in function.locals if local in roots and Uses(roots[local]).escapes}
+
+
+def _only_accesses_use_derefs(function: Function) -> bool:
+    """The usual case, told by counting, with no look at the other instructions."""
+    other_uses = 0
+    for deref in function.derefs():
+        other_uses += deref.use_count
+        if deref.step != DEREF_VAR and deref.srcs[0].kind == DEREF:
+            other_uses -= 1
+    for instr in function.actions():
+        accessed = instr.op.deref_srcs if isinstance(instr, Intrinsic) else 0
+        while accessed:
+            other_uses -= accessed & 1
+            accessed >>= 1
+    return other_uses == 0
+
+
+def variables_reached(root: Function) -> dict[Variable, None]:
+    """The variables that `root` names, and then those of all that it may run."""
+    return {each: None for function in reached_from([root]) for each in variable_derefs(function)}

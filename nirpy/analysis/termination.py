@@ -1,4 +1,4 @@
-"""Finds loops that end whatever the inputs, and so need no guard against C++'s assumptions."""
+"""Finds counters, and the loops that they end whatever the inputs."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from nirpy.ir.values import CONTROL_KINDS, Value, constant_int
 
 
 def surely_ends(loop: Loop) -> bool:
-    """Does each round start by comparing a counter with a bound that it cannot step over?"""
+    """Does each trip start by comparing a counter with a bound that it cannot step over?"""
     if len(loop.head.edges) != 2:
         return len(loop.head.edges) == 1
     test = loop.bodies[0].first
@@ -39,7 +39,7 @@ def _meet(loop: Loop, low: Value, high: Value, is_strict: bool, is_signed: bool)
     size = low.type.bit_size
     least = -(1 << size - 1) if is_signed else 0
     most = least + (1 << size) - 1
-    rise, fall = _step(loop, low), -_step(loop, high)
+    rise, fall = induction_step(loop, low), -induction_step(loop, high)
     if rise > 0:
         return _number(high, is_signed, most) - is_strict + rise <= most
     return fall > 0 and _number(low, is_signed, least) + is_strict - fall >= least
@@ -53,8 +53,8 @@ def _number(value: Value, is_signed: bool, worst: int) -> int:
     return to_signed(bits % (1 << size), size) if is_signed else bits % (1 << size)
 
 
-def _step(loop: Loop, counter: Value) -> int:
-    """What each round adds to the counter, or 0 if it is not one."""
+def induction_step(loop: Loop, counter: Value) -> int:
+    """What each trip adds to the counter, or 0 if it is not one."""
     if not isinstance(counter, Phi) or counter.join is not loop.head:
         return 0
     update = counter.srcs[1 - loop.head.edges.index(loop)]

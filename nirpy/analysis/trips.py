@@ -59,7 +59,10 @@ def _is_counter(phi: Phi) -> bool:
     return is_at_head and len(phi.srcs) == 2 and phi.srcs[0].kind == CONST
 
 
-def count_trips(shader: Shader, loop: Loop, most: int) -> TripCount | None:
+def count_trips(loop: Loop, most: int) -> TripCount | None:
+    """The count, if it is a constant of at most `most` and one test alone breaks the loop."""
+    function = loop.bodies[0].function
+    function.instructions()  # brings each `order` up to date
     way_out = loop.exit.edges[0].body if len(loop.exit.edges) == 1 else None
     test = None if way_out is None else way_out.owner
     if way_out is None or not isinstance(test, If) or not _runs_on_each_trip(test, loop):
@@ -76,7 +79,7 @@ def count_trips(shader: Shader, loop: Loop, most: int) -> TripCount | None:
         return None
     if not formula.add(test.srcs[0]) or any([c.join is not loop.head for c in formula.counters]):
         return None
-    trips = _run(shader, formula, test.srcs[0], way_out is test.bodies[0], most)
+    trips = _run(function.shader, formula, test.srcs[0], way_out is test.bodies[0], most)
     return None if trips is None else TripCount(loop, test, way_out, trips)
 
 
@@ -87,14 +90,10 @@ def _runs_on_each_trip(test: If, loop: Loop) -> bool:
     return all([edge is loop or edge.order > test.order for edge in onward.edges])
 
 
-def _order_of(alu: Alu) -> int:
-    return alu.order
-
-
 def _run(
     shader: Shader, formula: Formula, condition: Value, leaves_if: bool, most: int
 ) -> int | None:
-    operations = sorted(formula.operations, key=_order_of)
+    operations = sorted(formula.operations, key=lambda alu: alu.order)
     known: dict[Value, Value] = {counter: counter.srcs[0] for counter in formula.counters}
     for trip in range(most + 1):
         for alu in operations:

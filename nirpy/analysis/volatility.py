@@ -166,11 +166,9 @@ def _held_by(function: Function, modes: int) -> int:
 
 def _lenders(shader: Shader, modes: int) -> dict[Function, int]:
     """The functions that have unstable memory whose address they may hand to a callee."""
-    found = shader.unstable_lenders.get(modes)
-    if found is None:
-        found = shader.unstable_lenders[modes] = {}
-        for function in shader.functions:
-            held = _held_by(function, modes)
-            if held:
-                found[function] = held
+    kept = {} if shader.analyses is None else shader.analyses
+    key = (_lenders, modes)  # no built-in function pass makes more memory unstable
+    if key not in kept:
+        kept[key] = {f: held for f in shader.functions if (held := _held_by(f, modes))}
+    found: dict[Function, int] = kept[key]
     return found

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import attrs
 
-from nirpy.analysis.calls import reached_from
-from nirpy.analysis.references import variable_derefs
+from nirpy.analysis.references import variables_reached
 from nirpy.api.reading import require_shader
 from nirpy.formats.text import Namer
-from nirpy.ir import EntryPoint, Function, Shader, Type, Variable, host
+from nirpy.ir import EntryPoint, Shader, Type, Variable, host
 from nirpy.ir import modes as m
 from nirpy.ir import types as t
 from nirpy.ir.layout import layout_of
@@ -135,8 +134,8 @@ def reflect(shader: Shader) -> Reflection:
 def _entry_point(
     shader: Shader, entry: EntryPoint, namer: Namer, bindings: dict[Variable, Binding]
 ) -> EntryPointInfo:
-    used = _used_variables(entry.function)
-    interface = used.union(entry.interface)
+    used = variables_reached(entry.function)
+    interface = {*used, *entry.interface}
 
     def arguments(mode: int) -> tuple[Argument, ...]:
         return tuple(
@@ -159,10 +158,6 @@ def _entry_point(
         host.pipeline_settings(shader, entry),
         host.required_subgroup_size(shader, entry),
     )
-
-
-def _used_variables(root: Function) -> set[Variable]:
-    return {variable for function in reached_from([root]) for variable in variable_derefs(function)}
 
 
 def _binding(variable: Variable, namer: Namer, layouts: dict[Type, TypeLayout]) -> Binding | None:

@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeAlias, TypeVar
 
+from nirpy.analysis.offsets import chain_of
 from nirpy.building import rules
 from nirpy.errors import UsageError, ValidationError
 from nirpy.ir import (
@@ -443,10 +444,8 @@ class ShaderBuilder:
         return code.deref_struct(deref, 0) if address in self._wrapped else deref
 
     def _writable(self, address: Address) -> Deref:
-        deref = root = self._address(address)
-        while root.parent is not None:
-            root = root.parent
-        variable = root.variable
+        deref = self._address(address)
+        variable = chain_of(deref)[0].variable
         assert variable is not None
         if variable.mode & modes.READ_ONLY_MODES or variable.access & modes.READ_ONLY:
             raise UsageError(f"{variable.name} is read-only")

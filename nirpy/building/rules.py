@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from difflib import get_close_matches
 
+from nirpy.analysis.references import variables_reached
 from nirpy.errors import LimitError, UsageError
 from nirpy.ir import (
     ALU_OPS,
     INTRINSICS,
     AluOp,
-    Call,
     Decoration,
     Deref,
     IntrinsicOp,
@@ -141,16 +141,8 @@ def stages_of(variable: Variable) -> tuple[str, ...]:
 def settle_interfaces(shader: Shader) -> None:
     """Check the locations that each entry point reaches, and make its integer inputs flat."""
     for entry in shader.entry_points:
-        functions = [entry.function]
-        used: dict[Variable, None] = {}
-        for function in functions:
-            for instr in function.instructions():
-                if isinstance(instr, Call) and instr.callee not in functions:
-                    functions.append(instr.callee)
-                elif isinstance(instr, Deref) and instr.variable is not None:
-                    used[instr.variable] = None
         located: dict[tuple[int, int], Variable] = {}
-        for variable in used:
+        for variable in variables_reached(entry.function):
             if variable.location < 0:
                 continue
             other = located.setdefault((variable.mode, variable.location), variable)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from nirpy.analysis.loops import ancestors
 from nirpy.debug import reduce_edits as edits
 from nirpy.debug import reduce_module as module
 from nirpy.errors import UsageError, ValidationError
@@ -191,11 +192,7 @@ class _Reducer:
 
 
 def _depths(shader: Shader) -> dict[Instr, int]:
-    depths: dict[Instr, int] = {}
-    for instr in module.instructions(shader):
-        owner = instr.body.owner if instr.body else None
-        depths[instr] = 0 if owner is None else depths[owner] + 1
-    return depths
+    return {instr: len(ancestors(instr)) - 1 for instr in module.instructions(shader)}
 
 
 def _drop_entry_point(index: int, shader: Shader) -> None:

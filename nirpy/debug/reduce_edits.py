@@ -5,6 +5,7 @@ They use no pass, since any pass may be the one at fault.
 
 from __future__ import annotations
 
+from nirpy.analysis.loops import ancestors
 from nirpy.ir import (
     Alu,
     Body,
@@ -103,17 +104,13 @@ def flatten(shader: Shader, construct: Construct, body: Body) -> None:
     for phi in construct.exit.phis():
         phi.replace_with(_source(shader, phi, last))
     for instr in body.instructions()[:-1]:
-        body.unlink(instr)
-        parent.insert(instr, construct)
+        instr.move_to(parent, construct)
     erase(shader, construct)
 
 
 def _holder(instr: Instr, body: Body) -> Instr | None:
     """The instruction of `body` that is or contains `instr`."""
-    found: Instr | None = instr
-    while found is not None and found.body is not body:
-        found = found.body.owner if found.body else None
-    return found
+    return next((outer for outer in ancestors(instr) if outer.body is body), None)
 
 
 def _source(shader: Shader, phi: Phi, edge: Instr) -> Value:

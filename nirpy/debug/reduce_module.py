@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from nirpy.analysis.calls import called_functions, reached_from
 from nirpy.ir import Call, Deref, Function, Instr, Intrinsic, Shader, Type, Variable, types
 from nirpy.ir.clone import Cloner
 from nirpy.ir.control import RETURN, Exit
@@ -18,20 +19,13 @@ def instructions(shader: Shader) -> Iterator[Instr]:
 
 
 def remove_unused_functions(shader: Shader) -> None:
-    reached = {entry.function for entry in shader.entry_points}
-    pending = list(reached)
-    while pending:
-        for instr in pending.pop().instructions():
-            if isinstance(instr, Call) and instr.callee not in reached:
-                reached.add(instr.callee)
-                pending.append(instr.callee)
+    reached = set(reached_from([entry.function for entry in shader.entry_points]))
     if reached:
         shader.functions = [function for function in shader.functions if function in reached]
 
 
 def uncalled_functions(shader: Shader) -> list[Function]:
-    used = {instr.callee for instr in instructions(shader) if isinstance(instr, Call)}
-    used |= {entry.function for entry in shader.entry_points}
+    used = called_functions(shader.functions) | {entry.function for entry in shader.entry_points}
     return [function for function in shader.functions if function not in used]
 
 

@@ -86,7 +86,7 @@ class _Placer:
         size = stride * max(type.length, 1)
         if not self.pads_tails:
             size -= stride - element.size
-        stated = type.stride if _holds_blocks(type) else stride
+        stated = type.stride if types.without_arrays(type).is_block else stride
         made = types.array(element.type, type.length, stated, type.length_spec)
         return _Placed(made, size, align)
 
@@ -107,12 +107,6 @@ class _Placer:
             end, align = max(end, cursor), max(align, needed)
         size = round_up(end, align) if self.pads_tails else end
         return _Placed(_with_members(type, members), size, align)
-
-
-def _holds_blocks(type: Type) -> bool:
-    while type.kind == ARRAY:
-        type = type.element
-    return type.is_block
 
 
 def _with_members(old: Type, members: list[Member]) -> Type:

@@ -207,6 +207,14 @@ class Builder:
         self.add(instr)
         return instr
 
+    def open_if(self, condition: Value) -> If:
+        """Add an `if` with an empty else, and move into its first arm."""
+        branch = self.add_if(condition)
+        self.move_to_end(branch.bodies[1])
+        self.jump(branch.exit)
+        self.move_to_end(branch.bodies[0])
+        return branch
+
     def add_loop(self) -> Loop:
         instr = Loop(self.function)
         self.add(instr)

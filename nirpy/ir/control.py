@@ -154,6 +154,13 @@ class Construct(Instr):
         self.bodies.append(body)
         return body
 
+    @property
+    def last(self) -> Instr:
+        """The last of its contents in program order."""
+        last = self.bodies[-1].last
+        assert last is not None
+        return last
+
     def entry(self, index: int) -> Join:
         join = self.bodies[index].entry
         assert join is not None

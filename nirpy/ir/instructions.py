@@ -86,6 +86,12 @@ class Instr(Value):
         if body is not None:
             body.unlink(self)
 
+    def move_to(self, body: Body, before: Instr | None = None) -> None:
+        """Move ahead of `before` in `body`, or to its end. All uses stay."""
+        assert self.body is not None
+        self.body.unlink(self)
+        body.insert(self, before)
+
     def replace_with(self, value: Value) -> None:
         self.replace_uses(value)
         self.remove()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import Any, Final, final
 
 from nirpy.ir.control import Body, Listing
 from nirpy.ir.instructions import Deref, Instr
@@ -147,8 +147,7 @@ class Shader:
         self.spirv = b""  # the module that it was read from, for the places in messages
         self.last_serial = 0
         self.pool: dict[object, Value] = {}
-        # A cache of `analysis.volatility`, which the runner empties.
-        self.unstable_lenders: dict[int, dict[Function, int]] = {}
+        self.analyses: dict[object, Any] | None = None  # see `analysis.cache`
 
     def new_serial(self) -> int:
         self.last_serial += 1

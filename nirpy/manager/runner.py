@@ -56,12 +56,12 @@ class Runner:
         self._idle_at = [_NEVER] * self._slots
         self._watched: list[_Watched] = []
         self._current = ""
+        self._analyses: dict[object, Any] = {}
 
     def run(self) -> None:
         try:
             if self.validate:
                 validate_shader(self.shader)
-            self.shader.unstable_lenders.clear()
             self._watch_functions()
             for observer in self.observers:
                 observer.start(self.context)
@@ -140,8 +140,10 @@ class Runner:
                 self._idle_at = [_NEVER] * self._slots
 
     def _apply(self, action: Pass, slot: int) -> bool:
-        if self.distrust:  # no built-in pass makes more memory volatile
-            self.shader.unstable_lenders.clear()
+        if self.distrust or self.observers:  # other code has run, whose edits may not be counted
+            self._analyses.clear()
+        home = str(getattr(action.on_shader or action.on_function, "__module__", ""))
+        self.shader.analyses = self._analyses if home.startswith("nirpy.passes.") else None
         try:
             if action.on_shader is not None:
                 return _makes_progress(action.on_shader, self.shader, self.context)
@@ -152,6 +154,8 @@ class Runner:
             crash = PassError(f"pass {action.name} crashed: {type(error).__name__}: {error}")
             crash.pass_name = action.name
             raise crash from error
+        finally:
+            self.shader.analyses = None
 
     def _apply_to_functions(self, action: Pass, slot: int) -> bool:
         run = action.on_function
@@ -173,7 +177,7 @@ class Runner:
     def _finish_pass(self, action: Pass, slot: int, progress: bool) -> None:
         """Validate what the pass touched, and advance the shader's clock if it touched anything."""
         if progress and action.on_shader is not None:
-            self.shader.unstable_lenders.clear()
+            self._analyses.clear()
             self._finish_shader_pass()
             self.changes += 1
             return

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from nirpy.analysis.offsets import MAX_ALIGN, index_stride, power_of_two_in
+from nirpy.analysis.offsets import MAX_ALIGN, power_of_two_in, step_offset
 from nirpy.ir.builder import Builder
-from nirpy.ir.instructions import DEREF_CAST, DEREF_STRUCT, DEREF_VAR, Deref
-from nirpy.ir.layout import layout_of, pointer_stride
+from nirpy.ir.instructions import Deref
+from nirpy.ir.layout import pointer_stride
 from nirpy.ir.ops.known import IMUL
 from nirpy.ir.types import U8, U32, U64, Type, pointer
 from nirpy.ir.values import Value, constant_int
@@ -47,11 +47,10 @@ class Offset:
 
     def after(self, builder: Builder, step: Deref, type: Type) -> Offset:
         """The offset of `step`, given this one of its parent."""
-        if step.step == DEREF_VAR or step.step == DEREF_CAST:
-            return self
-        if step.step == DEREF_STRUCT:
-            return self.plus(layout_of(step.srcs[0].type.element).offsets[step.member])
-        return self.plus_index(builder, step.srcs[1], index_stride(step), type)
+        distance, stride = step_offset(step)
+        return (
+            self.plus_index(builder, step.srcs[1], stride, type) if stride else self.plus(distance)
+        )
 
     def value(self, builder: Builder, type: Type) -> Value:
         constant = builder.shader.integer(self.constant, type)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import final
 
 from nirpy.ir.builder import Builder
-from nirpy.ir.control import Body, Join, Jump
+from nirpy.ir.control import Body, Construct, Join, Jump
 from nirpy.ir.instructions import Instr
+from nirpy.ir.modes import NO_SIGNED_WRAP, NO_UNSIGNED_WRAP
 from nirpy.ir.values import Value
 from nirpy.rewrite.values import forward
 
@@ -14,11 +15,16 @@ from nirpy.rewrite.values import forward
 def move_range(first: Instr | None, stop: Instr | None, body: Body, before: Instr | None) -> None:
     """Move `first` and what follows it, up to `stop`, ahead of `before` in `body`."""
     while first is not None and first is not stop:
-        following, old = first.next, first.body
-        assert old is not None
-        old.unlink(first)
-        body.insert(first, before)
+        following = first.next
+        first.move_to(body, before)
         first = following
+
+
+def hoist(instr: Instr, construct: Construct) -> None:
+    """Move `instr` to just ahead of a construct around it, where it runs on every path."""
+    assert construct.body is not None
+    instr.flags &= ~(NO_SIGNED_WRAP | NO_UNSIGNED_WRAP)  # promised only where it stood
+    instr.move_to(construct.body, construct)
 
 
 def resolve_phis(builder: Builder, join: Join) -> None:
@@ -57,11 +63,8 @@ class CountedLoop:
         self.loop = loop = builder.add_loop()
         self.index = loop.head.add_phi(count.type, [builder.shader.zero(count.type)])
         builder.move_to_end(loop.bodies[0])
-        test = builder.add_if(builder.op("uge", self.index, count))
-        builder.move_to_end(test.bodies[0])
+        builder.open_if(builder.op("uge", self.index, count))
         builder.jump(loop.exit)
-        builder.move_to_end(test.bodies[1])
-        builder.jump(test.exit)
         builder.move_to_end(loop.bodies[0])
 
     def close(self) -> None:
@@ -71,3 +74,11 @@ class CountedLoop:
         index.add_src(builder.op("iadd", index, builder.shader.integer(1, index.type)))
         builder.jump(loop.head)
         builder.body, builder.before = self.outer_body, self.outer_before
+
+
+def redirect(jump: Instr, join: Join) -> None:
+    """The caller takes `jump` off its old join's edges."""
+    assert isinstance(jump, Jump)
+    jump.join = join
+    join.edges.append(jump)
+    jump.touch()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from nirpy.analysis.aliasing import are_apart
+from nirpy.analysis.cache import cached
 from nirpy.analysis.locations import Locations
 from nirpy.analysis.offsets import chain_of, index_stride, power_of_two_in
 from nirpy.ir import types
@@ -42,7 +43,7 @@ def can_split(copy: Intrinsic) -> bool:
         return True
     assert copy.body is not None
     return bool(levels) and not _may_overlap_partly(
-        Locations(copy.body.function), destination, source
+        cached(copy.body.function, Locations), destination, source
     )
 
 

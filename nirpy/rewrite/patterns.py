@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Final, final
 
+from nirpy.errors import UsageError
 from nirpy.ir.numbers import float_to_bits
 from nirpy.ir.ops.alu import AluOp
 from nirpy.ir.ops.known import ALU_OPS
@@ -26,18 +27,20 @@ class Pattern:
         self.srcs: list[Pattern] = []
         self.number = 0  # an integer, or which name
         self.real = 0.0
-        if isinstance(expression, tuple):
-            self.kind = OPERATION
-            self.op = ALU_OPS[expression[0]]
+        if isinstance(expression, tuple) and expression[0] in ALU_OPS:
+            self.kind, self.op = OPERATION, ALU_OPS[expression[0]]
             self.srcs = [Pattern(src) for src in expression[1:]]
-        elif isinstance(expression, str):
+        elif isinstance(expression, str) and expression.removeprefix("#") in list(NAMES):
             self.kind = CONSTANT_NAME if expression[0] == "#" else NAME
             self.number = NAMES.index(expression[-1])
         elif isinstance(expression, int):
             self.kind, self.number = INTEGER, expression
-        else:
-            assert isinstance(expression, float)
+        elif isinstance(expression, float):
             self.kind, self.real = REAL, expression
+        else:
+            raise UsageError(f"{expression!r} in a rule is no ALU operation, number or name a to d")
+        if self.op is not None and len(self.srcs) != len(self.op.inputs):
+            raise UsageError(f"{expression!r} in a rule needs {len(self.op.inputs)} sources")
         self.is_literal = self.kind in (INTEGER, REAL)
 
     def bits(self, bit_size: int) -> int:

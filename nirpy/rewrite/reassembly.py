@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from nirpy.analysis.offsets import part_at
+from nirpy.analysis.offsets import parts_at
 from nirpy.ir.builder import Builder
 from nirpy.ir.layout import lane_bytes, layout_of
 from nirpy.ir.shader import Target
@@ -119,14 +119,10 @@ def _piece_at(pieces: list[Piece], offset: int) -> Piece | None:
 
 def _path_to(outer: Type, offset: int, wanted: Type) -> tuple[int, ...] | None:
     """The path to a part at `offset` that is laid out exactly as `wanted`."""
-    path: tuple[int, ...] = ()
-    while not (offset == 0 and _is_laid_out_alike(outer, wanted)):
-        index = part_at(outer, offset) if outer.is_aggregate else -1
-        if index < 0:
-            return None
-        offset -= layout_of(outer).offset(index)
-        outer, path = outer.part(index), path + (index,)
-    return path
+    for part, inner, path in parts_at(outer, offset):
+        if inner == 0 and _is_laid_out_alike(part, wanted):
+            return path
+    return None
 
 
 def _is_laid_out_alike(one: Type, other: Type) -> bool:
@@ -161,15 +157,8 @@ def _chunks(target: Target, made: Plan, pieces: list[Piece], offset: int, size: 
 
 
 def _chunk(piece: Piece, offset: int, wanted: int) -> Chunk | None:
-    type, inner = piece.type, offset - piece.origin
-    path: tuple[int, ...] = ()
-    while type.is_aggregate:
-        index = part_at(type, inner)
-        if index < 0:
-            return None
-        inner -= layout_of(type).offset(index)
-        type, path = type.part(index), path + (index,)
-    if not type.components:
+    type, inner, path = parts_at(piece.type, offset - piece.origin)[-1]
+    if type.is_aggregate or not type.components:
         return None
     step, size = layout_of(type).step, lane_bytes(type)
     lane, skip = inner // step, inner % step

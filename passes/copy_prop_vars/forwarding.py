@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from nirpy.analysis.aliasing import UNKNOWN_SIZE, Span, span_at
+from nirpy.analysis.cache import cached
 from nirpy.analysis.effects import is_ordered_like, modes_released, modes_written
 from nirpy.analysis.extents import (
     accessed_span,
@@ -14,7 +15,7 @@ from nirpy.analysis.extents import (
 )
 from nirpy.analysis.lanes import lane_origin, lanes_read
 from nirpy.analysis.locations import Location, Locations
-from nirpy.analysis.offsets import alignment_at, part_at
+from nirpy.analysis.offsets import alignment_at, parts_at
 from nirpy.ir.builder import Builder
 from nirpy.ir.control import Construct, Jump, Loop
 from nirpy.ir.instructions import Alu, Deref, Instr, Intrinsic, full_mask
@@ -57,7 +58,7 @@ class _Forwarder:
         self.target = function.shader.target
         self.listing = function.instructions()
         self.builder = Builder(function)
-        self.locations = Locations(function)
+        self.locations = cached(function, Locations)
         self.memory = Memory()
         self.marks: dict[Construct, tuple[int, int]] = {}
         self.edge_changes: dict[Instr, Changes] = {}
@@ -129,12 +130,10 @@ class _Forwarder:
         self.loop_depth += 1
         if len(loop.head.edges) == 1:
             return
-        last = loop.bodies[1].last
-        assert last is not None
         if self.loop_depth > MAX_SCANNED_LOOP_DEPTH:
             self.memory.write_everything(loop)
             return
-        for order in range(loop.order, last.order):
+        for order in range(loop.order, loop.last.order):
             instr = self.listing[order]
             if instr.kind in (INTRINSIC, CALL):
                 self._write(instr)
@@ -420,14 +419,11 @@ def _holds(fact: Fact, value: Value, type: Type, offset: int, start: int, end: i
 
 def _moves(type: Type, offset: int, size: int) -> bool:
     """Does a typed copy move all these bytes unchanged? It skips padding and converts bools."""
-    while True:
-        layout = layout_of(type)
-        if layout.is_dense and (offset + size <= layout.extent):
-            return not _holds_bools(type)
-        index = part_at(type, offset) if type.is_aggregate else -1
-        if index < 0:
-            return False
-        type, offset = type.part(index), offset - layout.offset(index)
+    for part, inner, _ in parts_at(type, offset):
+        layout = layout_of(part)
+        if layout.is_dense and inner + size <= layout.extent:
+            return not any([leaf.bit_size == 1 for leaf in layout.leaf_types])
+    return False
 
 
 def _holds_bools(type: Type) -> bool:

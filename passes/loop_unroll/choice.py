@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from nirpy.analysis.cache import cached
 from nirpy.analysis.references import Uses, variable_derefs
 from nirpy.analysis.trips import Formula, TripCount, count_trips
 from nirpy.ir.control import Jump, Loop
@@ -25,7 +26,7 @@ def loop_unroll(function: Function, context: Context) -> bool:
         return False
     progress = False
     for loop in loops:
-        counted = count_trips(function.shader, loop, 0)
+        counted = count_trips(loop, 0)
         if counted is not None and context.rewrite("leave a loop at its first test", loop):
             unroll(counted, [])
             progress = True
@@ -34,7 +35,7 @@ def loop_unroll(function: Function, context: Context) -> bool:
 
 def _free_arrays(function: Function, context: Context) -> bool:
     chooser = _Chooser(function, context.options["size"])
-    roots = variable_derefs(function)
+    roots = cached(function, variable_derefs)
     chosen: dict[Loop, TripCount] = {}
     for variable in function.locals:
         if not variable.access and variable in roots:
@@ -42,9 +43,9 @@ def _free_arrays(function: Function, context: Context) -> bool:
                 chosen[counted.loop] = counted
     # Inner loops go first. One that holds an unrolled loop waits for the next run.
     limit = len(chooser.listing)
-    for counted in sorted(chosen.values(), key=_start_of, reverse=True):
+    for counted in sorted(chosen.values(), key=lambda each: each.loop.order, reverse=True):
         loop = counted.loop
-        if _end_of(loop) < limit and context.rewrite("unroll a loop", loop):
+        if loop.last.order < limit and context.rewrite("unroll a loop", loop):
             unroll(counted, chooser.contents(loop))
             limit = loop.order
     return limit < len(chooser.listing)
@@ -53,13 +54,12 @@ def _free_arrays(function: Function, context: Context) -> bool:
 @final
 class _Chooser:
     def __init__(self, function: Function, size: int) -> None:
-        self.shader = function.shader
         self.listing = function.instructions()
         self.size = size
         self.counted: dict[Loop, TripCount | None] = {}
 
     def contents(self, loop: Loop) -> list[Instr]:
-        return self.listing[loop.order + 1 : _end_of(loop) + 1]
+        return self.listing[loop.order + 1 : loop.last.order + 1]
 
     def loops_that_free(self, roots: list[Deref]) -> list[TripCount]:
         uses = Uses(roots)
@@ -77,18 +77,18 @@ class _Chooser:
         return self.size * HINTED_GROWTH if _has_hint(loop, "Unroll") else self.size
 
     def _count(self, loop: Loop) -> TripCount | None:
-        if _has_hint(loop, "DontUnroll") or _end_of(loop) - loop.order > self._allowance(loop):
+        if _has_hint(loop, "DontUnroll") or loop.last.order - loop.order > self._allowance(loop):
             return None
         for instr in self.contents(loop):
             if isinstance(instr, Jump) and instr.join.owner.order < loop.order:
                 return None
-        return count_trips(self.shader, loop, MAX_TRIPS)
+        return count_trips(loop, MAX_TRIPS)
 
     def _fits(self, counted: TripCount, together: list[TripCount]) -> bool:
         loop = counted.loop
-        size = _end_of(loop) - loop.order
+        size = loop.last.order - loop.order
         for outer in together:
-            if outer.loop.order <= loop.order < _end_of(outer.loop):
+            if outer.loop.order <= loop.order < outer.loop.last.order:
                 size *= outer.trips
         return size <= self._allowance(loop)
 
@@ -116,13 +116,3 @@ def _indexing_loops(uses: Uses) -> list[Loop]:
 
 def _has_hint(loop: Loop, name: str) -> bool:
     return any([hint.name == name for hint in loop.decorations])
-
-
-def _start_of(counted: TripCount) -> int:
-    return counted.loop.order
-
-
-def _end_of(loop: Loop) -> int:
-    last = loop.bodies[1].last
-    assert last is not None
-    return last.order

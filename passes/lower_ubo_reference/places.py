@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import final
 
 from nirpy.analysis.buffer_views import DESCRIPTOR_TYPES
+from nirpy.analysis.offsets import chain_of
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, Deref, Intrinsic
 from nirpy.ir.layout import layout_of
@@ -99,12 +100,7 @@ class Places:
             return BlockAddress(PUSH_CONST, None, ZERO_OFFSET, variable.access)
         builder = self.builder
         builder.move_before(deref)
-        selections: list[Deref] = []
-        link: Deref | None = deref
-        while link is not None:
-            if link.step == DEREF_ARRAY:
-                selections.insert(0, link)
-            link = link.parent
+        selections = [link for link in chain_of(deref) if link.step == DEREF_ARRAY]
         element = self._element(selections)
         index = builder.intrinsic(INTRINSICS["vulkan_resource_index"], U32, [element])
         index.indices = {

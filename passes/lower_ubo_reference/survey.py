@@ -10,13 +10,12 @@ from nirpy.analysis.buffer_views import (
     block_dimensions,
     is_storage_only,
 )
-from nirpy.analysis.offsets import MAX_ALIGN, index_stride, power_of_two_in
+from nirpy.analysis.offsets import MAX_ALIGN, power_of_two_in, step_offset
 from nirpy.ir.instructions import (
     DEREF_ARRAY,
     DEREF_CAST,
     DEREF_PTR_AS_ARRAY,
     DEREF_STRUCT,
-    DEREF_WILDCARD,
     Call,
     Deref,
     Instr,
@@ -28,7 +27,7 @@ from nirpy.ir.modes import BLOCK_MODES, PUSH_CONST, SSBO, UBO
 from nirpy.ir.ops.known import COPY_DEREF, LOAD_DEREF, MEMCPY_DEREF, STORE_DEREF
 from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import STRUCT, UNSIZED, VECTOR, Type, without_arrays
-from nirpy.ir.values import Variable, constant_int
+from nirpy.ir.values import Variable
 from nirpy.manager.protocol import Context
 from nirpy.passes.lower_ubo_reference.handles import takes_handle_deref
 from nirpy.passes.lower_ubo_reference.places import (
@@ -198,13 +197,10 @@ class Survey:
             if not layout_of(step.pointee).is_explicit:
                 block.refuse(f"it is cast to {step.pointee!r}, whose layout is not stated")
             return outer
-        if step.step == DEREF_STRUCT:
-            distance = parent.pointee.members[step.member].offset
-        else:
+        if step.step != DEREF_STRUCT:
             self._check_index(step, parent, block)
-            index = None if step.step == DEREF_WILDCARD else constant_int(step.srcs[1])
-            distance = index_stride(step) * (1 if index is None else index)
-        return _Reach(block, min(outer.align, power_of_two_in(distance)), 0)
+        distance, stride = step_offset(step)
+        return _Reach(block, min(outer.align, power_of_two_in(distance | stride)), 0)
 
     def _check_index(self, step: Deref, parent: Deref, block: Block) -> None:
         if step.step == DEREF_PTR_AS_ARRAY:

@@ -6,7 +6,7 @@ from typing import Final
 
 from nirpy.analysis.extents import memcpy_size
 from nirpy.analysis.locations import Locations
-from nirpy.analysis.offsets import alignment_at, part_at
+from nirpy.analysis.offsets import alignment_at, parts_at
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.layout import layout_of
@@ -55,10 +55,7 @@ def plan_moves(locations: Locations, copy: Intrinsic, side: int) -> list[tuple[i
 
 def _move_at(target: Target, type: Type, offset: int, room: int) -> Type:
     """The vector that starts at `offset`; within one or in padding, the widest aligned integer."""
-    inner = offset
-    while type.is_aggregate and part_at(type, inner) >= 0:
-        index = part_at(type, inner)
-        type, inner = type.part(index), inner - layout_of(type).offset(index)
+    type, inner, _ = parts_at(type, offset)[-1]
     layout = layout_of(type)
     if type.components and inner == 0 and layout.extent <= room and layout.is_dense:
         return type

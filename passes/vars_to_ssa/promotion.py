@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
+from nirpy.analysis.cache import cached
 from nirpy.analysis.extents import has_overlapping_bounds
 from nirpy.analysis.locations import Locations
 from nirpy.ir.builder import Builder
@@ -47,7 +48,7 @@ class _Promoter:
         self.context = context
         self.target = function.shader.target
         self.builder = Builder(function)
-        self.locations = Locations(function)
+        self.locations = cached(function, Locations)
         self.size = len(function.instructions())
         self.actions = function.actions()
         self.derefs = function.derefs()

@@ -6,7 +6,8 @@ import pytest
 
 import nirpy
 from nirpy.analysis.aliasing import may_overlap, span_at
-from nirpy.analysis.locations import Locations, escaped_locals
+from nirpy.analysis.locations import Locations
+from nirpy.analysis.references import escaped_locals
 from nirpy.ir.layout import layout_of
 
 

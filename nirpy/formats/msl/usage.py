@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Final, TypeAlias, final
 
-from nirpy.analysis.calls import callees_first
+from nirpy.analysis.calls import called_functions, callees_first, reached_from
 from nirpy.formats.msl.texture_sources import texture_sources
 from nirpy.ir import modes, types
 from nirpy.ir.instructions import DEREF_STRUCT, Alu, Call, Deref, Instr, Intrinsic
@@ -136,16 +136,9 @@ class Needs:
 @final
 class Usage:
     def __init__(self, shader: Shader, entries: list[Function]) -> None:
-        ordered = callees_first(shader)
-        self.called: set[Function] = set()
-        reached = set(entries)
-        for function in reversed(ordered):
-            if function in reached:
-                for instr in function.instructions():
-                    if isinstance(instr, Call):
-                        self.called.add(instr.callee)
-                        reached.add(instr.callee)
-        self.functions = [function for function in ordered if function in reached]
+        reached = set(reached_from(entries))
+        self.functions = [function for function in callees_first(shader) if function in reached]
+        self.called = called_functions(self.functions)
         self.textures = TextureUses(self.functions)
         self.members: dict[Variable, set[int]] = {}  # of input and output structs
         self.interpolated: set[Root | None] = set()  # inputs that are read at a chosen point

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirpy.analysis.cache import caching
 from nirpy.errors import UsageError
 from nirpy.formats.msl.calls import builtin_parameters, declare_global, declare_parameters
 from nirpy.formats.msl.constants import ids_behind
@@ -60,8 +61,9 @@ def _write(shader: Shader, options: MslOptions | None) -> tuple[str, dict[str, o
     called = [f for f in module.usage.functions if f in module.usage.called or f in module.library]
     for function in called:
         module.function_names[function] = module.names.claim(function.name.partition("(")[0], "f")
-    functions = [_called_function(module, function) for function in called]
-    functions += [_entry_point(module, entry, name) for entry, name in zip(entries, names)]
+    with caching(shader):
+        functions = [_called_function(module, function) for function in called]
+        functions += [_entry_point(module, entry, name) for entry, name in zip(entries, names)]
     described = [_describe_entry(module, entry, name) for entry, name in zip(entries, names)]
     module.constants.finish()
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import final
 
+from nirpy.analysis.calls import called_functions
 from nirpy.formats.text.tokens import FORMAT_VERSION
-from nirpy.ir.instructions import Call
 from nirpy.ir.shader import EntryPoint, Function, Shader
 from nirpy.ir.types import VOID_TYPE
 
@@ -46,8 +46,5 @@ def _can_be_entry(function: Function, stage: str) -> bool:
 
 
 def _uncalled(shader: Shader) -> list[Function]:
-    called: set[Function] = set()
-    if len(shader.functions) > 1:
-        for function in shader.functions:
-            called.update([i.callee for i in function.instructions() if isinstance(i, Call)])
+    called = called_functions(shader.functions if len(shader.functions) > 1 else [])
     return [f for f in shader.functions if f.is_defined and f not in called]

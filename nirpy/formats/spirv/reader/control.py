@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Final, TypeAlias, final
 
+from nirpy.analysis.loops import ancestors
 from nirpy.errors import LimitError
 from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.grammar import table
@@ -293,8 +294,7 @@ def _wrap_in_scope(construct: If) -> Join:
     assert body is not None
     scope = Scope(body.function)
     body.insert(scope, construct)
-    body.unlink(construct)
-    scope.bodies[0].insert(construct)
+    construct.move_to(scope.bodies[0])
     scope.bodies[0].insert(Exit(UNREACHABLE, []))
     for edge in construct.exit.edges:
         assert isinstance(edge, Jump)
@@ -309,9 +309,8 @@ def _order_cases(switch: Switch) -> bool:
     falls_into: dict[int, int] = {}
     for index in range(len(switch.bodies)):
         for edge in switch.entry(index).edges[1:]:
-            body = edge.body
-            while body is not None and body.owner is not None and body.owner is not switch:
-                body = body.owner.body
+            inside = [outer.body for outer in ancestors(edge) if outer.body in numbers]
+            body = inside[0] if inside else None
             if body not in numbers or falls_into.setdefault(numbers[body], index) != index:
                 return False
     if not falls_into:

@@ -142,11 +142,7 @@ class Emitter:
     def open_if(self, condition: Value) -> Join:
         """Start code that runs only on `condition`. `close` ends it."""
         builder = self.builder
-        branch = builder.add_if(condition)
-        builder.move_to_end(branch.bodies[1])
-        builder.jump(branch.exit)
-        builder.move_to_end(branch.bodies[0])
-        return branch.exit
+        return builder.open_if(condition).exit
 
     def close(self, target: Join) -> None:
         """End the current body with a jump, and go on after the construct."""
