@@ -8,6 +8,7 @@ __all__ = [
     "Context",
     "Culprit",
     "InputError",
+    "InputFormat",
     "IntrinsicOp",
     "LimitError",
     "MslOptions",
@@ -53,12 +54,13 @@ if TYPE_CHECKING:
     from nirpy import ir as ir
     from nirpy.api.batch import BatchItem, optimize_batch
     from nirpy.api.copying import clone
+    from nirpy.api.formats import InputFormat, OutputFormat
     from nirpy.api.optimizing import optimize
     from nirpy.api.reading import load, load_all, loads, loads_all, specialize
     from nirpy.api.reflection import Reflection, reflect
     from nirpy.api.registry import available_passes, find_pass
     from nirpy.api.spirv_options import SpirvOptions
-    from nirpy.api.writing import OutputFormat, dump, dumps, msl_binding_map
+    from nirpy.api.writing import dump, dumps, msl_binding_map
     from nirpy.building import ShaderBuilder
     from nirpy.debug.bisection import Culprit, bisect
     from nirpy.errors import (
@@ -81,12 +83,13 @@ else:
     _HOMES = {
         "api.batch": "BatchItem optimize_batch",
         "api.copying": "clone",
+        "api.formats": "InputFormat OutputFormat",
         "api.optimizing": "optimize",
         "api.reading": "load load_all loads loads_all specialize",
         "api.reflection": "Reflection reflect",
         "api.registry": "available_passes find_pass",
         "api.spirv_options": "SpirvOptions",
-        "api.writing": "OutputFormat dump dumps msl_binding_map",
+        "api.writing": "dump dumps msl_binding_map",
         "building": "ShaderBuilder",
         "debug.bisection": "Culprit bisect",
         "errors": "InputError LimitError NirpyError PassError UnsupportedError UsageError "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -60,3 +61,25 @@ class PassError(NirpyError):
 
     exit_status = 3
     pass_name = ""
+
+
+class WorkerLost(NirpyError):
+    """The process that worked on this input died, or was killed at its time limit."""
+
+
+def as_nirpy_error(error: Exception) -> NirpyError:
+    """One line about an exception that nobody meant, or with NIRPY_TRACEBACK the whole story."""
+    import traceback
+
+    if isinstance(error, NirpyError):
+        return error
+    if isinstance(error, MemoryError):
+        return NirpyError("out of memory")
+    if os.environ.get("NIRPY_TRACEBACK"):
+        internal = NirpyError("internal error\n" + "".join(traceback.format_exception(error)))
+    else:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"in {frame.name}, at {frame.filename}:{frame.lineno}"
+        internal = NirpyError(f"internal error: {error!r} {place} (NIRPY_TRACEBACK=1 shows more)")
+    internal.exit_status = 70
+    return internal

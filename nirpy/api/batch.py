@@ -1,34 +1,32 @@
-"""Optimize many shaders on any `concurrent.futures.Executor`."""
+"""Optimize many shaders, in processes or on any `concurrent.futures.Executor`."""
 
 from __future__ import annotations
 
 import os
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import attrs
 
+from nirpy.api.engine import run_each
+from nirpy.api.formats import OutputFormat, default_output, find_format
 from nirpy.api.optimizing import optimize
-from nirpy.api.reading import is_spirv, loads, read_file, specialize
+from nirpy.api.reading import loads, read_file, specialize
 from nirpy.api.registry import DEFAULT_PIPELINE, PipelineSpec, build_pipeline
-from nirpy.api.writing import OutputFormat, dumps, find_format
+from nirpy.api.writing import dumps
 from nirpy.buffers import Buffer, bytes_of, is_buffer
-from nirpy.errors import NirpyError, UsageError
+from nirpy.errors import NirpyError, UsageError, WorkerLost
 from nirpy.ir import Shader
 from nirpy.ir.overrides import GivenValues
 from nirpy.manager.protocol import Pass
 from nirpy.manager.results import Result
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
+    from concurrent.futures import Executor
 
 BatchInput: TypeAlias = "str | os.PathLike[str] | Buffer | Shader"
 _Source: TypeAlias = str | os.PathLike[str] | bytes | Shader
-
-# Enough to feed a cluster, and few enough that a huge input is never all in memory.
-_TASKS_AHEAD = 1024
 
 
 @attrs.frozen
@@ -38,18 +36,6 @@ class BatchItem:
     output: str | bytes | None
     result: Result | None
     error: NirpyError | None = None
-
-
-@attrs.frozen
-class _Settings:
-    pipeline: PipelineSpec
-    passes: Sequence[Pass]
-    format: str | OutputFormat | None
-    options: object
-    verify: bool
-    statistics: bool
-    overrides: GivenValues | None
-    assume_restrict: bool
 
 
 def optimize_batch(
@@ -65,27 +51,40 @@ def optimize_batch(
     overrides: GivenValues | None = None,
     assume_restrict: bool = False,
     chunk_size: int = 8,
+    jobs: int = 1,
+    time_limit: float | None = None,
+    memory_limit: int | None = None,
 ) -> Iterator[BatchItem]:
     """Give an item for each input, in order. One that fails does not stop the others.
 
     An input is a path, which the worker reads, a file's bytes, or a Shader, which is left as it
     is. Without `format`, SPIR-V stays SPIR-V and all else becomes NIR text. `inputs` is consumed
-    as the work goes on, `chunk_size` to a task.
+    as the work goes on, `chunk_size` to a task. In place of an executor, `jobs` starts that many
+    processes, in which each input may take `time_limit` seconds and `memory_limit` bytes.
     """
     if isinstance(inputs, str | bytes | bytearray | memoryview | os.PathLike | Shader):
         raise UsageError("optimize_batch takes a list of inputs, not one")
-    if chunk_size < 1:
-        raise UsageError("chunk_size must be at least 1")
     # Mistakes in the call are raised here and now, not once for each input.
     build_pipeline(pipeline, passes)
     find_format(format or "nir")
-    settings = _Settings(
-        pipeline, passes, format, options, verify, statistics, overrides, assume_restrict
+    optimizer = partial(
+        optimize,
+        pipeline=pipeline,
+        passes=passes,
+        verify=verify,
+        statistics=statistics,
+        assume_restrict=assume_restrict,
     )
-    sources = map(_source, inputs)
-    if executor is None:
-        return (_process(settings, source) for source in sources)
-    return _in_chunks(executor, settings, sources, chunk_size)
+    results = run_each(
+        partial(_process, optimizer, overrides, format, options),
+        map(_source, inputs),
+        jobs=jobs,
+        executor=executor,
+        chunk_size=chunk_size,
+        time_limit=time_limit,
+        memory_limit=memory_limit,
+    )
+    return (_item(source, result) for source, result in results)
 
 
 def _source(given: Any) -> _Source:
@@ -93,48 +92,25 @@ def _source(given: Any) -> _Source:
     return bytes_of(given, "an input") if is_buffer(given) and not isinstance(given, str) else given
 
 
-def _in_chunks(
-    executor: Executor, settings: _Settings, inputs: Iterator[_Source], size: int
-) -> Iterator[BatchItem]:
-    tasks: deque[Future[list[BatchItem]]] = deque()
-    try:
-        while chunk := list(islice(inputs, size)):
-            tasks.append(executor.submit(_process_chunk, settings, chunk))
-            if len(tasks) == _TASKS_AHEAD:
-                yield from tasks.popleft().result()
-        while tasks:
-            yield from tasks.popleft().result()
-    finally:
-        for task in tasks:
-            task.cancel()
+def _item(source: _Source, result: BatchItem | NirpyError) -> BatchItem:
+    if isinstance(result, WorkerLost) and isinstance(source, str | os.PathLike):
+        result = WorkerLost(f"{os.fspath(source)}: {result}")
+    return result if isinstance(result, BatchItem) else BatchItem(None, None, result)
 
 
-def _process_chunk(settings: _Settings, chunk: list[_Source]) -> list[BatchItem]:
-    return [_process(settings, source) for source in chunk]
-
-
-def _process(settings: _Settings, source: _Source) -> BatchItem:
-    try:
-        if isinstance(source, Shader):
-            shader, default = specialize(source, settings.overrides), "nir"
-        else:
-            data = source if isinstance(source, bytes) else read_file(source)
-            name = "" if isinstance(source, bytes) else os.fspath(source)
-            shader = loads(data, name=name, overrides=settings.overrides)
-            default = "spv" if is_spirv(data) else "nir"
-        result = optimize(
-            shader,
-            settings.pipeline,
-            passes=settings.passes,
-            verify=settings.verify,
-            statistics=settings.statistics,
-            assume_restrict=settings.assume_restrict,
-        )
-        output = dumps(shader, settings.format or default, settings.options)
-    except NirpyError as error:
-        # Its frames hold the IR, which is not to travel with it.
-        error.__cause__ = error.__context__ = None
-        return BatchItem(None, None, error.with_traceback(None))
-    except Exception as fault:  # not even a fault in nirpy or a plug-in may cost the other inputs
-        return BatchItem(None, None, NirpyError(f"internal error: {fault!r}"))
+def _process(
+    optimizer: Callable[[Shader], Result],
+    overrides: GivenValues | None,
+    format: str | OutputFormat | None,
+    options: object,
+    source: _Source,
+) -> BatchItem:
+    if isinstance(source, Shader):
+        shader, default = specialize(source, overrides), "nir"
+    else:
+        data = source if isinstance(source, bytes) else read_file(source)
+        name = "" if isinstance(source, bytes) else os.fspath(source)
+        shader, default = loads(data, name=name, overrides=overrides), default_output(data)
+    result = optimizer(shader)
+    output = dumps(shader, format or default, options)
     return BatchItem(output, attrs.evolve(result, notes=(*shader.notes, *result.notes)))

@@ -6,7 +6,8 @@ import copyreg
 from collections.abc import Callable
 from typing import Any
 
-from nirpy.api.reading import foreign_intrinsics, require_shader
+from nirpy.api.formats import foreign_intrinsics
+from nirpy.api.reading import require_shader
 from nirpy.ir import Shader, clone_shader
 from nirpy.manager.collector import PAUSE
 

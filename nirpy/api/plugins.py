@@ -13,6 +13,7 @@ from nirpy.errors import UsageError
 PASSES = "nirpy.passes"
 INTRINSICS = "nirpy.intrinsics"
 FORMATS = "nirpy.formats"
+READERS = "nirpy.readers"
 
 _T = TypeVar("_T")
 

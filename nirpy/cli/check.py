@@ -6,11 +6,11 @@ import argparse
 import os
 from collections import Counter
 from collections.abc import Collection, Iterator
+from functools import partial
 from typing import Final
 
-from nirpy.cli.many import find_sources
-from nirpy.cli.overrides import add_override_option, overrides_from
-from nirpy.cli.run import load_valid, positive
+from nirpy.cli.options import add_jobs_option, add_override_option, overrides_from, positive
+from nirpy.cli.run import load_valid
 from nirpy.errors import InputError, NirpyError, UsageError
 from nirpy.interp import compare
 from nirpy.interp.comparison import Comparison
@@ -24,6 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("a", metavar="A", help="the original, in any format, or -, or a folder")
     parser.add_argument("b", metavar="B", help="the program that should do the same")
     add_override_option(parser)
+    add_jobs_option(parser)
+    parser.set_defaults(quiet=False)
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="draw other inputs")
     parser.add_argument(
         "--rounds",
@@ -89,20 +91,22 @@ def _comparisons(a: str, b: str, args: argparse.Namespace) -> Iterator[tuple[str
 
 
 def _check_folders(args: argparse.Namespace) -> str:
+    from nirpy.cli.folders import each_file, find_sources
+
     # Either folder may lie inside the other.
     originals, candidates = [
-        {name: path for path, name in find_sources([folder], other)}
+        {name: path for path, name in find_sources([folder], other).items()}
         for folder, other in ((args.a, args.b), (args.b, args.a))
     ]
-    if not originals:
-        raise InputError(f"there is no shader file in {args.a}")
     totals: Counter[str] = Counter()
-    for name in sorted(originals.keys() | candidates.keys()):
-        if name in originals and name in candidates:
-            totals[_check_pair(name, originals[name], candidates[name], args)] += 1
-        else:
-            print(f"{name}: failed: only in {args.a if name in originals else args.b}")
-            totals["failed"] += 1
+    names = sorted(originals.keys() | candidates.keys())
+    with each_file(partial(_check_pair, originals, candidates, args), names, args) as results:
+        for name, result in results:
+            if isinstance(result, NirpyError):
+                result = [("failed", f"failed: {result}")]
+            for _, description in result:
+                print(f"{name}: {description}".partition("\n")[0], flush=True)
+            totals[_worst([verdict for verdict, _ in result])] += 1
     print(
         f"{count(totals.total(), 'file')}: {totals['same']} same, {totals['different']} different, "
         f"{totals['nothing']} with nothing to compare, {totals['failed']} failed"
@@ -110,17 +114,16 @@ def _check_folders(args: argparse.Namespace) -> str:
     return _worst(totals)
 
 
-def _check_pair(name: str, a: str, b: str, args: argparse.Namespace) -> str:
-    verdicts = set()
+def _check_pair(
+    originals: dict[str, str], candidates: dict[str, str], args: argparse.Namespace, name: str
+) -> list[tuple[str, str]]:
+    """The verdict on each shader of the file, and its description."""
+    if name not in originals or name not in candidates:
+        raise InputError(f"only in {args.a if name in originals else args.b}")
+    verdicts = []
     try:
-        for label, comparison in _comparisons(a, b, args):
-            print(f"{name}: {label}{_first_line(comparison.describe())}", flush=True)
-            verdicts.add(comparison.verdict)
+        for label, comparison in _comparisons(originals[name], candidates[name], args):
+            verdicts.append((comparison.verdict, label + comparison.describe()))
     except NirpyError as error:
-        print(f"{name}: failed: {_first_line(str(error))}")
-        verdicts.add("failed")
-    return _worst(verdicts)
-
-
-def _first_line(text: str) -> str:
-    return text.partition("\n")[0]
+        verdicts.append(("failed", f"failed: {error}"))
+    return verdicts

@@ -9,31 +9,35 @@ import traceback
 from contextlib import suppress
 
 import nirpy
-from nirpy.api import dumps, optimize
-from nirpy.api.reading import is_spirv
-from nirpy.cli.job import Job
+from nirpy.api.formats import default_output
+from nirpy.api.optimizing import optimize
+from nirpy.api.reading import all_read
+from nirpy.api.writing import dumps
+from nirpy.cli.settings import Settings
 from nirpy.cli.streams import write_output
 from nirpy.cli.terminal import Log
 from nirpy.debug.bisection import Culprit, bisect
-from nirpy.errors import InputError, NirpyError, PassError
+from nirpy.errors import NirpyError, PassError
 from nirpy.ir import Shader
 
 
 def explain_failure(
-    job: Job, error: NirpyError, data: bytes, name: str, index: int, log: Log
+    settings: Settings, error: NirpyError, data: bytes, name: str, index: int, log: Log
 ) -> None:
     if isinstance(error, PassError) and error.__cause__ is not None:
         _show_crash(error.__cause__, log)
     culprit = None
     # With validation off, the search may find the input itself at fault.
     with suppress(NirpyError):
-        shader = _shader(job, data, name, index)
-        culprit = bisect(shader, job.pipeline, passes=job.passes, verify=job.args.verify)
+        shader = _shader(settings, data, name, index)
+        culprit = bisect(
+            shader, settings.pipeline, passes=settings.passes, verify=settings.args.verify
+        )
     if culprit is not None:
         log.note("", culprit.headline())
         log.diff(culprit.diff)
     try:
-        _save_reproducer(job, data, index, culprit, log)
+        _save_reproducer(settings, data, index, culprit, log)
     except (NirpyError, OSError) as problem:
         log.note("", f"no reproducer was saved: {problem}")
 
@@ -53,15 +57,19 @@ def _show_crash(crash: BaseException, log: Log) -> None:
         log.line(f"  under {outside[-1].name}, at {outside[-1].filename}:{outside[-1].lineno}")
 
 
-def _save_reproducer(job: Job, data: bytes, index: int, culprit: Culprit | None, log: Log) -> None:
+def _save_reproducer(
+    settings: Settings, data: bytes, index: int, culprit: Culprit | None, log: Log
+) -> None:
     """The one pass and its own input if that is enough, or else the whole job."""
-    args = job.args
+    args = settings.args
     flags = [word for path in args.plugin for word in ("--plugin", path)]
     flags += ["--verify"] * args.verify
-    if culprit is not None and _fails(job, text := dumps(culprit.shader).encode(), culprit.step):
+    if culprit is not None and _fails(
+        settings, text := dumps(culprit.shader).encode(), culprit.step
+    ):
         data, flags = text, ["-p", culprit.step, *flags]
     else:
-        flags = ["-p", job.pipeline, *flags, *["--no-bounds-checks"] * args.no_bounds_checks]
+        flags = ["-p", settings.pipeline, *flags, *["--no-bounds-checks"] * args.no_bounds_checks]
         flags += [word for setting in args.override for word in ("--override", setting)]
         flags += ["--assume-restrict"] * args.assume_restrict
         flags += ["--shader", str(index)] * (index > 0)
@@ -71,22 +79,24 @@ def _save_reproducer(job: Job, data: bytes, index: int, culprit: Culprit | None,
             flags += ["--emit", args.emit]
     path = args.reproducer
     if path is None:
-        handle, path = tempfile.mkstemp(".spv" if is_spirv(data) else ".nir", "nirpy-failure-")
+        handle, path = tempfile.mkstemp(f".{default_output(data)}", "nirpy-failure-")
         os.close(handle)
     write_output(path, data)
     log.note("", f"to reproduce this: {shlex.join(['nirpy', 'opt', path, *flags])}")
 
 
-def _shader(job: Job, data: bytes, name: str, index: int) -> Shader:
-    found = job.read(data, name)[index]
-    if isinstance(found, InputError):
-        raise found
-    return found
+def _shader(settings: Settings, data: bytes, name: str, index: int) -> Shader:
+    return all_read([settings.read(data, name)[index]])[0]
 
 
-def _fails(job: Job, text: bytes, step: str) -> bool:
+def _fails(settings: Settings, text: bytes, step: str) -> bool:
     try:
-        optimize(_shader(job, text, "", 0), step, passes=job.passes, verify=job.args.verify)
+        optimize(
+            _shader(settings, text, "", 0),
+            step,
+            passes=settings.passes,
+            verify=settings.args.verify,
+        )
     except NirpyError as error:
         return error.exit_status == PassError.exit_status
     return False

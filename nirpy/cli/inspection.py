@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from nirpy.api import find_pass, optimize
-from nirpy.cli.job import Job, Outcome, numbered
+from nirpy.api.optimizing import optimize
+from nirpy.api.registry import find_pass
+from nirpy.cli.outcome import Outcome, numbered
+from nirpy.cli.settings import Settings
 from nirpy.cli.streams import write_output
 from nirpy.cli.tables import counts_table, time_table
 from nirpy.cli.terminal import Log
@@ -23,9 +25,10 @@ if TYPE_CHECKING:
 
 
 class Inspection:
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.args = args = job.args
+    def __init__(self, settings: Settings, has_many_inputs: bool) -> None:
+        self.settings = settings
+        self.has_many_inputs = has_many_inputs
+        self.args = args = settings.args
         self.print_before = self._chosen(args.print_before)
         self.print_after = self._chosen(args.print_after)
         self.traced = self._chosen(args.trace)
@@ -36,13 +39,13 @@ class Inspection:
         args = self.args
         report = Report(subject)
         printers, heading = self._printers(log), [f"== {subject}"]
-        if printers and (place[1] > 1 or self.job.has_many_inputs):
+        if printers and (place[1] > 1 or self.has_many_inputs):
             log.line(heading.pop())
         try:
             result = optimize(
                 shader,
-                self.job.pipeline,
-                passes=self.job.passes,
+                self.settings.pipeline,
+                passes=self.settings.passes,
                 validate=not args.skip_validation,
                 verify=args.verify,
                 statistics=bool(args.stats or args.time_passes or args.html),
@@ -91,7 +94,7 @@ class Inspection:
             log.line("\n".join([*heading, *lines]))
 
     def _chosen(self, text: str) -> frozenset[str]:
-        known = self.job.pass_names
+        known = self.settings.pass_names
         if text == "all":
             return frozenset(known)
         spelled = [name.strip() for name in text.split(",") if name.strip()]

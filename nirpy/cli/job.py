@@ -6,20 +6,18 @@ import argparse
 import os
 from typing import TYPE_CHECKING
 
+from nirpy.api.formats import OutputFormat, default_output, find_format, format_for_path, is_spirv
 from nirpy.api.optimizing import prepare, run
-from nirpy.api.reading import is_spirv, read_each
-from nirpy.api.registry import DEFAULT_PIPELINE, build_pipeline
 from nirpy.api.spirv_options import SpirvOptions
-from nirpy.api.writing import OutputFormat, dumps, find_format, format_for_path
-from nirpy.cli.overrides import overrides_from
+from nirpy.api.writing import dumps
+from nirpy.cli.outcome import Outcome, numbered
 from nirpy.cli.own_code import defined_in
-from nirpy.cli.streams import is_same_file, read_input
+from nirpy.cli.settings import Settings
+from nirpy.cli.streams import is_same_file, name_of, read_input
 from nirpy.cli.strip import strip_debug
 from nirpy.cli.terminal import Log
 from nirpy.errors import InputError, NirpyError, PassError, UsageError
-from nirpy.ir import IntrinsicOp, Shader
-from nirpy.ir.restrict import restrict_bindings
-from nirpy.manager.protocol import Pass
+from nirpy.ir import Shader
 
 if TYPE_CHECKING:
     from nirpy.cli.inspection import Inspection
@@ -30,55 +28,34 @@ _SIDE_OUTPUTS = ("html", "remarks_json", "msl_map", "reproducer")
 _MSL_OPTIONS = ("msl_argument_buffers", "msl_entry", "msl_bindings", "msl_map", "msl_point_size")
 
 
-class Outcome:
-    """The outputs of the shaders that succeeded, and the worst exit status."""
-
-    def __init__(self) -> None:
-        self.status = 0
-        self.format = self.suffix = ""
-        self.same_format = False
-        self.shaders = 1
-        self.outputs: dict[int, str | bytes] = {}  # by the shader's place in the input
-        self.instructions_before = self.instructions_after = self.bytes_before = 0
-        self.verified = self.unverified = 0
-
-    def files(self, path: str) -> list[tuple[str, str | bytes]]:
-        """NIR text holds any number of shaders. Other formats take a file for each."""
-        if self.format == "nir" and self.outputs:
-            return [(path, "\n".join(map(str, self.outputs.values())))]
-        return [(numbered(path, at, self.shaders), output) for at, output in self.outputs.items()]
-
-
-class Job:
+class Job(Settings):
     """The options of a command, checked once, and applied to any number of inputs."""
 
     def __init__(self, args: argparse.Namespace, has_many_inputs: bool = False) -> None:
-        self.args = args
-        self.has_many_inputs = has_many_inputs
-        self.passes = defined_in(args.plugin, Pass)
-        self.pipeline = ",".join(filter(str.strip, args.steps or [DEFAULT_PIPELINE]))
-        self.pass_names = {
-            found.name for found in build_pipeline(self.pipeline, self.passes).passes
-        }
+        super().__init__(args)
         self.formats = {format.name: format for format in defined_in(args.plugin, OutputFormat)}
         self.emit = args.emit and (self.formats.get(args.emit) or find_format(args.emit))
         self.inspection: Inspection | None = None
         if args.opt_bisect_limit is not None or any(getattr(args, o) for o in _INSPECTING):
             from nirpy.cli import inspection
 
-            self.inspection = inspection.Inspection(self)
+            self.inspection = inspection.Inspection(self, has_many_inputs)
         self.msl_options = None
         if any(getattr(args, option) for option in _MSL_OPTIONS):
             from nirpy.cli.metal import options_from
 
             self.msl_options = options_from(args)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Passes from a file cannot be pickled, so a spawned worker starts from the options."""
+        return Job, (self.args, True)
+
     def run(self, source: str, target: str | None, log: Log) -> Outcome:
         """`target` only helps to choose the format. None keeps the input's."""
         outcome = Outcome()
-        name = "<stdin>" if source == "-" else source
+        name = name_of(source)
         data = read_input(source)
-        format = self._format(source, target, is_spirv(data), log)
+        format = self._format(source, target, default_output(data), log)
         outcome.format, outcome.suffix = format.name, format.suffix
         outcome.same_format = is_spirv(data) and format.name == "spv"
         outcome.bytes_before = len(data)
@@ -106,14 +83,6 @@ class Job:
 
                     explain_failure(self, error, data, name, index, log)
         return outcome
-
-    def read(self, data: bytes, name: str = "") -> list[Shader | InputError]:
-        checked, rows = not self.args.no_bounds_checks, defined_in(self.args.plugin, IntrinsicOp)
-        shaders = read_each(data, name, checked, rows, overrides_from(self.args))
-        for shader in shaders:
-            if self.args.assume_restrict and isinstance(shader, Shader):
-                restrict_bindings(shader)
-        return shaders
 
     def _chosen(self, count: int, name: str) -> list[int]:
         wanted = self.args.shader
@@ -157,14 +126,14 @@ class Job:
         outcome.instructions_before += size
         outcome.instructions_after += _size(shader)
 
-    def _format(self, source: str, target: str | None, spirv: bool, log: Log) -> OutputFormat:
-        format: OutputFormat = self.emit or self._format_by_name(source, target, spirv, log)
+    def _format(self, source: str, target: str | None, default: str, log: Log) -> OutputFormat:
+        format: OutputFormat = self.emit or self._format_by_name(source, target, default, log)
         if self.msl_options is not None and format.name != "msl":
             raise UsageError("the --msl options need Metal output: add --emit msl")
         return format
 
     def _format_by_name(
-        self, source: str, target: str | None, spirv: bool, log: Log
+        self, source: str, target: str | None, default: str, log: Log
     ) -> OutputFormat:
         for format in self.formats.values():
             if target and format.suffix == os.path.splitext(target)[1]:
@@ -172,8 +141,10 @@ class Job:
         if named := target and format_for_path(target):
             return find_format(named)
         if target is None or is_same_file(source, target):
-            return find_format("spv" if spirv else "nir")
-        is_surprise = (spirv and target not in ("-", os.devnull)) or target.endswith(".msl")
+            return find_format(default)
+        is_surprise = (default == "spv" and target not in ("-", os.devnull)) or target.endswith(
+            ".msl"
+        )
         if is_surprise and not self.args.quiet:
             log.note(target, "the suffix is not .spv or .metal, so this is NIR text: see --emit")
         return find_format("nir")
@@ -183,12 +154,6 @@ def side_outputs(args: argparse.Namespace) -> dict[str, str]:
     """The files that the command writes besides the shader, by their flags."""
     paths = {option: getattr(args, option) for option in _SIDE_OUTPUTS}
     return {f"--{option.replace('_', '-')}": path for option, path in paths.items() if path}
-
-
-def numbered(path: str, index: int, count: int) -> str:
-    """`out.spv`, or `out.1.spv` for one of several shaders from a log."""
-    stem, suffix = os.path.splitext(path)
-    return path if count == 1 or path in ("-", os.devnull) else f"{stem}.{index}{suffix}"
 
 
 def _size(shader: Shader) -> int:

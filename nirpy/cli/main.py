@@ -9,11 +9,11 @@ import gc
 import os
 import signal
 import sys
+from collections.abc import Callable
 
 import nirpy
 
 FAILED = 1
-INTERNAL_ERROR = 70
 INTERRUPTED = 130
 BROKEN_PIPE = 141
 
@@ -29,8 +29,11 @@ _COMMANDS = {
 }
 
 
-def run_process() -> None:
-    """`main`, with the settings that only the owner of a process may make."""
+def run_process(command: Callable[[list[str]], int] | None = None) -> None:
+    """`main`, with the settings that only the owner of a process may make.
+
+    An executable with another command line passes the `command` that takes its arguments.
+    """
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
@@ -38,7 +41,7 @@ def run_process() -> None:
         if getattr(sys, name) is None:  # it was closed: no file of ours may take its number
             flags = os.O_WRONLY if name == "stderr" else os.O_RDONLY
             setattr(sys, name, os.fdopen(os.open(os.devnull, flags), mode))
-    status = main()
+    status = main(None, command)
     gc.freeze()  # or Python takes the IR apart, object by object, on its way out
     sys.exit(status)
 
@@ -49,37 +52,25 @@ def _interrupt(number: int, frame: object) -> None:
     raise KeyboardInterrupt
 
 
-def main(argv: list[str] | None = None) -> int:
+def main(argv: list[str] | None = None, command: Callable[[list[str]], int] | None = None) -> int:
     try:
         try:
-            return _dispatch(sys.argv[1:] if argv is None else argv)
+            return (command or _dispatch)(sys.argv[1:] if argv is None else argv)
         finally:
             sys.stdout.flush()
     except KeyboardInterrupt:
         return _fail("interrupted", INTERRUPTED)
-    except MemoryError:
-        return _fail("out of memory", FAILED)
     except BrokenPipeError:
         _abandon_output()
         return BROKEN_PIPE
     except OSError as error:
         subject = f"{error.filename}: " if error.filename else ""
         return _fail(f"{subject}{error.strerror or error}", FAILED)
-    except nirpy.NirpyError as error:
-        return _fail(str(error), error.exit_status)
-    except Exception as error:
-        return _fail(internal_error(error), INTERNAL_ERROR)
+    except Exception as fault:
+        from nirpy.errors import as_nirpy_error
 
-
-def internal_error(error: Exception) -> str:
-    """One line about an exception that nobody meant, or with NIRPY_TRACEBACK the whole story."""
-    import traceback
-
-    if os.environ.get("NIRPY_TRACEBACK"):
-        return "internal error\n" + "".join(traceback.format_exception(error))
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    place = f"in {frame.name}, at {frame.filename}:{frame.lineno}"
-    return f"internal error: {error!r} {place} (NIRPY_TRACEBACK=1 shows more)"
+        explained = as_nirpy_error(fault)
+        return _fail(str(explained), explained.exit_status)
 
 
 def version() -> str:

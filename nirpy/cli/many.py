@@ -3,56 +3,55 @@
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import closing
 from functools import cache, cached_property, partial
 
 from nirpy.api.files import write_file
-from nirpy.cli.job import Outcome, side_outputs
+from nirpy.cli.folders import each_file, find_sources
+from nirpy.cli.job import Job, side_outputs
+from nirpy.cli.outcome import Outcome
 from nirpy.cli.streams import is_same_file
 from nirpy.cli.terminal import Log, wants_colour
-from nirpy.cli.workers import Worker, outcomes_in_order
-from nirpy.errors import InputError, NirpyError, UsageError
-
-_SUFFIXES = (".spv", ".nir", ".wgsl")
-_BAR_WIDTH = 30
+from nirpy.errors import NirpyError, UsageError, as_nirpy_error
 
 
 def optimize_many(args: argparse.Namespace) -> int:
     _check_usage(args)
-    worker = Worker(args, wants_colour(args.color, sys.stderr))
-    sources = dict(find_sources(args.inputs, args.output))
-    if not sources:
-        raise InputError(f"there is no {', '.join(_SUFFIXES)} file in {', '.join(args.inputs)}")
-    log = Log(sys.stderr, worker.colour)
+    job = Job(args, has_many_inputs=True)
+    sources = find_sources(args.inputs, args.output, job.readers)
+    log = Log(sys.stderr, wants_colour(args.color, sys.stderr))
     writer = _Writer(args.output, list(sources))
     totals: Counter[str] = Counter()
     status = 0
-    bar = sys.stderr.isatty() and not args.quiet
-    erase = "\r\x1b[K" if bar else ""
-    try:
-        with closing(outcomes_in_order(worker, list(sources), args.jobs)) as outcomes:
-            for done, (source, (outcome, messages)) in enumerate(zip(sources, outcomes), 1):
-                sys.stderr.write(erase + messages)
-                try:
-                    writer.write(source, sources[source], outcome)
-                except NirpyError as error:
-                    log.error(source, str(error))
-                    outcome.status = error.exit_status
+    with each_file(partial(_convert, job, log.colour), list(sources), args) as results:
+        for source, result in results:
+            outcome, messages = (result, "") if isinstance(result, NirpyError) else result
+            sys.stderr.write(messages)
+            try:
+                if isinstance(outcome, NirpyError):
+                    raise outcome
+                writer.write(source, sources[source], outcome)
                 status = max(status, outcome.status)
                 totals.update(_figures(outcome))
-                if bar:
-                    filled = "#" * (done * _BAR_WIDTH // len(sources))
-                    sys.stderr.write(f"[{filled:{_BAR_WIDTH}}] {done}/{len(sources)}")
-                    sys.stderr.flush()
-    finally:
-        sys.stderr.write(erase)
+            except NirpyError as error:
+                log.error("" if error is outcome and source in str(error) else source, str(error))
+                status = max(status, error.exit_status)
+                totals["failed"] += 1
     if not args.quiet:
         log.line(_summary(totals, args))
     return status
+
+
+def _convert(job: Job, colour: bool, source: str) -> tuple[Outcome | NirpyError, str]:
+    """The messages are returned, so that they come out in the order of the files."""
+    messages = io.StringIO()
+    try:
+        return job.run(source, None, Log(messages, colour)), messages.getvalue()
+    except Exception as error:
+        return as_nirpy_error(error), messages.getvalue()
 
 
 def _check_usage(args: argparse.Namespace) -> None:
@@ -62,29 +61,6 @@ def _check_usage(args: argparse.Namespace) -> None:
         raise UsageError("many inputs cannot come from standard input or go to standard output")
     if args.output and os.path.exists(args.output) and not os.path.isdir(args.output):
         raise UsageError(f"with many inputs -o names a folder, and {args.output} is none")
-
-
-def find_sources(inputs: list[str], output: str | None) -> Iterator[tuple[str, str]]:
-    """Each file, with its name in the output folder."""
-    skipped = output and os.path.realpath(output)
-    for given in inputs:
-        if not os.path.isdir(given):
-            yield given, os.path.basename(given)
-            continue
-        for folder, subfolders, names in os.walk(given, onerror=_raise):
-            subfolders[:] = sorted(
-                name
-                for name in subfolders
-                if os.path.realpath(os.path.join(folder, name)) != skipped
-            )
-            inside = os.path.relpath(folder, given)
-            for name in sorted(names):
-                if name.lower().endswith(_SUFFIXES):
-                    yield os.path.join(folder, name), os.path.normpath(os.path.join(inside, name))
-
-
-def _raise(error: OSError) -> None:
-    raise error
 
 
 class _Writer:

@@ -6,10 +6,9 @@ import argparse
 import os
 import sys
 
-from nirpy.cli import spirv_opt
+from nirpy.cli import options, spirv_opt
 from nirpy.cli.job import Job, side_outputs
-from nirpy.cli.overrides import add_override_option
-from nirpy.cli.streams import write_output
+from nirpy.cli.streams import require_no_terminal, write_output
 from nirpy.cli.terminal import Log, highlight_ir, wants_colour
 from nirpy.errors import UsageError
 
@@ -19,15 +18,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help="SPIR-V, NIR text or WGSL; a folder; or -")
     add("-o", dest="output", help="a file, or a folder for many inputs (default: standard output)")
-    add("-O", dest="steps", action="append_const", const="O", help="optimize (the default)")
-    add("-p", dest="steps", action="append", metavar="PIPELINE", help="as a,b(n=3),repeat(c,d)")
+    options.add_pipeline_options(parser)
+    options.add_output_options(parser)
+    options.add_jobs_option(parser)
     add("--assume-restrict", action="store_true", help="no two bindings overlap")
-    add("--emit", metavar="FORMAT", help="nir, spv or msl (default: by the suffix of -o, or nir)")
-    add("-j", dest="jobs", type=_count, default=1, metavar="N", help="processes; 0 for all cores")
-    add("--shader", type=_count, metavar="N", help="take only this shader of a log, from 0")
-    add("-q", "--quiet", action="store_true", help="print no notes, progress or summary")
-    add("--plugin", action="append", default=[], metavar="FILE", help="use the passes it defines")
-    add("--color", choices=["auto", "always", "never"], default="auto", help="for IR and diffs")
+    add("--shader", type=options.whole, metavar="N", help="take only this shader of a log, from 0")
     _add_inspection(parser)
     _add_languages(parser)
     spirv_opt.add_arguments(parser)
@@ -52,7 +47,7 @@ def _add_inspection(parser: argparse.ArgumentParser) -> None:
 
 def _add_languages(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("WGSL and Metal")
-    add_override_option(group)
+    options.add_override_option(group)
     add = group.add_argument
     add("--no-bounds-checks", action="store_true", help="trust the indices in WGSL")
     add("--msl-argument-buffers", action="store_true", help="one argument buffer for each group")
@@ -104,16 +99,9 @@ def _print_outputs(outputs: list[str | bytes], format: str, colour: str) -> None
     if any(isinstance(output, bytes) for output in outputs):
         if len(outputs) > 1:
             raise UsageError(f"the input holds {len(outputs)} shaders: give -o, for a file each")
-        if sys.stdout.isatty():
-            raise UsageError("binary output is not written to a terminal: give -o")
+        require_no_terminal()
         write_output("-", outputs[0])
         return
     text = "\n".join(map(str, outputs))
     coloured = format == "nir" and wants_colour(colour, sys.stdout)
     write_output("-", highlight_ir(text) if coloured else text)
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"'{text}' is no whole number")
-    return int(text)

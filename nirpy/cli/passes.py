@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from nirpy.api import available_passes
-from nirpy.api.registry import PRESETS, build_pipeline
+from nirpy.api.registry import PRESETS, available_passes, build_pipeline
+from nirpy.cli.options import add_plugin_option
 from nirpy.cli.own_code import defined_in
 from nirpy.manager.protocol import Pass
 
@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("pipeline", nargs="?", metavar="PIPELINE", help="only show what this expands to")
     for name in PRESETS:
         add(f"-{name}", dest="preset", action="store_const", const=name, help=argparse.SUPPRESS)
-    add("--plugin", action="append", default=[], metavar="FILE", help="add the passes it defines")
+    add_plugin_option(parser)
 
 
 def main(args: argparse.Namespace) -> int:

@@ -9,11 +9,18 @@ import sys
 import tempfile
 from time import monotonic
 
-from nirpy.api.reading import is_spirv, loads_all
-from nirpy.api.registry import DEFAULT_PIPELINE
-from nirpy.api.writing import OutputFormat, dumps, find_format, format_for_path
+from nirpy.api.formats import (
+    InputFormat,
+    OutputFormat,
+    default_output,
+    find_format,
+    format_for_path,
+)
+from nirpy.api.reading import loads_all
+from nirpy.api.writing import dumps
+from nirpy.cli.options import add_output_options, add_pipeline_options, pipeline_from
 from nirpy.cli.own_code import defined_in
-from nirpy.cli.streams import is_same_file, read_input, write_output
+from nirpy.cli.streams import is_same_file, read_input, require_no_terminal, write_output
 from nirpy.cli.terminal import Log, wants_colour
 from nirpy.debug.reduce import count_instructions, reduce_shader
 from nirpy.debug.reduce_failure import Command, Reduction, reduce
@@ -28,15 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("input", metavar="INPUT", help="SPIR-V, NIR text or WGSL, or -")
     add("-o", dest="output", default="-", help="the small shader (default: standard output)")
-    add("--emit", metavar="FORMAT", help="nir, spv or msl (default: by the suffix of -o, or nir)")
-    add("-q", "--quiet", action="store_true", help="show no progress")
-    add("--color", choices=["auto", "always", "never"], default="auto")
-    add = parser.add_argument_group(
-        "a pass that crashes, breaks the IR or miscompiles"
-    ).add_argument
-    add("-O", dest="steps", action="append_const", const="O", help="look in -O (the default)")
-    add("-p", dest="steps", action="append", metavar="PIPELINE", help="look in these passes")
-    add("--plugin", action="append", default=[], metavar="FILE", help="use the passes it defines")
+    add_output_options(parser)
+    group = parser.add_argument_group("a pass that crashes, breaks the IR or miscompiles")
+    add_pipeline_options(group)
+    add = group.add_argument
     add("--test", metavar="FILE", help="also write a pytest file that fails until it is mended")
     add = parser.add_argument_group("a command that fails").add_argument
     add("--command", help="is given each shader's file, in place of {} or as its last argument")
@@ -48,14 +50,15 @@ def main(args: argparse.Namespace) -> int:
     _check_options(args)
     log = Log(sys.stderr, wants_colour(args.color, sys.stderr))
     format = find_format(args.emit or format_for_path(args.output) or "nir")
-    if format.name == "spv" and args.output == "-" and sys.stdout.isatty():
-        raise UsageError("binary output is not written to a terminal: give -o")
+    if format.name == "spv" and args.output == "-":
+        require_no_terminal()
     data = read_input(args.input)
-    shaders = loads_all(data, name=args.input, intrinsics=defined_in(args.plugin, IntrinsicOp))
+    rows, readers = defined_in(args.plugin, IntrinsicOp), defined_in(args.plugin, InputFormat)
+    shaders = loads_all(data, name=args.input, intrinsics=rows, formats=readers)
     progress = _Progress(log, args.quiet)
     # Unless the user names a format, the shader stays fit for the one that it came in.
     named = args.emit or format.name != "nir"
-    given = format if named else find_format("spv" if is_spirv(data) else "nir")
+    given = format if named else find_format(default_output(data))
     try:
         if args.command is None:
             small = _reduce_for_pass(args, shaders, given, progress, log)
@@ -92,7 +95,7 @@ def _reduce_for_pass(
     log: Log,
 ) -> Shader:
     """Of a log's shaders, the first that fails is taken."""
-    pipeline = ",".join(filter(str.strip, args.steps or [DEFAULT_PIPELINE]))
+    pipeline = pipeline_from(args)
     passes = defined_in(args.plugin, Pass)
     for shader in shaders:
         found = reduce(shader, pipeline, passes=passes, progress=progress, format=format)

@@ -6,9 +6,10 @@ import argparse
 import json
 
 import nirpy
-from nirpy.api.reading import read_each
-from nirpy.cli.overrides import add_override_option, overrides_from
-from nirpy.cli.streams import read_input
+from nirpy.api.formats import Source
+from nirpy.api.reading import all_read, read_each
+from nirpy.cli.options import add_override_option, overrides_from, positive
+from nirpy.cli.streams import name_of, read_input
 from nirpy.errors import InputError, LimitError, UsageError, ValidationError
 from nirpy.interp.cases import run_cases
 from nirpy.interp.execution import DEFAULT_STEPS
@@ -77,20 +78,11 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
 
 def load_valid(path: str, overrides: Overrides) -> list[Shader]:
     """The interpreter trusts the rules of the IR."""
-    name = "<stdin>" if path == "-" else path
-    shaders = []
-    for shader in read_each(read_input(path), name, True, (), overrides):
-        if isinstance(shader, InputError):
-            raise shader
-        shaders.append(shader)
+    name = name_of(path)
+    shaders = all_read(read_each(Source(read_input(path), name, True, (), overrides)))
+    for shader in shaders:
         try:
             nirpy.optimize(shader, "")
         except ValidationError as error:
             raise InputError(f"{name}: {error}") from None
     return shaders
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be 1 or more")
-    return int(text)

@@ -13,9 +13,10 @@ from contextlib import suppress
 
 import attrs
 
+from nirpy.api.formats import OutputFormat
 from nirpy.api.optimizing import optimize
 from nirpy.api.registry import DEFAULT_PIPELINE, PipelineSpec
-from nirpy.api.writing import OutputFormat, dumps
+from nirpy.api.writing import dumps
 from nirpy.debug.bisection import Culprit, bisect
 from nirpy.debug.reduce import count_instructions, reduce_shader
 from nirpy.errors import NirpyError, PassError, UsageError, ValidationError

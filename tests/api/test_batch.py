@@ -1,7 +1,12 @@
 import itertools
+import os
+import signal
+import struct
+import sys
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from multiprocessing import get_context
+from multiprocessing import active_children, get_context
 
 import pytest
 
@@ -63,7 +68,48 @@ def test_an_endless_input_is_consumed_as_the_work_goes():
         items.close()
 
 
-@pytest.mark.parametrize("mistake", [{"pipeline": "nope"}, {"format": "nope"}, {"chunk_size": 0}])
+@pytest.mark.parametrize(
+    "mistake",
+    [{"pipeline": "nope"}, {"format": "nope"}, {"chunk_size": 0}, {"jobs": -1}, {"time_limit": 0}],
+)
 def test_a_mistake_in_the_call_is_raised_at_once(mistake):
     with pytest.raises(nirpy.UsageError):
         nirpy.optimize_batch([VLOAD2], **mistake)
+
+
+def die_while_answering():
+    """Send the start of a long message where the answer belongs, as a killed worker may."""
+    frame = sys._getframe()
+    while "result_queue" not in frame.f_locals:
+        frame = frame.f_back
+    os.write(frame.f_locals["result_queue"]._writer.fileno(), struct.pack("!i", 1 << 20))
+    os._exit(1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the passes reach the workers by fork")
+@pytest.mark.parametrize(
+    ("mishap", "limits", "message"),
+    [
+        (lambda: os.kill(os.getpid(), signal.SIGKILL), {}, "vload2.nir: its worker process died"),
+        (die_while_answering, {}, "vload2.nir: its worker process died"),
+        (lambda: time.sleep(300), {"time_limit": 3}, "vload2.nir: it took more than 3 s"),
+        (lambda: bytes(1 << 33), {"memory_limit": 1 << 32}, "memory"),
+    ],
+)
+def test_a_mishap_in_a_worker_costs_only_its_own_input(mishap, limits, message):
+    own = nirpy.shader_pass(
+        "own", "", lambda shader, _: len(nirpy.dumps(shader)) > 200 and mishap()
+    )
+    small = b"impl main {\n}"
+    inputs = [small, VLOAD2, small, small, VLOAD2, small]
+    items = list(nirpy.optimize_batch(inputs, own, jobs=2, chunk_size=3, **limits))
+    assert [item.error is None for item in items] == [given is small for given in inputs]
+    assert message in str(items[1].error).lower()
+    assert not active_children()
+
+
+def test_closing_a_batch_ends_its_processes():
+    items = nirpy.optimize_batch(itertools.repeat(VLOAD2), jobs=2, chunk_size=1)
+    assert next(items).output == optimized(VLOAD2.read_bytes(), "nir")
+    items.close()
+    assert not active_children()

@@ -28,6 +28,15 @@ def lower(function, context):
 
 LOWER = nirpy.function_pass("lower_twice", "Turn twice into iadd", lower, {"wrong": False})
 NAMES = nirpy.OutputFormat("names", ".names", lambda shader, options: shader.variables[0].name)
+
+
+def read_cell(source):
+    if source.data[4:] == b"?":
+        raise nirpy.InputError("byte 4 is no name")
+    return nirpy.loads(f"decl_var ssbo uint {source.data[4:].decode()}\\nimpl main {{\\n}}")
+
+
+CELL = nirpy.InputFormat("cell", ".cell", lambda source: source.data[:4] == b"\\xffCEL", read_cell)
 """
 ENTRY_POINTS = """
 [nirpy.passes]
@@ -38,6 +47,8 @@ broken = doubling:ABSENT
 twice = doubling:TWICE
 [nirpy.formats]
 names = doubling:NAMES
+[nirpy.readers]
+cell = doubling:CELL
 """
 PROGRAM = """decl_var ssbo uint cell
 impl main {
@@ -75,6 +86,16 @@ def test_a_plugged_in_format_is_chosen_by_name_or_suffix(opt, tmp_path):
     assert opt("--emit", "names").stdout == "cell"
     opt("-o", "out.names")
     assert (tmp_path / "out.names").read_text() == "cell"
+
+
+def test_a_plugged_in_reader_gets_its_files(opt, tmp_path):
+    (tmp_path / "more").mkdir()
+    (tmp_path / "more" / "good.cell").write_bytes(b"\xffCELtotal")
+    (tmp_path / "more" / "bad.cell").write_bytes(b"\xffCEL?")
+    (tmp_path / "more" / "other.cell").write_bytes(b"\xffother")
+    shown = opt("more", "-p", "", "-o", "out", status=1).stderr
+    assert "uint total" in (tmp_path / "out" / "good.nir").read_text()
+    assert "bad.cell: byte 4 is no name" in shown and "other.cell: the input is not SPIR-V" in shown
 
 
 @pytest.mark.parametrize("opt", ["entry points"], indirect=True)

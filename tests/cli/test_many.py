@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import nirpy
-from tests.support import EXAMPLES
+from tests.support import EXAMPLES, VLOAD2
 
 
 @pytest.fixture
@@ -88,11 +88,28 @@ def test_bad_usage(cli, tmp_path, module):
     assert "there is no .spv" in cli("opt", "empty", status=1).stderr
 
 
-def test_a_worker_that_dies_ends_the_run(cli, tmp_path, module):
+def test_a_killed_worker_costs_only_its_own_file(cli, tmp_path, module):
     (tmp_path / "die.py").write_text(
-        "import os, nirpy\nPASS = nirpy.shader_pass('die', '', lambda shader, context: os._exit(9))"
+        "import os, nirpy\n"
+        "def die(shader, context):\n"
+        "    return 'sliding_pairs' in nirpy.dumps(shader) and os._exit(9)\n"
+        "PASS = nirpy.shader_pass('die', '', die)"
     )
-    shown = cli(
-        "opt", "in", "-j", 2, "--plugin", "die.py", "-p", "die", status=1, timeout=60
-    ).stderr
-    assert shown == "nirpy: error: a worker process was killed; -j 1 needs less memory\n"
+    words = ["in", "-o", "out", "-j", 2, "--plugin", "die.py", "-p", "die"]
+    shown = cli("opt", *words, status=1, timeout=60).stderr
+    assert "error: in/vload2.nir: its worker process died" in shown
+    assert files(tmp_path / "out") == ["a.frag.spv", "deep/z.spv"]
+
+
+def test_folders_are_checked_alike_by_any_number_of_processes(cli, tmp_path, module):
+    cli("opt", "in", "-o", "out")
+    (tmp_path / "out" / "deep" / "z.spv").unlink()
+    one, two = (cli("check", "in", "out", "--rounds", 1, "-j", n, status=1).stdout for n in (1, 2))
+    assert one == two and "deep/z.spv: failed: only in in\n" in one
+
+
+def test_one_file_needs_nothing_of_the_batch_engine(cli):
+    for words in (["opt", VLOAD2], ["check", VLOAD2, VLOAD2, "--rounds", 1]):
+        imported = cli(*words, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+        assert "nirpy.api.reading" in imported
+        assert not re.search(r"nirpy\.api\.engine|multiprocessing|concurrent", imported)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import final
 
@@ -32,7 +32,11 @@ from nirpy.formats.wgsl.types import (
 
 @final
 class Context:
-    def __init__(self, given: dict[str, Data]) -> None:
+    def __init__(
+        self, given: dict[str, Data], check_value: Callable[[Context, Node], Expr]
+    ) -> None:
+        # Expressions spell types, and an array type holds an expression. This is the way back.
+        self.check_value = check_value
         self.given = given  # the values of overrides, by name
         self.reads_given = False  # a given override is a constant here
         self.module = Module()

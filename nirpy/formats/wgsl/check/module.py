@@ -49,7 +49,7 @@ def check_module(unit: Unit, budget: int, given: dict[str, Data]) -> Module:
 
     `given` has the values that the user gave to overrides, by name.
     """
-    context = Context(given)
+    context = Context(given, expressions.value)
     _directives(context, unit.directives)
     overrides: dict[int, Symbol] = {}
     for node in _in_dependency_order(context, unit):

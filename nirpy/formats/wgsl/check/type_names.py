@@ -6,7 +6,6 @@ from typing import Final
 
 from nirpy.errors import LimitError
 from nirpy.formats.wgsl import types
-from nirpy.formats.wgsl.check import expressions
 from nirpy.formats.wgsl.check.context import Context, require_override
 from nirpy.formats.wgsl.source import Fault
 from nirpy.formats.wgsl.syntax import Node
@@ -138,7 +137,8 @@ def _array(context: Context, node: Node) -> Type:
     if len(arguments) == 1:
         return within_limits(context.types.array(element, 0), node.at)
     with context.with_given_values():
-        count = require_override(expressions.value(context, arguments[1]), "the length of an array")
+        length = context.check_value(context, arguments[1])
+        count = require_override(length, "the length of an array")
     if not types.is_integer(count.type):
         raise Fault(count.at, f"the length of an array must be an integer, not {count.type.name}")
     if count.kind != CONSTANT:

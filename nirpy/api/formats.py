@@ -1,0 +1,279 @@
+"""The table of formats, and what a reader or a writer of your own must provide to join it.
+
+A format's code is imported on first use, so each row points at a small function here.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from nirpy.api.spirv_options import SpirvOptions
+from nirpy.errors import InputError, UsageError
+from nirpy.ir import INTRINSICS, Intrinsic, IntrinsicOp, Shader
+from nirpy.ir.overrides import Overrides
+
+_SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
+# A comment in WGSL may speak of NIR.
+_NIR = (
+    r"(?P<comment>//.*)|shader:\s+MESA_SHADER_|\bdecl_(?:function|var)\s+[\w@#\"]"
+    r"|(?m:^[> \t]{0,80}impl \S.*\{)"
+)
+_WGSL_WORD = r"\b(?:fn|var|struct|const|const_assert|alias|override|enable|requires|diagnostic)\b"
+_OTHER_LANGUAGES = {
+    r"OpCapability\s": "SPIR-V assembly: assemble it with spirv-as",
+    r"#version\s+\d": "GLSL: compile it to SPIR-V with glslang",
+    r"\[numthreads\(|:\s*SV_\w|\bcbuffer\s+\w": "HLSL: compile it to SPIR-V with DXC or glslang",
+    r"<metal_stdlib>": "Metal, which nirpy writes but does not read",
+    r"\b_{0,2}kernel\s+void\b": "OpenCL C: compile it to SPIR-V with clang and llvm-spirv",
+}
+
+
+class Source:
+    """One input, as a reader gets it, with the options that were given to `load`."""
+
+    def __init__(
+        self,
+        content: str | bytes,
+        name: str,
+        bounds_checks: bool,
+        intrinsics: Iterable[IntrinsicOp],
+        overrides: Overrides,
+    ) -> None:
+        self.content = content
+        self.name = name
+        self.bounds_checks = bounds_checks
+        self.intrinsics = intrinsics
+        self.overrides = overrides  # those that are left to apply to what the reader returns
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.content.encode() if isinstance(self.content, str) else self.content
+
+    @cached_property
+    def text(self) -> str:
+        """Without a byte order mark. It is empty if the content is not UTF-8."""
+        with suppress(InputError):
+            return _decode(self.content)
+        return ""
+
+
+class InputFormat:
+    """A way to read shaders.
+
+    `recognizes` tells from a Source whether it is in this format. `read` then gives its shader or
+    a list of them, or raises InputError. Folders are searched for files that end in `suffix`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        suffix: str,
+        recognizes: Callable[[Source], bool],
+        read: Callable[[Source], Shader | Sequence[Shader | InputError]],
+    ) -> None:
+        self.name = name
+        self.suffix = suffix
+        self.recognizes = recognizes
+        self.read = read
+
+
+class OutputFormat:
+    """A way to write shaders.
+
+    `write` takes the shader and the `options` given to `dumps`. `required_passes` gives the
+    pipeline that must run on the shader first, or "".
+    """
+
+    def __init__(
+        self,
+        name: str,
+        suffix: str,
+        write: Callable[[Shader, Any], str | bytes],
+        required_passes: Callable[[Shader], str] | None = None,
+    ) -> None:
+        self.name = name
+        self.suffix = suffix
+        self.write = write
+        self.required_passes = required_passes
+
+    def lowering(self, shader: Shader, options: object) -> str:
+        return self.required_passes(shader) if self.required_passes else ""
+
+
+class _SpirvFormat(OutputFormat):
+    """What SPIR-V needs lowered depends on the environment that it is written for."""
+
+    def lowering(self, shader: Shader, options: object) -> str:
+        return _spirv_passes(shader, isinstance(options, SpirvOptions) and options.has_demote)
+
+
+def input_formats(own: Sequence[InputFormat] = ()) -> Iterator[InputFormat]:
+    """In the order in which they are asked. Installed ones are slow to find, so come last."""
+    yield from own
+    yield from (format for format in BUILTIN if isinstance(format, InputFormat))
+    from nirpy.api import plugins
+
+    for name in plugins.names(plugins.READERS):
+        if found := plugins.load(plugins.READERS, name, InputFormat):
+            yield found
+
+
+def is_spirv(data: str | bytes) -> bool:
+    return isinstance(data, bytes) and data[:4] in _SPIRV_MAGIC
+
+
+def default_output(data: bytes) -> str:
+    """Where nothing names a format, SPIR-V stays SPIR-V and all else becomes NIR text."""
+    return "spv" if is_spirv(data) else "nir"
+
+
+def find_format(format: str | OutputFormat) -> OutputFormat:
+    if isinstance(format, OutputFormat):
+        return format
+    if format in _WRITERS:
+        return _WRITERS[format]
+    from nirpy.api import plugins
+
+    found = plugins.load(plugins.FORMATS, format, OutputFormat)
+    if found is None:
+        known = ", ".join([*_WRITERS, *plugins.names(plugins.FORMATS)])
+        raise UsageError(f"there is no output format '{format}': choose from {known}")
+    return found
+
+
+def format_for_path(path: str) -> str | None:
+    """The name of the format that a file's suffix stands for, if any."""
+    suffix = os.path.splitext(path)[1].lower()
+    for format in _WRITERS.values():
+        if suffix == format.suffix:
+            return format.name
+    if not suffix:
+        return None
+    from nirpy.api import plugins
+
+    offered = plugins.names(plugins.FORMATS)
+    found = next((name for name in offered if find_format(name).suffix == suffix), None)
+    if found is None and suffix == ".wgsl":
+        raise UsageError(f"nirpy does not write WGSL: give {path} another suffix")
+    return found
+
+
+def foreign_intrinsics(shader: Shader) -> list[Intrinsic]:
+    """The instructions whose op is not in nirpy's own table."""
+    return [
+        instr
+        for function in shader.functions
+        for instr in function.instructions()
+        if isinstance(instr, Intrinsic) and instr.op.name not in INTRINSICS
+    ]
+
+
+def _decode(data: str | bytes) -> str:
+    if isinstance(data, str):
+        return data.removeprefix("\ufeff")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"the input is not SPIR-V, and not UTF-8 text: byte {error.start}, on line {line}, "
+            f"is {error.object[error.start]:#04x}"
+        ) from None
+
+
+def _read_spirv(source: Source) -> Shader:
+    from nirpy.formats.spirv import read_spirv
+
+    return read_spirv(source.data)
+
+
+def _is_nir(source: Source) -> bool:
+    return any(not found["comment"] for found in re.finditer(_NIR, source.text))
+
+
+def _read_nir(source: Source) -> list[Shader | InputError]:
+    """Intrinsics that the reader does not know get the caller's rows, or a plug-in's."""
+    from nirpy.formats import text as nir
+
+    shaders, rows = nir.read_each(source.text), {op.name: op for op in source.intrinsics}
+    foreign = [i for s in shaders if isinstance(s, Shader) for i in foreign_intrinsics(s)]
+    missing = {instr.op.name for instr in foreign if not instr.op.name.startswith("spv.")}
+    if missing := missing - rows.keys():
+        from nirpy.api import plugins
+
+        for name in missing.intersection(plugins.names(plugins.INTRINSICS)):
+            if row := plugins.load(plugins.INTRINSICS, name, IntrinsicOp):
+                rows[name] = row
+    for instr in foreign:
+        instr.op = rows.get(instr.op.name, instr.op)
+    return shaders
+
+
+def _read_wgsl(source: Source) -> Shader:
+    text = source.text or _decode(source.content)
+    if not text or text.isspace():
+        raise InputError("the input is empty")
+    from nirpy.formats.wgsl import read_wgsl
+
+    try:
+        shader = read_wgsl(text, source.bounds_checks, source.name, source.overrides)
+    except InputError as error:
+        for mark, advice in _OTHER_LANGUAGES.items():
+            if re.search(mark, text):
+                raise InputError(f"the input looks like {advice}") from None
+        if not re.search(_WGSL_WORD, text):
+            raise InputError(
+                f"the input is not SPIR-V, NIR text or WGSL; as WGSL, {error}"
+            ) from None
+        raise
+    source.overrides = Overrides(None)  # the reader has applied them
+    return shader
+
+
+def _write_text(shader: Shader, options: object) -> str:
+    from nirpy.formats.text import write_text
+
+    return write_text(shader)
+
+
+def _write_spirv(shader: Shader, options: object) -> bytes:
+    from nirpy.formats.spirv import write_spirv
+
+    module = write_spirv(shader)
+    if isinstance(options, SpirvOptions):
+        options.check_version(module)
+    return module
+
+
+def _spirv_passes(shader: Shader, has_demote: bool = False) -> str:
+    from nirpy.formats.spirv import required_passes
+
+    return required_passes(shader, has_demote)
+
+
+def _write_msl(shader: Shader, options: Any) -> str:
+    from nirpy.formats.msl import write_msl
+
+    return write_msl(shader, options)
+
+
+def _msl_passes(shader: Shader) -> str:
+    from nirpy.formats.msl import required_passes
+
+    return required_passes(shader)
+
+
+BUILTIN = (
+    InputFormat("spv", ".spv", lambda source: is_spirv(source.content), _read_spirv),
+    InputFormat("nir", ".nir", _is_nir, _read_nir),
+    InputFormat("wgsl", ".wgsl", lambda source: True, _read_wgsl),
+    OutputFormat("nir", ".nir", _write_text),
+    _SpirvFormat("spv", ".spv", _write_spirv, _spirv_passes),
+    OutputFormat("msl", ".metal", _write_msl, _msl_passes),
+)
+_WRITERS = {format.name: format for format in BUILTIN if isinstance(format, OutputFormat)}

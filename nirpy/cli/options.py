@@ -1,0 +1,69 @@
+"""The options that several commands have."""
+
+from __future__ import annotations
+
+import argparse
+
+from nirpy.api.registry import DEFAULT_PIPELINE
+from nirpy.errors import UsageError
+from nirpy.ir.overrides import Overrides
+
+
+def add_override_option(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--override",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="fix a WGSL override or a specialization constant, by name or id",
+    )
+
+
+def overrides_from(args: argparse.Namespace, may_be_unknown: bool = False) -> Overrides:
+    given: dict[str, str] = {}
+    for setting in args.override:
+        name, _, value = map(str.strip, setting.partition("="))
+        if not name or not value:
+            raise UsageError(f"--override takes NAME=VALUE, not '{setting}'")
+        given[name] = value
+    return Overrides(given, may_be_unknown)
+
+
+def add_pipeline_options(parser: argparse._ActionsContainer) -> None:
+    add = parser.add_argument
+    add("-O", dest="steps", action="append_const", const="O", help="optimize (the default)")
+    add("-p", dest="steps", action="append", metavar="PIPELINE", help="as a,b(n=3),repeat(c,d)")
+    add_plugin_option(parser)
+
+
+def pipeline_from(args: argparse.Namespace) -> str:
+    return ",".join(filter(str.strip, args.steps or [DEFAULT_PIPELINE]))
+
+
+def add_plugin_option(parser: argparse._ActionsContainer) -> None:
+    add = parser.add_argument
+    add("--plugin", action="append", default=[], metavar="FILE", help="use the passes it defines")
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--emit", metavar="FORMAT", help="nir, spv or msl (default: by the suffix of -o, or nir)")
+    add("-q", "--quiet", action="store_true", help="print no notes, progress or summary")
+    add("--color", choices=["auto", "always", "never"], default="auto", help="for IR and diffs")
+
+
+def add_jobs_option(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-j", dest="jobs", type=whole, default=1, metavar="N", help="processes; 0 for all cores")
+
+
+def whole(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"'{text}' is no whole number")
+    return int(text)
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be 1 or more")
+    return int(text)

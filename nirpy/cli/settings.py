@@ -1,0 +1,33 @@
+"""How `nirpy opt` reads an input, and which passes it runs."""
+
+from __future__ import annotations
+
+import argparse
+
+from nirpy.api.formats import InputFormat, Source
+from nirpy.api.reading import read_each
+from nirpy.api.registry import build_pipeline
+from nirpy.cli.options import overrides_from, pipeline_from
+from nirpy.cli.own_code import defined_in
+from nirpy.errors import InputError
+from nirpy.ir import IntrinsicOp, Shader
+from nirpy.ir.restrict import restrict_bindings
+from nirpy.manager.protocol import Pass
+
+
+class Settings:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args = args
+        self.readers = defined_in(args.plugin, InputFormat)
+        self.passes = defined_in(args.plugin, Pass)
+        self.pipeline = pipeline_from(args)
+        self.pass_names = {step.name for step in build_pipeline(self.pipeline, self.passes).passes}
+
+    def read(self, data: bytes, name: str = "") -> list[Shader | InputError]:
+        checked, rows = not self.args.no_bounds_checks, defined_in(self.args.plugin, IntrinsicOp)
+        source = Source(data, name, checked, rows, overrides_from(self.args))
+        shaders = read_each(source, self.readers)
+        for shader in shaders:
+            if self.args.assume_restrict and isinstance(shader, Shader):
+                restrict_bindings(shader)
+        return shaders
