@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from nirpy.analysis.calls import called_functions, reached_from
 from nirpy.analysis.loops import earliest_after
-from nirpy.formats.msl.usage import STORED, texture_use
+from nirpy.analysis.texture_uses import STORED, texture_use
 from nirpy.ir import (
     Alu,
     Builder,

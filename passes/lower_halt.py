@@ -8,7 +8,7 @@ is followed by a test of the flag. Nothing runs between the old end and the new.
 from __future__ import annotations
 
 from nirpy.analysis.calls import called_functions, callees_first, calls_in
-from nirpy.formats.msl.lowering import ends_invocation
+from nirpy.analysis.termination import ends_invocation
 from nirpy.ir import INTRINSICS, Builder, Function, Instr, Intrinsic, Shader, Variable
 from nirpy.ir.control import RETURN
 from nirpy.ir.modes import SHADER_TEMP

@@ -7,8 +7,12 @@ instructions, which the IR carries, have it in the lane after the coordinate.
 
 from __future__ import annotations
 
-from nirpy.formats.msl.texture_sources import COORDINATE_LANES, is_projective, texture_sources
-from nirpy.formats.msl.usage import innermost
+from nirpy.analysis.texture_sources import (
+    COORDINATE_LANES,
+    innermost,
+    is_projective,
+    texture_sources,
+)
 from nirpy.ir import ALU_OPS, INTRINSICS, Builder, Function, Intrinsic, Value, types
 from nirpy.manager.protocol import Context, function_pass
 

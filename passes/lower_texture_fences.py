@@ -14,7 +14,7 @@ from typing import final
 from nirpy.analysis.aliasing import bindings_may_alias
 from nirpy.analysis.calls import called_functions
 from nirpy.analysis.loops import earliest_after
-from nirpy.formats.msl.usage import (
+from nirpy.analysis.texture_uses import (
     READ,
     STORED,
     WRITTEN,

@@ -1,11 +1,21 @@
-"""Finds counters, and the loops that they end whatever the inputs."""
+"""What ends an invocation, and which loops a counter ends whatever the inputs."""
 
 from __future__ import annotations
 
-from nirpy.ir.control import If, Jump, Loop, Phi
-from nirpy.ir.instructions import Alu
+from typing import Final
+
+from nirpy.ir.control import HALT, Exit, If, Jump, Loop, Phi
+from nirpy.ir.instructions import Alu, Instr, Intrinsic
 from nirpy.ir.numbers import to_signed
 from nirpy.ir.values import CONTROL_KINDS, Value, constant_int
+
+_TERMINATIONS: Final = ("discard", "terminate", "discard_if", "terminate_if")
+
+
+def ends_invocation(instr: Instr) -> bool:
+    if isinstance(instr, Intrinsic):
+        return instr.op.name in _TERMINATIONS
+    return isinstance(instr, Exit) and instr.how == HALT
 
 
 def surely_ends(loop: Loop) -> bool:

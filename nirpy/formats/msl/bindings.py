@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Container, Mapping
 from typing import Final, final
 
+from nirpy.analysis.texture_sources import innermost
+from nirpy.analysis.texture_uses import is_handle
 from nirpy.errors import UnsupportedError, UsageError
 from nirpy.formats.msl.constants import decoration
 from nirpy.formats.msl.options import MslOptions
 from nirpy.formats.msl.syntax import refuse
-from nirpy.formats.msl.usage import Needs, ends_unsized, innermost, is_handle
+from nirpy.formats.msl.usage import Needs, ends_unsized
 from nirpy.ir import modes, types
 from nirpy.ir.host import clamps_depth
 from nirpy.ir.shader import EntryPoint, Shader

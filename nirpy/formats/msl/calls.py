@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from nirpy.analysis.texture_uses import is_handle
 from nirpy.formats.msl.emitter import Emitter
 from nirpy.formats.msl.handles import Handle, handle_types
 from nirpy.formats.msl.places import Place
 from nirpy.formats.msl.resources import declare_resource
 from nirpy.formats.msl.storage import address_space
 from nirpy.formats.msl.syntax import SIMPLE, Expr, is_address, refuse, value_type, vector_name
-from nirpy.formats.msl.usage import ends_unsized, is_handle
+from nirpy.formats.msl.usage import ends_unsized
 from nirpy.ir import modes
 from nirpy.ir.instructions import Call
 from nirpy.ir.types import ARRAY, POINTER, UNSIZED

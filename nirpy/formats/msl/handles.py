@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import final
 
+from nirpy.analysis.texture_sources import innermost
+from nirpy.analysis.texture_uses import COMPARED, READ, WRITTEN, Root, TextureUses
 from nirpy.formats.msl.syntax import PRODUCT, SUM, UNARY, Expr, refuse, reinterpret, vector_name
-from nirpy.formats.msl.usage import COMPARED, READ, WRITTEN, Root, TextureUses, innermost
 from nirpy.ir import types
 from nirpy.ir.modes import WRITE_ONLY
 from nirpy.ir.types import ARRAY, FLOAT, UINT, TextureShape, Type

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from nirpy.analysis.texture_uses import root_of
 from nirpy.formats.msl.emitter import Emitter
 from nirpy.formats.msl.syntax import SUM, convert, refuse, reinterpret
-from nirpy.formats.msl.usage import root_of
 from nirpy.ir import types
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.values import Variable

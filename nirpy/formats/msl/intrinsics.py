@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
+from nirpy.analysis.texture_sources import CARRIED_TEXTURE_OPS
 from nirpy.formats.msl import accesses, carried, textures
 from nirpy.formats.msl.emitter import Emitter
 from nirpy.formats.msl.interpolation import interpolate
 from nirpy.formats.msl.subgroups import SUBGROUP_OPS, write_subgroup_op
 from nirpy.formats.msl.syntax import Expr, braced, convert, refuse, reinterpret, truth
-from nirpy.formats.msl.texture_sources import CARRIED_TEXTURE_OPS
 from nirpy.ir import types
 from nirpy.ir.control import Exit
 from nirpy.ir.instructions import Intrinsic

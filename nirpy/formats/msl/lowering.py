@@ -5,13 +5,16 @@ from __future__ import annotations
 from typing import Final
 
 from nirpy.analysis.jumps import JumpPlan
-from nirpy.formats.msl.texture_sources import is_projective, texture_sources
-from nirpy.formats.msl.usage import READ, WRITTEN, TextureUses, innermost
-from nirpy.ir import types
-from nirpy.ir.control import HALT, Exit
-from nirpy.ir.instructions import DEREF_WILDCARD, Deref, Instr, Intrinsic
+from nirpy.analysis.termination import ends_invocation
+from nirpy.analysis.texture_sources import (
+    has_1d_level,
+    has_signed_coordinate,
+    is_projective,
+    texture_sources,
+)
+from nirpy.analysis.texture_uses import READ, WRITTEN, TextureUses
+from nirpy.ir.instructions import DEREF_WILDCARD, Deref, Intrinsic
 from nirpy.ir.shader import Shader
-from nirpy.ir.values import Const
 
 # In the order in which they run.
 _PASSES: Final = (
@@ -33,10 +36,6 @@ _OFFSET_ACCESSES: Final = (
     "get_ssbo_size",
     "load_push_constant",
 )
-
-TERMINATIONS: Final = ("discard", "terminate", "discard_if", "terminate_if")
-TEXEL_OPS: Final = ("txf", "txf_ms", "image_load", "image_store")
-LEVEL_ROLES: Final = ("lod", "bias", "min_lod", "ddx", "ddy")
 
 
 def required_passes(shader: Shader) -> str:
@@ -73,29 +72,3 @@ def _passes_for(instr: Intrinsic) -> list[str]:
         "lower_signed_coordinates": has_signed_coordinate,
     }
     return [name for name, test in tests.items() if test(instr)] if texture_sources(instr) else []
-
-
-def ends_invocation(instr: Instr) -> bool:
-    if isinstance(instr, Intrinsic):
-        return instr.op.name in TERMINATIONS
-    return isinstance(instr, Exit) and instr.how == HALT
-
-
-def has_1d_level(instr: Intrinsic) -> bool:
-    """Does it choose a level of a 1D texture, other than by a constant zero?"""
-    sources = texture_sources(instr)
-    shape = innermost(sources["texture"].type).shape if "texture" in sources else None
-    if shape is None or shape.dim != "1D":
-        return False
-    level = sources.get("lod")
-    if isinstance(level, Const) and not any(level.lanes):
-        del sources["lod"]
-    return any([role in sources for role in LEVEL_ROLES])
-
-
-def has_signed_coordinate(instr: Intrinsic) -> bool:
-    """Does it name a texel by anything but one coordinate of 32-bit unsigned lanes?"""
-    coordinate = instr.src_for("coord")
-    if coordinate is None or instr.op.name not in TEXEL_OPS:
-        return False
-    return "offset" in instr.roles or coordinate.type.element is not types.U32

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from nirpy.analysis.texture_uses import WRITTEN
 from nirpy.formats.msl.bindings import Resource
 from nirpy.formats.msl.emitter import Emitter, Module
 from nirpy.formats.msl.handles import Handle, handle_types
 from nirpy.formats.msl.names import member_namer
 from nirpy.formats.msl.places import Place
 from nirpy.formats.msl.syntax import SUM, Expr, braced
-from nirpy.formats.msl.usage import WRITTEN
 from nirpy.ir import modes
 from nirpy.ir.values import Variable
 

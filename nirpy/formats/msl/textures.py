@@ -4,9 +4,14 @@ from __future__ import annotations
 
 from typing import final
 
+from nirpy.analysis.texture_sources import (
+    COORDINATE_LANES,
+    has_1d_level,
+    is_projective,
+    texture_sources,
+)
 from nirpy.formats.msl.emitter import Emitter
 from nirpy.formats.msl.handles import Handle, TextureType
-from nirpy.formats.msl.lowering import has_1d_level
 from nirpy.formats.msl.syntax import (
     LANE_NAMES,
     SUM,
@@ -19,7 +24,6 @@ from nirpy.formats.msl.syntax import (
     swizzle,
     vector_name,
 )
-from nirpy.formats.msl.texture_sources import COORDINATE_LANES, is_projective, texture_sources
 from nirpy.ir import types
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.types import F32, FLOAT, INT, UINT, resized

@@ -1,4 +1,4 @@
-"""What each function needs from outside, and how each texture is used.
+"""What each function needs from outside.
 
 Metal has no mutable globals and puts a texture's access and depth in its type, so both must be
 known before anything is declared.
@@ -6,116 +6,21 @@ known before anything is declared.
 
 from __future__ import annotations
 
-from typing import Final, TypeAlias, final
+from typing import final
 
 from nirpy.analysis.calls import called_functions, callees_first, reached_from
-from nirpy.formats.msl.texture_sources import texture_sources
-from nirpy.ir import modes, types
+from nirpy.analysis.texture_uses import Root, TextureUses, root_of
+from nirpy.ir import modes
 from nirpy.ir.instructions import DEREF_STRUCT, Alu, Call, Deref, Instr, Intrinsic
-from nirpy.ir.ops.known import LOAD_DEREF
 from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import ARRAY, POINTER, STRUCT, UNSIZED, Type
-from nirpy.ir.values import Param, Value, Variable
-
-Root: TypeAlias = Variable | Param
-
-COMPARED: Final = 1
-READ: Final = 2
-WRITTEN: Final = 4
-STORED: Final = 8  # written, and not by an atomic
-
-_PASS_THROUGH: Final = ("combine_sampler", "texture_of", "image_texel_pointer")
-_IMAGE_USES: Final = {
-    **dict.fromkeys(("image_load", "spv.OpImageRead", "spv.OpImageSparseRead"), READ),
-    **dict.fromkeys(("image_store", "spv.OpImageWrite"), WRITTEN | STORED),
-    **dict.fromkeys(("image_fence", "image_texel_pointer"), READ | WRITTEN),
-}
-
-
-def root_of(value: Value) -> Root | None:
-    """The variable or parameter that an address or a handle comes from."""
-    while True:
-        if isinstance(value, Param):
-            return value
-        if isinstance(value, Deref):
-            if value.variable is not None:
-                return value.variable
-        elif not isinstance(value, Intrinsic) or not (
-            value.op.name in _PASS_THROUGH
-            or (value.op is LOAD_DEREF and value.deref().modes == modes.UNIFORM)
-        ):
-            return None
-        value = value.srcs[0]
-
-
-def texture_use(instr: Intrinsic) -> int:
-    if (instr.roles or instr.operands) and "comparator" in texture_sources(instr):
-        return COMPARED
-    return _IMAGE_USES.get(instr.op.name, 0)
-
-
-def used_texture(instr: Intrinsic) -> Value:
-    return texture_sources(instr).get("texture") or instr.srcs[0]
-
-
-def innermost(type: Type) -> Type:
-    """What is left of a type behind pointers and arrays."""
-    while type.kind in (POINTER, ARRAY):
-        type = type.element
-    return type
-
-
-def is_handle(type: Type) -> bool:
-    return innermost(type).kind in (types.TEXTURE, types.SAMPLER, types.SAMPLED_TEXTURE)
+from nirpy.ir.values import Value, Variable
 
 
 def ends_unsized(type: Type) -> bool:
     while type.kind == STRUCT and type.members:
         type = type.members[-1].type
     return type.kind == ARRAY and type.length == UNSIZED
-
-
-@final
-class TextureUses:
-    """A texture and the parameters that it is passed to form one group, with one Metal type."""
-
-    def __init__(self, functions: list[Function]) -> None:
-        self.leaders: dict[Root, Root] = {}
-        self.uses: dict[Root, int] = {}
-        for function in functions:
-            for instr in function.instructions():
-                if isinstance(instr, Call):
-                    for argument, param in zip(instr.srcs, instr.callee.params):
-                        root = root_of(argument) if is_handle(param.type) else None
-                        if root is not None:
-                            self._join(root, param)
-                elif isinstance(instr, Intrinsic):
-                    self._note(instr)
-
-    def group(self, root: Root) -> Root:
-        leader = root
-        while leader in self.leaders:
-            leader = self.leaders[leader]
-        while root is not leader:
-            following = self.leaders[root]
-            self.leaders[root] = leader
-            root = following
-        return leader
-
-    def of(self, root: Root) -> int:
-        return self.uses.get(self.group(root), 0)
-
-    def _join(self, one: Root, other: Root) -> None:
-        one, other = self.group(one), self.group(other)
-        if one is not other:
-            self.leaders[other] = one
-            self.uses[one] = self.uses.get(one, 0) | self.uses.get(other, 0)
-
-    def _note(self, instr: Intrinsic) -> None:
-        use = texture_use(instr)
-        root = root_of(used_texture(instr)) if use else None
-        if root is not None:
-            self.uses[self.group(root)] = self.of(root) | use
 
 
 @final
