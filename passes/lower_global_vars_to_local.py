@@ -22,10 +22,9 @@ def lower_global_vars_to_local(shader: Shader, context: Context) -> bool:
     candidates = [v for v in shader.variables if v.mode == SHADER_TEMP and not is_linked(v)]
     if not candidates:
         return False
-    run_once = {entry.function for entry in shader.entry_points if not entry.function.exported}
+    run_once = _functions_run_once(shader)
     users: dict[Variable, list[tuple[Function, Uses]]] = {variable: [] for variable in candidates}
     for function in shader.functions:
-        run_once.difference_update(functions_run_by(function))
         for variable, roots in variable_derefs(function).items():
             if variable in users:
                 users[variable].append((function, Uses(roots)))
@@ -43,6 +42,13 @@ def lower_global_vars_to_local(shader: Shader, context: Context) -> bool:
     if moved:
         forget_variables(shader, moved)
     return bool(moved)
+
+
+def _functions_run_once(shader: Shader) -> set[Function]:
+    found = {entry.function for entry in shader.entry_points if not entry.function.exported}
+    for function in shader.functions:
+        found.difference_update(functions_run_by(function))
+    return found
 
 
 def _can_move(variable: Variable, uses: Uses) -> bool:

@@ -1,204 +1,216 @@
-"""Faults that other compilers shipped, planted in interpreted copies of nirpy's own passes.
+"""Faults that other compilers shipped, planted in nirpy's own passes.
 
-Each replaces one piece of source text. If a change to a pass takes that text away, planting fails
-and says so: move the fault to the new code.
+The seam is the function that makes a decision. A fault names it, in whichever module it is, and
+stands in its place with the real one as its first argument. Compiled code cannot be patched, so
+this is done to a private copy of the pass, imported from the source beside the compiled modules.
 """
 
 import importlib
-import importlib.abc
-import importlib.util
 import sys
-import types
 from functools import cache, partial
-from pathlib import Path
+from importlib.machinery import FileFinder, SourceFileLoader
+from inspect import isclass, isfunction
 from typing import NamedTuple
 from unittest import mock
 
 import nirpy
+from nirpy.ir import Const, Intrinsic
+from nirpy.ir.instructions import full_mask
+from nirpy.ir.layout import layout_of
+from nirpy.ir.modes import BUFFER_MODES, COHERENT, FUNCTION_TEMP, SHARED, VISIBLE_MODES
+from nirpy.ir.ops.intrinsics import ATOMIC, MAY_EXIT
+from nirpy.ir.ops.known import COPY_DEREF, MEMCPY_DEREF
 from nirpy.testing import run_checked
 
-ROOT = Path(nirpy.__file__).parent
-COPIED = ("nirpy.passes.", "nirpy.analysis.")
+COPIED = ("nirpy.passes.", "nirpy.rewrite.", "nirpy.analysis.")
 
 
 class Fault(NamedTuple):
     pass_name: str
-    file: str
-    right: str
-    wrong: str
+    seams: tuple
+    wrong: object
 
 
-FORWARDING = "passes/copy_prop_vars/forwarding.py"
-EFFECTS = "analysis/effects.py"
+FAULTS = {}
 
-FAULTS = {
-    # Mesa, 2019: a load through a cast takes the value stored at its address, whatever its size.
-    "forwards_across_a_cast": Fault(
-        "copy_prop_vars",
-        FORWARDING,
-        "        made, pieces = plan_from(self.target, type, location.offset, facts)\n",
-        """\
-        known = facts[0].contents
+
+def fault(pass_name, *seams):
+    def register(wrong):
+        FAULTS[wrong.__name__] = Fault(pass_name, seams, wrong)
+
+    return register
+
+
+def _has_flag(instr, flag):
+    return isinstance(instr, Intrinsic) and instr.op.flags & flag
+
+
+@fault("copy_prop_vars", "_Forwarder._forward")
+def forwards_across_a_cast(real, walk, load):
+    """Mesa, 2019: a load through a cast takes the value stored there, whatever its size."""
+    location = walk.locations.of(load.deref())
+    span = real.__globals__["span_at"](location, layout_of(load.deref().pointee).extent)
+    for known in [fact.contents for fact in walk._facts_for(load, span)[:1]]:
         if location.is_punned and known.value is not None and known.origin == location.offset:
-            if not self.context.rewrite("forward a load", load):
+            if not walk.context.rewrite("forward a load", load):
                 return False
             load.replace_with(known.value)
-            self.progress = True
+            walk.progress = True
             return True
-        made, pieces = plan_from(self.target, type, location.offset, facts)
-""",
-    ),
-    "takes_all_bindings_for_apart": Fault(
-        "copy_prop_vars",
-        "analysis/aliasing.py",
-        "    if one.is_isolated or other.is_isolated or",
-        "    if one.modes & BUFFER_MODES or one.is_isolated or other.is_isolated or",
-    ),
-    "overlooks_an_escaped_pointer": Fault(
-        "copy_prop_vars",
-        "analysis/locations.py",
-        "variable not in self.escaped",
-        "True",
-    ),
-    "merges_volatile_accesses": Fault(
-        "copy_prop_vars",
-        "analysis/volatility.py",
-        "UNSTABLE: Final = VOLATILE | COHERENT",
-        "UNSTABLE: Final = COHERENT",
-    ),
-    "forwards_across_a_barrier": Fault(
-        "copy_prop_vars", EFFECTS, '_fenced_modes(instr, "ACQ")', "0"
-    ),
-    "sinks_a_read_past_a_control_barrier": Fault(
-        "copy_prop_vars", EFFECTS, 'indices.get("execution_scope") != "NONE"', "False"
-    ),
-    "orders_nothing_without_a_storage_class": Fault(
-        "dead_write_vars",
-        EFFECTS,
-        "means all of them\n        return VISIBLE_MODES",
-        "\n        return 0",
-    ),
-    "takes_a_bound_for_an_extent": Fault(
-        "dead_write_vars", "analysis/extents.py", "layout_of(deref.pointee).is_whole or", "True or"
-    ),
-    "forwards_across_an_atomic": Fault(
-        "copy_prop_vars",
-        FORWARDING,
-        "instr.op.written_srcs, 0",
-        '0 if "atomic" in instr.op.name else instr.op.written_srcs, 0',
-    ),
-    "forwards_across_a_call": Fault(
-        "copy_prop_vars",
-        EFFECTS,
-        "return ALL_MODES & ~READ_ONLY_MODES",
-        "return 0",
-    ),
-    "ignores_the_back_edge": Fault(
-        "copy_prop_vars", FORWARDING, "len(loop.head.edges) == 1", "True"
-    ),
-    "ignores_the_write_mask": Fault(
-        "copy_prop_vars",
-        FORWARDING,
-        "deref.pointee, store.write_mask)",
-        "deref.pointee, full_mask(deref.pointee))",
-    ),
-    "reads_a_copy_from_its_changed_source": Fault(
-        "copy_prop_vars", FORWARDING, " or self.memory.source_ended_by(copy)", ""
-    ),
-    "covers_a_store_across_a_discard": Fault(
-        "dead_write_vars", EFFECTS, "op.flags & MAY_EXIT", "False"
-    ),
-    "does_not_see_a_copy_read": Fault(
-        "dead_write_vars",
-        "passes/dead_write_vars.py",
-        "instr.op.read_srcs >> index & 1",
-        "instr.op.read_srcs & 1 & 1 << index",
-    ),
-    "drops_the_stride_of_a_cast": Fault(
-        "opt_deref", "passes/opt_deref.py", "not _is_stride_unused(cast)", "False"
-    ),
-    "runs_an_inlined_initializer_once": Fault(
-        "inline_functions",
-        "passes/inline_functions.py",
-        "_initialize_here(builder, variable)",
-        "pass",
-    ),
-    "makes_a_private_local_to_a_callee": Fault(
-        "lower_global_vars_to_local",
-        "passes/lower_global_vars_to_local.py",
-        "user in run_once and ",
-        "",
-    ),
-    "puts_every_chunk_at_offset_zero": Fault(
-        "lower_memcpy", "passes/lower_memcpy.py", "self._number(offset // width)", "self._number(0)"
-    ),
-    "stores_masked_lanes_of_a_row_major_column": Fault(
-        "lower_ubo_reference", "passes/lower_ubo_reference/accesses.py", "mask >> lane & 1", "True"
-    ),
-}
+    return real(walk, load)
 
 
-class Planter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    """Imports passes and analyses from their source, which lies beside any compiled module."""
-
-    def __init__(self, fault):
-        self.fault = fault
-        self.planted = False
-
-    def find_spec(self, name, path, target=None):
-        base = ROOT.joinpath(*name.split(".")[1:])
-        if not name.startswith(COPIED):
-            return None
-        if base.is_dir():
-            file, folders = base / "__init__.py", [str(base)]
-        else:
-            file, folders = base.with_suffix(".py"), None
-        return importlib.util.spec_from_file_location(
-            name, file, loader=self, submodule_search_locations=folders
-        )
-
-    def exec_module(self, module):
-        file = Path(module.__spec__.origin)
-        if file == ROOT / self.fault.file:
-            source = file.read_text("utf-8")
-            count = source.count(self.fault.right)
-            assert count == 1, f"{self.fault.file} has {self.fault.right!r} {count} times, not once"
-            code = compile(source.replace(self.fault.right, self.fault.wrong), file, "exec")
-            self.planted = True
-        else:
-            code = unchanged_code(file)
-        exec(code, vars(module))
+@fault("copy_prop_vars", "roots_may_alias")
+def takes_all_bindings_for_apart(real, one, other):
+    return not one.modes & BUFFER_MODES and real(one, other)
 
 
-@cache
-def unchanged_code(file):
-    return compile(file.read_text("utf-8"), file, "exec")
+@fault("copy_prop_vars", "Locations.of_variable")
+def overlooks_an_escaped_pointer(real, locations, variable):
+    location = real(locations, variable)
+    location.root.is_isolated = variable.mode == FUNCTION_TEMP
+    return location
+
+
+@fault("copy_prop_vars", "Volatility.of_access", "Volatility.of_instruction")
+def merges_volatile_accesses(real, *arguments):
+    return real(*arguments) & COHERENT
+
+
+@fault("copy_prop_vars", "modes_acquired")
+def forwards_across_a_barrier(real, instr):
+    return 0
+
+
+@fault("copy_prop_vars", "modes_acquired", "modes_released")
+def orders_only_shared_memory_at_a_control_barrier(real, instr):
+    modes = real(instr)
+    return SHARED if modes == VISIBLE_MODES and not _has_flag(instr, ATOMIC) else modes
+
+
+@fault("dead_write_vars", "modes_released")
+def orders_nothing_without_a_storage_class(real, instr):
+    modes = real(instr)
+    return 0 if modes == VISIBLE_MODES and _has_flag(instr, ATOMIC) else modes
+
+
+@fault("dead_write_vars", "is_span_certain")
+def takes_a_bound_for_an_extent(real, locations, instr, index):
+    return instr.op is not MEMCPY_DEREF or real(locations, instr, index)
+
+
+@fault("copy_prop_vars", "_Forwarder._write")
+def forwards_across_an_atomic(real, walk, instr):
+    if not _has_flag(instr, ATOMIC) or real.__globals__["modes_written"](instr):
+        real(walk, instr)
+
+
+@fault("copy_prop_vars", "modes_written")
+def forwards_across_a_call(real, instr):
+    return real(instr) if isinstance(instr, Intrinsic) else 0
+
+
+@fault("copy_prop_vars", "_Forwarder._enter_loop")
+def ignores_the_back_edge(real, walk, loop):
+    pass
+
+
+@fault("copy_prop_vars", "_spans")
+def ignores_the_write_mask(real, location, type, mask):
+    return real(location, type, full_mask(type))
+
+
+@fault("copy_prop_vars", "source_ended_by")
+def reads_a_copy_from_its_changed_source(real, memory, copy):
+    return None
+
+
+@fault("dead_write_vars", "modes_read")
+def covers_a_store_across_a_discard(real, instr):
+    return instr.op.reads if _has_flag(instr, MAY_EXIT) else real(instr)
+
+
+@fault("dead_write_vars", "_bits_read")
+def does_not_see_a_copy_read(real, walk, instr):
+    return 0 if getattr(instr, "op", None) in (COPY_DEREF, MEMCPY_DEREF) else real(walk, instr)
+
+
+@fault("opt_deref", "_is_stride_unused")
+def drops_the_stride_of_a_cast(real, cast):
+    return True
+
+
+@fault("inline_functions", "_initialize_here")
+def runs_an_inlined_initializer_once(real, builder, variable):
+    pass
+
+
+@fault("lower_global_vars_to_local", "_functions_run_once")
+def makes_a_private_local_to_a_callee(real, shader):
+    return set(shader.functions)
+
+
+@fault("lower_memcpy", "_ByteMover._load", "_ByteMover._store")
+def puts_every_chunk_at_offset_zero(real, copy, width, index, *value):
+    return real(copy, width, copy._number(0) if isinstance(index, Const) else index, *value)
+
+
+@fault("lower_ubo_reference", "AccessLowering._store")
+def stores_masked_lanes_of_a_row_major_column(real, lowering, type, place, value, mask):
+    real(lowering, type, place, value, full_mask(type) if type.stride else mask)
+
+
+def _is_copied(name):
+    return (name + ".").startswith(COPIED)
+
+
+class _FromSource:
+    @staticmethod
+    def find_spec(name, path, target=None):
+        if _is_copied(name):
+            return FileFinder(path[0], (SourceFileLoader, [".py"])).find_spec(name)
+
+
+def _private_copy(name):
+    """A module and the copied ones that it imports. The real ones are back in place afterwards."""
+
+    def take_out():
+        return {key: sys.modules.pop(key) for key in list(sys.modules) if _is_copied(key)}
+
+    importlib.import_module(name)
+    real = take_out()
+    try:
+        with (
+            mock.patch.object(sys, "meta_path", [_FromSource, *sys.meta_path]),
+            mock.patch.dict(vars(nirpy)),
+        ):
+            importlib.import_module(name)
+    finally:
+        copies = take_out()
+        sys.modules.update(real)
+    return copies
 
 
 @cache
 def plant(name):
-    """The pass with the fault in it. The real modules are back in place afterwards."""
-    fault = FAULTS[name]
-    planter = Planter(fault)
-    packages = [importlib.import_module(prefix.rstrip(".")) for prefix in COPIED]
-
-    def is_copied(module):
-        return (module + ".").startswith(COPIED)
-
-    real = {module: sys.modules.pop(module) for module in list(sys.modules) if is_copied(module)}
-    for package in packages:
-        stand_in = sys.modules[package.__name__] = types.ModuleType(package.__name__)
-        stand_in.__path__ = package.__path__
-    sys.meta_path.insert(0, planter)
-    try:
-        faulty = importlib.import_module(f"nirpy.passes.{fault.pass_name}").PASS
-    finally:
-        sys.meta_path.remove(planter)
-        for module in list(filter(is_copied, sys.modules)):
-            del sys.modules[module]
-        sys.modules.update(real)
-    assert planter.planted, f"{fault.pass_name} does not import {fault.file}"
-    return faulty
+    """The pass with the fault in it."""
+    pass_name, seams, wrong = FAULTS[name]
+    modules = _private_copy(f"nirpy.passes.{pass_name}")
+    classes = {c for m in modules.values() for c in vars(m).values() if isclass(c)}
+    for seam in seams:
+        bindings = [
+            (owner, key, value)
+            for owner in [*modules.values(), *classes]
+            for key, value in vars(owner).items()
+            if isfunction(value)
+            and _is_copied(value.__module__ or "")
+            and f".{value.__qualname__}".endswith(f".{seam}")
+        ]
+        count = len({value for _, _, value in bindings})
+        assert count == 1, f"{pass_name} has {count} functions called {seam}, not one"
+        for owner, key, real in bindings:
+            setattr(owner, key, lambda *arguments, real=real: wrong(real, *arguments))
+    return modules[f"nirpy.passes.{pass_name}"].PASS
 
 
 def shows(faulty, shader, pipeline):

@@ -35,10 +35,10 @@ def test_fault_is_caught_and_reduced_to_a_test(fault):
     assert planted.tells_apart(found, faulty)
 
 
-def test_planting_fails_loudly_when_the_text_is_gone(monkeypatch):
-    gone = planted.Fault("dce", "passes/dce.py", "no such text", "")
+def test_planting_fails_loudly_when_the_seam_is_gone(monkeypatch):
+    gone = planted.Fault("dce", ("no_such_function",), None)
     monkeypatch.setitem(planted.FAULTS, "gone", gone)
     real = nirpy.find_pass("dce")
-    with pytest.raises(AssertionError, match="'no such text' 0 times"):
+    with pytest.raises(AssertionError, match="0 functions called no_such_function"):
         planted.plant("gone")
     assert nirpy.find_pass("dce") is real
