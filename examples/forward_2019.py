@@ -6,14 +6,8 @@ IR is then valid, and only its behaviour is wrong.
 """
 
 import nirpy
+from nirpy.analysis import uncast
 from nirpy.ir import Builder, Intrinsic
-from nirpy.ir.instructions import DEREF_CAST
-
-
-def uncast(deref):
-    while deref.step == DEREF_CAST and deref.parent is not None:
-        deref = deref.parent
-    return deref
 
 
 def forward(function, context):

@@ -1,5 +1,8 @@
 """Join the stores that fill a vector, array or struct part by part into one store of the whole.
 
+    @store_deref (&v[0], %x)  =>  %both = vec2 %x, %y
+    @store_deref (&v[1], %y)      @store_deref (&v, %both)
+
 The earlier stores move down to the last, so nothing between them may read the variable, branch,
 or have an effect that could observe it. Only memory that no other invocation sees is touched:
 private variables, and outputs outside tessellation control and mesh shaders. No store is ever

@@ -1,5 +1,9 @@
 """Turn the stores to a local, if all store one constant aggregate whole, into its initializer.
 
+    decl_var uint[3] t            =>  decl_var uint[3] t = {1, 4, 9}
+    @store_deref (&t, {1, 4, 9})      %x = @load_deref (&t[%i])
+    %x = @load_deref (&t[%i])
+
 A load that runs before those stores reads an undefined value, which may as well be the constant.
 Front ends emit such a store each time a constant table is indexed; as an initializer the table
 costs nothing at run time. Locals that hold the same table and are never written become one.

@@ -1,5 +1,10 @@
 """Remove writes whose every byte is overwritten, or goes out of scope, before anything reads it.
 
+    @store_deref (&a, 1)            =>  @store_deref (&b, 2)
+    @store_deref (&b, 2)                if %c { @store_deref (&a, 3) }
+    if %c { @store_deref (&a, 3) }      else { @store_deref (&a, 4) }
+    else { @store_deref (&a, 4) }
+
 The bytes that stores write are cut into slices, each a bit of one integer. A backward walk keeps
 the set of dead slices: a store adds its own; a read takes out all that it may overlap, as do
 calls, barriers, releases, emits and discards for their modes; a branch keeps what is dead in all

@@ -1,5 +1,8 @@
 """Make a private variable a local of each entry point that uses it, so that it can be promoted.
 
+    decl_var shader_temp uint n  =>  impl main {
+    impl main { ... }                    decl_var uint n ... }
+
 That is sound only where the function runs once for each invocation: an entry point that nothing
 calls. A variable that any other function uses, or whose address escapes, stays. So does a table
 that is never written and is indexed at run time, which a device can keep in constant memory.

@@ -1,5 +1,8 @@
 """Replace each `memcpy_deref` by a typed copy, or by loads and stores of integers.
 
+    @memcpy_deref (%to, %from, 4)  =>  %x = @load_deref ((uint *)%from)
+                                       @store_deref ((uint *)%to, %x)
+
 It becomes a `copy_deref` where both sides are one type of exactly that size with no padding: a
 typed copy would leave padding behind. Otherwise the bytes move in the widest chunks, up to 16
 bytes, that both addresses are known to be aligned to, and the tail in ever narrower ones. More

@@ -7,7 +7,7 @@ into range names the right texel. Sampling, whose coordinates are floats, is lef
 
 from __future__ import annotations
 
-from nirpy.analysis.texture_sources import has_signed_coordinate
+from nirpy.analysis.textures import has_signed_coordinate
 from nirpy.ir import ALU_OPS, Builder, Const, Function, Intrinsic, Value, types
 from nirpy.ir.ops.known import IADD, MOV
 from nirpy.manager.protocol import Context, function_pass

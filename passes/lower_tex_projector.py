@@ -7,12 +7,7 @@ instructions, which the IR carries, have it in the lane after the coordinate.
 
 from __future__ import annotations
 
-from nirpy.analysis.texture_sources import (
-    COORDINATE_LANES,
-    innermost,
-    is_projective,
-    texture_sources,
-)
+from nirpy.analysis.textures import COORDINATE_LANES, innermost, is_projective, texture_sources
 from nirpy.ir import ALU_OPS, INTRINSICS, Builder, Function, Intrinsic, Value, types
 from nirpy.manager.protocol import Context, function_pass
 

@@ -8,7 +8,7 @@ levels. Only the use goes: what computed the level stays, so its side effects st
 
 from __future__ import annotations
 
-from nirpy.analysis.texture_sources import LEVEL_ROLES, has_1d_level
+from nirpy.analysis.textures import LEVEL_ROLES, has_1d_level
 from nirpy.ir import INTRINSICS, Function, Intrinsic, types
 from nirpy.manager.protocol import Context, function_pass
 

@@ -18,7 +18,7 @@ from nirpy.analysis.texture_uses import (
     READ,
     STORED,
     WRITTEN,
-    Root,
+    TextureRoot,
     TextureUses,
     root_of,
     texture_use,
@@ -61,7 +61,7 @@ class _Hazards:
 
     def __init__(self, shader: Shader, textures: TextureUses) -> None:
         self.textures = textures
-        self.by_other_names: dict[Root, int] = {}
+        self.by_other_names: dict[TextureRoot, int] = {}
         used = [
             variable for variable in shader.variables if textures.of(variable) & (READ | WRITTEN)
         ]
@@ -72,7 +72,7 @@ class _Hazards:
                 if not variable.access & READ_ONLY and _may_be_one_texture(variable, other):
                     self.by_other_names[group] = self.of(variable) | textures.of(other)
 
-    def of(self, root: Root) -> int:
+    def of(self, root: TextureRoot) -> int:
         return self.textures.of(root) | self.by_other_names.get(self.textures.group(root), 0)
 
 

@@ -1,5 +1,10 @@
 """Replace each `copy_deref` by loads and stores of its vectors.
 
+    @copy_deref (&a, &b)  =>  %x = @load_deref (&b.x)
+                              @store_deref (&a.x, %x)
+                              %y = @load_deref (&b.y)
+                              @store_deref (&a.y, %y)
+
 Wildcards are filled in order, and the two sides are walked member by member, so their layouts may
 differ and padding is not touched. An array of more than `max_unrolled` vectors, or of
 specializable length, is copied by a loop. Where the sides may overlap in part, everything is read

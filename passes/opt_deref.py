@@ -1,5 +1,8 @@
 """Simplify deref chains, and the accesses whose deref alone decides them.
 
+    %p = deref_cast (uint *)&a[1]  =>  %x = @load_deref (&a[3])
+    %x = @load_deref (&%p[2])
+
 A cast goes only if type, mode, stride and alignment all survive without it. Pointer arithmetic
 by zero goes, and constant steps add up. A copy of all elements becomes a copy of the array.
 

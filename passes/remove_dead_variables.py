@@ -1,5 +1,9 @@
 """Remove private and shared variables that nothing reads, with the stores to them.
 
+    decl_var shared uint unread  =>  @store_deref (&out, %x)
+    @store_deref (&unread, %x)
+    @store_deref (&out, %x)
+
 A variable stays if its address escapes, if it is accessed as volatile or atomically, or if it
 is a workgroup block, which others overlay. Bindings and the entry points' inputs and outputs
 always stay, used or not, since the host and the neighbouring stages rely on them.
@@ -12,13 +16,7 @@ from nirpy.analysis.references import Uses, mentioned, variable_derefs
 from nirpy.analysis.volatility import Volatility
 from nirpy.ir.instructions import Deref
 from nirpy.ir.modes import CONSTANT, PRIVATE_MODES, SHARED
-from nirpy.ir.ops.known import (
-    COPY_DEREF,
-    LIFETIME_END,
-    LIFETIME_START,
-    MEMCPY_DEREF,
-    STORE_DEREF,
-)
+from nirpy.ir.ops.known import COPY_DEREF, LIFETIME_END, LIFETIME_START, MEMCPY_DEREF, STORE_DEREF
 from nirpy.ir.shader import Function, Shader
 from nirpy.ir.values import Variable
 from nirpy.manager.protocol import Context, shader_pass

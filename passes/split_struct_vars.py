@@ -1,5 +1,8 @@
 """Give each member of a local struct a variable of its own, if some member is indexed at run time.
 
+    @store_deref (&s.count, %n)      =>  @store_deref (&count, %n)
+    %x = @load_deref (&s.items[%i])      %x = @load_deref (&items[%i])
+
 The indexed member must stay in memory; apart from it, the others can be promoted. Only members
 that are used get a variable, and a load or store of the whole goes member by member. A struct
 whose address escapes or is cast, or that takes part in a copy or a volatile access, is left alone.
@@ -31,7 +34,7 @@ def split_struct_vars(function: Function, context: Context) -> bool:
     pending = [variable for variable in function.locals if variable.type.kind == STRUCT]
     if not pending:
         return False
-    roots = cached(function, variable_derefs)
+    roots = cached(function, variable_derefs).copy()
     split: set[Variable] = set()
     for variable in pending:
         derefs = roots.get(variable, [])

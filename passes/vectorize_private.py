@@ -1,5 +1,9 @@
 """Join neighbouring loads, or stores, of private memory into one vector access.
 
+    %x = @load_deref (&a[0])  =>  %both = @load_deref ((uvec2 *)&a[0])
+    %y = @load_deref (&a[1])      %x = mov %both.x
+                                  %y = mov %both.y
+
 This is for what promotion had to leave in memory, where each access is a trip to scratch. The
 accesses must follow each other in straight code, at rising addresses without a gap, with lanes of
 one type and no other access to private memory between them. Loads move up to the first and stores

@@ -1,11 +1,57 @@
-"""What passes and writers need to know about a shader. Each question about memory has one home.
+"""What passes and writers need to know about a shader. See docs/analysis.md."""
 
-| Question | Module |
-|---|---|
-| Which bytes of which root does an address name? | `locations` |
-| May two of them overlap? | `aliasing` |
-| Which bytes may an access touch, and must it? | `extents` |
-| Is it volatile or coherent? | `volatility` |
-| What else does an instruction read, write or order? May it go, or move? | `effects` |
-| Which functions does it run? | `calls` |
-"""
+from typing import TYPE_CHECKING
+
+from nirpy.exports import lazily
+
+if TYPE_CHECKING:
+    from nirpy.analysis.aliasing import *
+    from nirpy.analysis.buffer_views import *
+    from nirpy.analysis.cache import *
+    from nirpy.analysis.calls import *
+    from nirpy.analysis.constants import *
+    from nirpy.analysis.dominance import *
+    from nirpy.analysis.effects import *
+    from nirpy.analysis.extents import *
+    from nirpy.analysis.jumps import *
+    from nirpy.analysis.lanes import *
+    from nirpy.analysis.locations import *
+    from nirpy.analysis.loops import *
+    from nirpy.analysis.offsets import *
+    from nirpy.analysis.references import *
+    from nirpy.analysis.termination import *
+    from nirpy.analysis.texture_uses import *
+    from nirpy.analysis.textures import *
+    from nirpy.analysis.trips import *
+    from nirpy.analysis.volatility import *
+else:
+    _HOMES = {
+        ".aliasing": "Span UNKNOWN_SIZE aliasing_modes are_apart bindings_may_alias may_overlap "
+        "may_overlay roots_may_alias span_at",
+        ".buffer_views": "DESCRIPTOR_TYPES access_obstacle binding_key block_dimensions "
+        "is_storage_only",
+        ".cache": "cached",
+        ".calls": "called_functions callees_first calls_in functions_run_by reached_from",
+        ".constants": "evaluate is_same_value",
+        ".dominance": "DominatorWalk",
+        ".effects": "can_remove can_reorder can_speculate is_ordered_like modes_acquired "
+        "modes_read modes_released modes_written reads_stored_handle",
+        ".extents": "accessed_span has_overlapping_bounds is_span_certain memcpy_size",
+        ".jumps": "JumpPlan Nesting",
+        ".lanes": "lane_origin lanes_read lanes_read_by",
+        ".locations": "FAR Frame Location Locations Root is_past_end is_same_view",
+        ".loops": "ancestors earliest_after enclosing is_in_continue_list is_inside is_invariant "
+        "loops_around",
+        ".offsets": "MAX_ALIGN alignment_at chain_of is_step_known known_alignment part_at "
+        "parts_at power_of_two_in step_offset uncast",
+        ".references": "Uses escaped_locals mentioned pinned_functions variable_derefs "
+        "variables_reached written_variables",
+        ".termination": "ends_invocation induction_step surely_ends",
+        ".textures": "COORDINATE_LANES LEVEL_ROLES has_1d_level has_signed_coordinate "
+        "innermost is_projective texture_sources",
+        ".texture_uses": "READ STORED TextureRoot TextureUses WRITTEN root_of texture_use "
+        "used_texture",
+        ".trips": "Formula TripCount count_trips",
+        ".volatility": "Volatility of_parameters of_variable",
+    }
+    __all__, __getattr__ = lazily(__name__, _HOMES)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final, TypeAlias, final
 
-from nirpy.analysis.texture_sources import innermost, texture_sources
+from nirpy.analysis.textures import innermost, texture_sources
 from nirpy.ir import modes, types
 from nirpy.ir.instructions import Call, Deref, Intrinsic
 from nirpy.ir.ops.known import LOAD_DEREF
@@ -12,7 +12,7 @@ from nirpy.ir.shader import Function
 from nirpy.ir.types import Type
 from nirpy.ir.values import Param, Value, Variable
 
-Root: TypeAlias = Variable | Param
+TextureRoot: TypeAlias = Variable | Param
 
 COMPARED: Final = 1
 READ: Final = 2
@@ -27,7 +27,7 @@ _IMAGE_USES: Final = {
 }
 
 
-def root_of(value: Value) -> Root | None:
+def root_of(value: Value) -> TextureRoot | None:
     """The variable or parameter that an address or a handle comes from."""
     while True:
         if isinstance(value, Param):
@@ -62,8 +62,8 @@ class TextureUses:
     """A texture and the parameters that it is passed to form one group, with one Metal type."""
 
     def __init__(self, functions: list[Function]) -> None:
-        self.leaders: dict[Root, Root] = {}
-        self.uses: dict[Root, int] = {}
+        self.leaders: dict[TextureRoot, TextureRoot] = {}
+        self.uses: dict[TextureRoot, int] = {}
         for function in functions:
             for instr in function.instructions():
                 if isinstance(instr, Call):
@@ -74,7 +74,7 @@ class TextureUses:
                 elif isinstance(instr, Intrinsic):
                     self._note(instr)
 
-    def group(self, root: Root) -> Root:
+    def group(self, root: TextureRoot) -> TextureRoot:
         leader = root
         while leader in self.leaders:
             leader = self.leaders[leader]
@@ -84,10 +84,10 @@ class TextureUses:
             root = following
         return leader
 
-    def of(self, root: Root) -> int:
+    def of(self, root: TextureRoot) -> int:
         return self.uses.get(self.group(root), 0)
 
-    def _join(self, one: Root, other: Root) -> None:
+    def _join(self, one: TextureRoot, other: TextureRoot) -> None:
         one, other = self.group(one), self.group(other)
         if one is not other:
             self.leaders[other] = one

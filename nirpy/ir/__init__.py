@@ -1,6 +1,6 @@
 """The IR: what a pass reads and edits. Type constructors are in `types`, masks in `modes`."""
 
-from nirpy.ir import modes, types
+from nirpy.ir import block_layout, control, instructions, layout, modes, numbers, ops, types, values
 from nirpy.ir.builder import Builder
 from nirpy.ir.clone import clone_shader
 from nirpy.ir.control import Body, Construct, Exit, If, Join, Jump, Loop, Phi, Scope, Switch
@@ -15,6 +15,7 @@ from nirpy.ir.ops.intrinsics import (
     IntrinsicOp,
 )
 from nirpy.ir.ops.known import ALU_OPS, INTRINSICS
+from nirpy.ir.restrict import DECLARED_ALIASED
 from nirpy.ir.shader import EntryPoint, Function, Shader, Target
 from nirpy.ir.types import Type
 from nirpy.ir.values import Const, Declaration, Decoration, Param, Source, Undef, Value, Variable
@@ -24,6 +25,7 @@ __all__ = [
     "CAN_ELIMINATE",
     "CAN_REORDER",
     "CONVERGENT",
+    "DECLARED_ALIASED",
     "INTRINSICS",
     "MAY_EXIT",
     "PURE",
@@ -58,7 +60,14 @@ __all__ = [
     "Undef",
     "Value",
     "Variable",
+    "block_layout",
     "clone_shader",
+    "control",
+    "instructions",
+    "layout",
     "modes",
+    "numbers",
+    "ops",
     "types",
+    "values",
 ]

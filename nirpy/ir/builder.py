@@ -36,7 +36,19 @@ from nirpy.ir.ops.known import (
     STORE_DEREF,
 )
 from nirpy.ir.shader import Function
-from nirpy.ir.types import BOOL, FLOAT, INT, STRUCT, UINT, VOID_TYPE, Type, pointer, resized, vector
+from nirpy.ir.types import (
+    BOOL,
+    FLOAT,
+    INT,
+    STRUCT,
+    UINT,
+    VOID_TYPE,
+    Type,
+    part_type,
+    pointer,
+    resized,
+    vector,
+)
 from nirpy.ir.values import Source, Value, Variable
 
 
@@ -239,12 +251,6 @@ class Builder:
         instr = Exit(how, [] if result is None else [result])
         self.add(instr)
         return instr
-
-
-def part_type(type: Type, path: tuple[int, ...]) -> Type:
-    for index in path:
-        type = type.part(index)
-    return type.value
 
 
 def result_type(op: AluOp, srcs: list[Value]) -> Type:

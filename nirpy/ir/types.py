@@ -342,3 +342,9 @@ I32: Final = vector(INT, 32)
 F16: Final = vector(FLOAT, 16)
 F32: Final = vector(FLOAT, 32)
 F64: Final = vector(FLOAT, 64)
+
+
+def part_type(type: Type, path: tuple[int, ...]) -> Type:
+    for index in path:
+        type = type.part(index)
+    return type.value

@@ -1,1 +1,36 @@
-"""Ways to edit the IR that passes share."""
+"""The edits that passes share. See docs/rewrite.md."""
+
+from typing import TYPE_CHECKING
+
+from nirpy.exports import lazily
+
+if TYPE_CHECKING:
+    from nirpy.ir.clone import *
+    from nirpy.ir.spills import *
+    from nirpy.ir.ssa import *
+    from nirpy.ir.unreachable import *
+    from nirpy.rewrite.addresses import *
+    from nirpy.rewrite.control import *
+    from nirpy.rewrite.copies import *
+    from nirpy.rewrite.matrices import *
+    from nirpy.rewrite.patterns import *
+    from nirpy.rewrite.reassembly import *
+    from nirpy.rewrite.rules import *
+    from nirpy.rewrite.values import *
+else:
+    _HOMES = {
+        "nirpy.ir.clone": "Cloner",
+        "nirpy.ir.spills": "Spills",
+        "nirpy.ir.ssa": "Slot SsaWalk sole_value",
+        "nirpy.ir.unreachable": "cut_off is_unreachable prune_unreachable remove_from",
+        ".addresses": "Offset ZERO_OFFSET deref_at_byte remove_if_unused resized_integer",
+        ".control": "CountedLoop add_jump ends_with_jump_to hoist move_range redirect resolve_phis "
+        "values_on_edge",
+        ".copies": "MAX_UNROLLED can_split is_splittable split_copy",
+        ".matrices": "fold_matrix_op",
+        ".patterns": "Rules",
+        ".reassembly": "ALL_LANES Piece Plan build_value pieces_used plan_value",
+        ".rules": "Rewriter apply_rules",
+        ".values": "aggregate_of can_stand_for constant_aggregate forward part_of peel retyped",
+    }
+    __all__, __getattr__ = lazily(__name__, _HOMES)

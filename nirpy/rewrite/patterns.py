@@ -72,5 +72,6 @@ class Rules:
         for pairs, is_exact in ((exact, True), (inexact, False)):
             for pattern, replacement in pairs:
                 rule = Rule(pattern, replacement, is_exact)
-                assert rule.pattern.op is not None
+                if rule.pattern.op is None:
+                    raise UsageError(f"the pattern {pattern!r} in a rule must be an operation")
                 self.by_op.setdefault(rule.pattern.op, []).append(rule)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from nirpy.ir.builder import Builder, part_type
+from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import DEREF_CAST, Alu, Deref, Instr
 from nirpy.ir.modes import NON_UNIFORM
 from nirpy.ir.ops.known import CONSTRUCT, COPY_LOGICAL, EXTRACT, INSERT, MOV
-from nirpy.ir.types import Type, compatible
+from nirpy.ir.types import Type, compatible, part_type
 from nirpy.ir.values import LITERAL_KINDS, UNDEF, Const, Value
 
 

@@ -1,10 +1,4 @@
-"""Each rule is (pattern, replacement), in prefix form.
-
-A name matches any source, the same each time it appears; `#c` matches only a constant. A number
-matches a constant with that value in every lane, -1 being all ones (so true) and 0 false. The
-first two sources of a commutative operation match in either order. In a replacement, a
-number takes the size that its place asks for, and an operation on constants alone is folded.
-"""
+"""Each rule is (pattern, replacement), in the form that docs/rewrite.md describes."""
 
 from __future__ import annotations
 

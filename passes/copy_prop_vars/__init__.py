@@ -1,10 +1,22 @@
 """Replace a load by what is already known to be in memory, and drop stores that change nothing.
 
-One walk keeps, for each root, the byte ranges whose contents are known: part of an SSA value
-(stored there or loaded from there), or a copy of another range. A load that these cover is
-rebuilt from them at its own width and lane count, so a cast cannot make the result the wrong
-shape. A load from a copy reads the original instead. Where branches meet and disagree, a phi is
-made if a later load asks for it.
+    1  @store_deref (&a[0], %x)
+    2  if %c {
+    3      @store_deref (&a[0], %y)
+       }
+    4  @copy_deref (&b, &a)
+    5  %r = @load_deref (&b[0])        =>    %r = phi %y, %x    (placed after the if)
+
+The pass walks the function once and keeps facts. A fact says what a range of bytes holds. Line 1
+teaches it that bytes 0 to 4 of `a` hold `%x`. In the branch, line 3 replaces that with `%y`, and
+the old fact is put back before the other arm is walked. Where the arms join they disagree, so the
+new fact is that the bytes hold `%y` or `%x`, depending on the edge. No phi is made yet. Line 4
+teaches it that `b` is a copy of `a`. Line 5 asks for bytes 0 to 4 of `b`, and the copy leads to the
+fact about `a`. Only now is the phi made, and it replaces the load. Had nothing been known of `a`,
+the load would have read `a[0]` instead of `b[0]`, which may leave the copy unused.
+
+A load also teaches a fact. A value is always rebuilt from the facts at the load's own width and
+lane count, so a cast cannot give it the wrong shape.
 
 A fact is used only if no write since it was learned may touch its bytes: a store through an
 aliasing root or index, an atomic, a call, a barrier that acquires or waits, an unknown operation.

@@ -1,5 +1,4 @@
-"""The history of writes. A write never searches for the facts that it ends: it is logged, and a
-fact is checked against the log when a load wants it."""
+"""A log of writes. When a load wants a fact, the log tells whether it was overwritten since."""
 
 from __future__ import annotations
 

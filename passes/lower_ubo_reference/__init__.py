@@ -1,5 +1,9 @@
 """Turn derefs of uniform, storage and push-constant blocks into a block index and a byte offset.
 
+    %x = @load_deref (&block.items[%i])  =>  %b = @vulkan_resource_index (0)
+                                             %offset = imul %i, 16
+                                             %x = @load_ubo (%b, %offset)
+
 Loads, stores, copies, atomics and the length of an unsized array become `load_ubo`, `load_ssbo`,
 `store_ssbo`, `ssbo_atomic`, `get_ssbo_size` and `load_push_constant`. A block is named by
 `vulkan_resource_index`, and its variable stays declared. Aggregates are accessed vector by vector,

@@ -1,5 +1,8 @@
 """Turn accesses at byte offsets back into derefs, for a language that has only typed blocks.
 
+    %b = @vulkan_resource_index (0)  =>  %x = @load_deref (&block.words[2])
+    %x = @load_ssbo (%b, 8)
+
 It undoes `lower_ubo_reference` as far as a writer needs: a uniform buffer is declared as an array
 of uvec4, the push constants as one array of words, and a storage buffer as one array for each
 width in use, all on its binding and aliased. Each is valid under the strictest layout rules, and

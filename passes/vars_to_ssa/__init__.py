@@ -1,5 +1,9 @@
 """Turn local variables into SSA values, through casts, unions and copies too.
 
+    @store_deref (&v, 1)            =>  if %c { }
+    if %c { @store_deref (&v, 2) }      %x = phi 2, 1
+    %x = @load_deref (&v)
+
 A local whose address never escapes, and whose every access is at a constant offset, is cut into
 slots: as coarse as its accesses allow, and only where it is accessed. Each slot becomes an SSA
 value, with phis at joins and round loops. An access that is not exactly one slot is put together

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import partial
 
 import pytest
 
@@ -9,9 +10,9 @@ import nirpy
 from nirpy.interp import compare
 from nirpy.ir import ALU_OPS
 from nirpy.ir.numbers import float_to_bits
-from nirpy.passes.algebraic import RULES
 from nirpy.passes.algebraic.rules_table import EXACT_RULES, INEXACT_RULES
-from nirpy.rewrite.patterns import Rule
+from nirpy.rewrite.patterns import Rules
+from nirpy.rewrite.rules import apply_rules
 
 INEXACT = "algebraic(inexact=true)"
 LANES = 16
@@ -198,9 +199,11 @@ def test_device_that_flushes_or_rounds_otherwise(keeps):
 def test_literal_in_a_replacement(rewrites, pattern, replacement, before, after):
     constants = "+ 32x4 %k = load_const (-1)\n" * ("%k" in after)
     constants += "+ 32 %one = load_const (1)\n" * ("%one" in after)
-    rules = RULES.by_op.setdefault(ALU_OPS[pattern[0]], [])
-    rules.insert(0, Rule(pattern, replacement, True))
-    try:
-        rewrites(f"{constants}- {before}\n+ {after}\n@use (%r)")
-    finally:
-        del rules[0]
+    own = nirpy.function_pass("own", "", partial(apply_rules, Rules([(pattern, replacement)])))
+    rewrites(f"{constants}- {before}\n+ {after}\n@use (%r)", pipeline=own)
+
+
+@pytest.mark.parametrize("pattern", [("iplus", "a", 0), ("iadd", "x", 0), ("iadd", "a"), "a"])
+def test_a_malformed_rule_is_refused(pattern):
+    with pytest.raises(nirpy.UsageError, match="in a rule"):
+        Rules([(pattern, "a")])

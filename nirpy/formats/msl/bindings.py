@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Container, Mapping
 from typing import Final, final
 
-from nirpy.analysis.texture_sources import innermost
 from nirpy.analysis.texture_uses import is_handle
+from nirpy.analysis.textures import innermost
 from nirpy.errors import UnsupportedError, UsageError
 from nirpy.formats.msl.constants import decoration
 from nirpy.formats.msl.options import MslOptions

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import final
 
-from nirpy.analysis.texture_sources import innermost
-from nirpy.analysis.texture_uses import COMPARED, READ, WRITTEN, Root, TextureUses
+from nirpy.analysis.texture_uses import COMPARED, READ, WRITTEN, TextureRoot, TextureUses
+from nirpy.analysis.textures import innermost
 from nirpy.formats.msl.syntax import PRODUCT, SUM, UNARY, Expr, refuse, reinterpret, vector_name
 from nirpy.ir import types
 from nirpy.ir.modes import WRITE_ONLY
@@ -17,7 +17,7 @@ from nirpy.ir.values import Variable
 class Handle:
     """A texture, a sampler, or both; or an array of resources, with the indices given so far."""
 
-    def __init__(self, text: str, sampler: str, type: Type, root: Root) -> None:
+    def __init__(self, text: str, sampler: str, type: Type, root: TextureRoot) -> None:
         self.text = text
         self.sampler = sampler
         self.type = type
@@ -48,7 +48,7 @@ class Handle:
 class TextureType:
     """How one texture is declared. Metal has no 1D depth texture, so a 2D one stands in."""
 
-    def __init__(self, type: Type, root: Root, textures: TextureUses) -> None:
+    def __init__(self, type: Type, root: TextureRoot, textures: TextureUses) -> None:
         image = innermost(type)
         image = image.element if image.kind == types.SAMPLED_TEXTURE else image
         assert image.shape is not None
@@ -90,7 +90,7 @@ class TextureType:
         return f"{name}<{'float' if self.is_depth else vector_name(self.texel)}{access}>"
 
 
-def handle_types(type: Type, root: Root, textures: TextureUses) -> list[str]:
+def handle_types(type: Type, root: TextureRoot, textures: TextureUses) -> list[str]:
     """The MSL type of each half of a handle, without any array around it."""
     kind = innermost(type).kind
     if kind == types.SAMPLER:

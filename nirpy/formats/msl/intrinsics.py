@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
-from nirpy.analysis.texture_sources import CARRIED_TEXTURE_OPS
+from nirpy.analysis.textures import CARRIED_TEXTURE_OPS
 from nirpy.formats.msl import accesses, carried, textures
 from nirpy.formats.msl.emitter import Emitter
 from nirpy.formats.msl.interpolation import interpolate

@@ -6,13 +6,13 @@ from typing import Final
 
 from nirpy.analysis.jumps import JumpPlan
 from nirpy.analysis.termination import ends_invocation
-from nirpy.analysis.texture_sources import (
+from nirpy.analysis.texture_uses import READ, WRITTEN, TextureUses
+from nirpy.analysis.textures import (
     has_1d_level,
     has_signed_coordinate,
     is_projective,
     texture_sources,
 )
-from nirpy.analysis.texture_uses import READ, WRITTEN, TextureUses
 from nirpy.ir.instructions import DEREF_WILDCARD, Deref, Intrinsic
 from nirpy.ir.shader import Shader
 

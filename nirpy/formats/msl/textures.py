@@ -4,12 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
-from nirpy.analysis.texture_sources import (
-    COORDINATE_LANES,
-    has_1d_level,
-    is_projective,
-    texture_sources,
-)
+from nirpy.analysis.textures import COORDINATE_LANES, has_1d_level, is_projective, texture_sources
 from nirpy.formats.msl.emitter import Emitter
 from nirpy.formats.msl.handles import Handle, TextureType
 from nirpy.formats.msl.syntax import (

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import final
 
 from nirpy.analysis.calls import called_functions, callees_first, reached_from
-from nirpy.analysis.texture_uses import Root, TextureUses, root_of
+from nirpy.analysis.texture_uses import TextureRoot, TextureUses, root_of
 from nirpy.ir import modes
 from nirpy.ir.instructions import DEREF_STRUCT, Alu, Call, Deref, Instr, Intrinsic
 from nirpy.ir.shader import Function, Shader
@@ -46,7 +46,7 @@ class Usage:
         self.called = called_functions(self.functions)
         self.textures = TextureUses(self.functions)
         self.members: dict[Variable, set[int]] = {}  # of input and output structs
-        self.interpolated: set[Root | None] = set()  # inputs that are read at a chosen point
+        self.interpolated: set[TextureRoot | None] = set()  # inputs that are read at a chosen point
         self.tests_specials = False  # for NaN or infinity, which fast math would assume away
         self.needs: dict[Function, Needs] = {}
         for function in self.functions:

@@ -12,11 +12,10 @@ from nirpy.formats.spirv.meanings import (
     SWAPPED_OPCODES,
 )
 from nirpy.formats.spirv.reader.cursor import Cursor
-from nirpy.ir.builder import part_type
 from nirpy.ir.instructions import Instr, Swizzle
 from nirpy.ir.ops.alu import AluOp
 from nirpy.ir.ops.known import ALU_OPS, BCSEL, COPY_LOGICAL, MOV, SELECT
-from nirpy.ir.types import MATRIX, OPAQUE, POINTER, VECTOR, Type
+from nirpy.ir.types import MATRIX, OPAQUE, POINTER, VECTOR, Type, part_type
 from nirpy.ir.values import Value
 
 ALU_BY_OPCODE: Final = {

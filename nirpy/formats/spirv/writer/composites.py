@@ -14,12 +14,11 @@ from nirpy.formats.spirv.writer.operations import emit_operation
 from nirpy.formats.spirv.writer.output import V1_4
 from nirpy.formats.spirv.writer.pending import wanted_type
 from nirpy.formats.spirv.writer.values import Values, with_base
-from nirpy.ir.builder import part_type
 from nirpy.ir.instructions import Alu
 from nirpy.ir.modes import EXACT
 from nirpy.ir.ops.alu import GATHER
 from nirpy.ir.ops.known import CONSTRUCT, COPY_LOGICAL, EXTRACT, INSERT, SELECT
-from nirpy.ir.types import B1, BOOL, FLOAT, MATRIX, UINT, VECTOR, Type, vector
+from nirpy.ir.types import B1, BOOL, FLOAT, MATRIX, UINT, VECTOR, Type, part_type, vector
 from nirpy.ir.values import LITERAL_KINDS
 
 _PRODUCTS: Final = {

@@ -8,11 +8,10 @@ from nirpy.formats.spirv.writer import wgpu
 from nirpy.formats.spirv.writer.operands import materialize
 from nirpy.formats.spirv.writer.storage import is_physical
 from nirpy.formats.spirv.writer.values import Result, Values, with_base
-from nirpy.ir.builder import part_type
 from nirpy.ir.instructions import DEREF_VAR, Alu, Deref, Instr, Intrinsic, is_identity
 from nirpy.ir.modes import NON_UNIFORM
 from nirpy.ir.ops.known import STORE_DEREF
-from nirpy.ir.types import FLOAT, UINT, VECTOR, Type
+from nirpy.ir.types import FLOAT, UINT, VECTOR, Type, part_type
 from nirpy.ir.values import LITERAL_KINDS, PHI, UNDEF, Const, Undef, Value
 
 _MAX_DEPTH: Final = 40  # writing a pending value recurses through those that it is made from
