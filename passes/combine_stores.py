@@ -15,15 +15,16 @@ from typing import Final, final
 
 from nirpy.analysis.cache import cached
 from nirpy.analysis.effects import modes_read, modes_written
+from nirpy.analysis.lanes import lanes_in
 from nirpy.analysis.locations import Locations, Root
-from nirpy.ir.builder import Builder
-from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, Deref, Intrinsic, full_mask
+from nirpy.analysis.offsets import chain_of
+from nirpy.ir import Builder, Deref, Function, Intrinsic, Type, Value
+from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, DEREF_VAR, full_mask
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import PRIVATE_MODES, SHADER_OUT
 from nirpy.ir.ops.known import STORE_DEREF
-from nirpy.ir.shader import Function
-from nirpy.ir.types import VECTOR, Type
-from nirpy.ir.values import LITERAL_KINDS, TRANSFER_KINDS, Value, constant_int
+from nirpy.ir.types import VECTOR
+from nirpy.ir.values import LITERAL_KINDS, TRANSFER_KINDS, constant_int
 from nirpy.manager.protocol import Context, function_pass
 from nirpy.rewrite.values import aggregate_of
 
@@ -98,8 +99,8 @@ class _Combiner:
             or self.locations.volatility.is_unstable(store)
         ):
             return False
-        chain = _chain(deref)
-        if not chain:
+        chain = chain_of(deref)
+        if any([link.step not in (DEREF_VAR, DEREF_STRUCT, DEREF_ARRAY) for link in chain]):
             return False
         if location.root not in self.pending:
             self.pending[location.root] = _Node()
@@ -117,8 +118,7 @@ class _Combiner:
         level = len(chain) - 1
         mask, type = store.write_mask, chain[level].pointee
         if mask != full_mask(type):
-            lanes = [lane for lane in range(type.components) if mask >> lane & 1]
-            for lane in lanes:
+            for lane in lanes_in(mask):
                 nodes[level].stores[lane] = store
             whole = self._combine(store, chain[level], nodes[level])
             if whole is None:
@@ -166,19 +166,6 @@ class _Combiner:
         if type.kind != VECTOR and (deref.modes == SHADER_OUT or not layout_of(type).is_whole):
             return False
         return self.function.shader.target.computes_with(type)
-
-
-def _chain(deref: Deref) -> list[Deref]:
-    """From the variable down, or nothing if a step is no member or element."""
-    chain = [deref]
-    while chain[-1].variable is None:
-        link = chain[-1]
-        parent = link.parent
-        if parent is None or link.step not in (DEREF_STRUCT, DEREF_ARRAY):
-            return []
-        chain.append(parent)
-    chain.reverse()
-    return chain
 
 
 def _index(link: Deref) -> int:

@@ -10,12 +10,10 @@ precision, as in a shader's `sin(1000.0)`. A specialization constant is no const
 from __future__ import annotations
 
 from nirpy.analysis.constants import evaluate
-from nirpy.ir.builder import Builder
-from nirpy.ir.instructions import Alu
+from nirpy.ir import Alu, Builder, Const, Function, Type, Value
 from nirpy.ir.ops.known import CONSTRUCT, COPY_LOGICAL
-from nirpy.ir.shader import Function
-from nirpy.ir.types import VECTOR, Type
-from nirpy.ir.values import LITERAL_KINDS, Const, Value
+from nirpy.ir.types import VECTOR
+from nirpy.ir.values import LITERAL_KINDS
 from nirpy.manager.protocol import Context, function_pass
 from nirpy.rewrite.matrices import fold_matrix_op
 from nirpy.rewrite.values import constant_aggregate, retyped

@@ -14,10 +14,9 @@ from __future__ import annotations
 from nirpy.analysis.cache import cached
 from nirpy.analysis.references import Uses, variable_derefs
 from nirpy.analysis.volatility import of_variable
-from nirpy.ir.instructions import Intrinsic
+from nirpy.ir import Function, Intrinsic, Value, Variable
 from nirpy.ir.ops.known import LIFETIME_END, LIFETIME_START, STORE_DEREF
-from nirpy.ir.shader import Function
-from nirpy.ir.values import CONST, Value, Variable
+from nirpy.ir.values import CONST
 from nirpy.manager.protocol import Context, function_pass
 
 

@@ -8,16 +8,14 @@ non-uniform stays.
 from __future__ import annotations
 
 from nirpy.analysis.lanes import lane_origin
-from nirpy.ir.builder import Builder
-from nirpy.ir.control import Phi
-from nirpy.ir.instructions import Alu, Instr, is_identity
+from nirpy.ir import Alu, Builder, Function, Instr, Phi, Value
+from nirpy.ir.instructions import is_identity
 from nirpy.ir.modes import NON_UNIFORM
 from nirpy.ir.ops.alu import GATHER, REPACK
 from nirpy.ir.ops.known import CONSTRUCT, COPY_LOGICAL, EXTRACT, INSERT, MOV
-from nirpy.ir.shader import Function
 from nirpy.ir.ssa import sole_value
 from nirpy.ir.types import compatible, part_type, same_structure
-from nirpy.ir.values import ALU, LITERAL_KINDS, UNDEF, Value
+from nirpy.ir.values import ALU, LITERAL_KINDS, UNDEF
 from nirpy.manager.protocol import Context, function_pass
 from nirpy.rewrite.values import can_stand_for, forward, peel
 

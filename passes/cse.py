@@ -14,13 +14,11 @@ from nirpy.analysis.constants import is_same_value
 from nirpy.analysis.dominance import DominatorWalk
 from nirpy.analysis.effects import can_reorder
 from nirpy.analysis.loops import is_inside, loops_around
-from nirpy.ir.control import Phi
-from nirpy.ir.instructions import Alu, Deref, Instr, Intrinsic
+from nirpy.ir import Alu, Const, Deref, Function, Instr, Intrinsic, Phi, Value, Variable
 from nirpy.ir.ops.alu import COMMUTATIVE
 from nirpy.ir.ops.intrinsics import CONVERGENT
-from nirpy.ir.shader import Function
 from nirpy.ir.types import POINTER, compatible
-from nirpy.ir.values import TRANSFER_KINDS, Const, Value, Variable
+from nirpy.ir.values import TRANSFER_KINDS
 from nirpy.manager.protocol import Context, function_pass
 
 _HASH_MASK: Final = (1 << 44) - 1

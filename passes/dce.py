@@ -12,9 +12,7 @@ from typing import Final
 from nirpy.analysis.cache import cached
 from nirpy.analysis.effects import can_remove
 from nirpy.analysis.volatility import Volatility
-from nirpy.ir.control import Construct, Join, Phi
-from nirpy.ir.instructions import Instr, Intrinsic
-from nirpy.ir.shader import Function
+from nirpy.ir import Construct, Function, Instr, Intrinsic, Join, Phi
 from nirpy.ir.values import CALL, CONTROL_KINDS, EXIT, INSTR_KINDS, JUMP, TRANSFER_KINDS
 from nirpy.manager.protocol import Context, function_pass
 

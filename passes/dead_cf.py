@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from nirpy.analysis.loops import enclosing
+from nirpy.analysis.loops import ancestors, enclosing
 from nirpy.ir.builder import Builder
 from nirpy.ir.control import UNREACHABLE, Body, Construct, Exit, If, Join, Jump, Loop, Scope, Switch
 from nirpy.ir.instructions import Instr
@@ -100,7 +100,8 @@ class _Cleaner:
             if last is not None:
                 last.remove()
             move_range(bodies[number].first, None, inner, None)
-        _hand_over_exit(construct, scope)
+        scope.exit = construct.exit
+        scope.exit.owner = scope
         Instr.remove(construct)
         return scope
 
@@ -127,9 +128,7 @@ class _Cleaner:
         edges, tail = loop.latch.edges, loop.bodies[1]
         jump, body = edges[0], edges[0].body
         # Invocations that come from different trips or cases meet again only at the continue list.
-        around = enclosing(jump)
-        while isinstance(around, If | Scope):
-            around = enclosing(around)
+        around = next(outer for outer in ancestors(jump) if isinstance(outer, Loop | Switch))
         if len(edges) > 1 or body is None or around is not loop:
             return False
         if not self.context.rewrite("straighten a loop", loop):
@@ -192,11 +191,6 @@ class _Cleaner:
             values = [each[index] for each in brought]
             merged.append(sole_value(values) or branch.exit.add_phi(phi.type, values))
         add_jump(body, exit, merged)
-
-
-def _hand_over_exit(old: Construct, new: Construct) -> None:
-    new.exit = old.exit
-    new.exit.owner = new
 
 
 def _fallthrough_run(switch: Switch, index: int) -> int:

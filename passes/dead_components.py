@@ -13,9 +13,9 @@ from __future__ import annotations
 from typing import Final
 
 from nirpy.analysis.lanes import lanes_read_by
-from nirpy.ir.instructions import Alu, Instr, full_mask
+from nirpy.ir import Alu, Function, Instr
+from nirpy.ir.instructions import full_mask
 from nirpy.ir.ops.alu import GATHER
-from nirpy.ir.shader import Function
 from nirpy.ir.types import resized
 from nirpy.ir.values import ALU, MODULE_KINDS, PHI
 from nirpy.manager.protocol import Context, function_pass

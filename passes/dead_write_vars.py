@@ -20,18 +20,18 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from typing import Final, final
 
-from nirpy.analysis.aliasing import Span, aliasing_modes, roots_may_alias, span_at
+from nirpy.analysis.aliasing import Span, aliasing_modes, roots_may_alias
 from nirpy.analysis.cache import cached
 from nirpy.analysis.effects import modes_read, reads_stored_handle
-from nirpy.analysis.extents import accessed_span, is_span_certain
+from nirpy.analysis.extents import accessed_span, is_span_certain, lane_spans
+from nirpy.analysis.lanes import lanes_in
 from nirpy.analysis.locations import FAR, Frame, Locations, Root
 from nirpy.analysis.loops import loops_around
-from nirpy.ir.control import Construct, Jump, Loop
-from nirpy.ir.instructions import Instr, Intrinsic, full_mask
-from nirpy.ir.layout import lane_bytes, layout_of
+from nirpy.ir import Construct, Function, Instr, Intrinsic, Jump, Loop
+from nirpy.ir.instructions import full_mask
+from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import FUNCTION_TEMP, PRIVATE_MODES
 from nirpy.ir.ops.known import COPY_DEREF, MEMCPY_DEREF, STORE_DEREF
-from nirpy.ir.shader import Function
 from nirpy.ir.values import CALL, CONTROL_KINDS, INTRINSIC
 from nirpy.manager.protocol import Context, function_pass
 
@@ -105,9 +105,7 @@ class _Liveness:
         covers = not location.has_wildcard and is_span_certain(self.locations, instr, 0)
         if instr.op is STORE_DEREF and type.components > 1:
             if self.context.options["trim"] or instr.write_mask != full_mask(type) or type.stride:
-                offsets = [lane * layout.step for lane in _lanes(instr)]
-                places = [location.moved(location.frame, location.offset + at) for at in offsets]
-                spans = [span_at(place, lane_bytes(type)) for place in places]
+                spans = lane_spans(location, type, instr.write_mask)
         elif instr.op is not MEMCPY_DEREF and not layout.is_dense:
             # Without casts nothing can see padding, except the rows of a row-major matrix.
             hidden = not self.locations.target.casts and not deref.modes & ~PRIVATE_MODES
@@ -229,17 +227,16 @@ class _Liveness:
             self.dead_at[own.following or own.owner] = dead_after
         if not isinstance(instr, Jump):
             return self.local_bits
-        landing, owner = instr.join, instr.join.owner
-        if not isinstance(owner, Loop) or landing is not owner.head:
-            return self.dead_at[landing.body or owner]
-        self._look_ahead(owner)
+        if not instr.is_back_edge:
+            return self.dead_at[instr.join.body or instr.join.owner]
+        self._look_ahead(instr)
         return self.local_bits & ~self.read_later
 
-    def _look_ahead(self, loop: Loop) -> None:
-        """Add the reads of the outermost loop around this one, once."""
-        if loop.order >= self.looked_ahead_to:
+    def _look_ahead(self, back_edge: Jump) -> None:
+        """Add the reads of the outermost loop around it, once."""
+        if back_edge.order >= self.looked_ahead_to:
             return
-        outermost = [loop, *loops_around(loop)][-1]
+        outermost = loops_around(back_edge)[-1]
         for order in range(outermost.order, outermost.last.order):
             instr = self.listing[order]
             if instr.kind in (INTRINSIC, CALL) and instr.body is not None:
@@ -264,14 +261,9 @@ class _Liveness:
             return False
         if not self.context.rewrite("drop the dead lanes of a store", instr):
             return False
-        lanes = _lanes(instr)
+        lanes = lanes_in(instr.write_mask)
         instr.write_mask = sum([1 << lanes[index] for index in live])
         return True
-
-
-def _lanes(store: Intrinsic) -> list[int]:
-    mask = store.write_mask
-    return [lane for lane in range(mask.bit_length()) if mask >> lane & 1]
 
 
 PASS = function_pass(

@@ -14,8 +14,8 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from nirpy.ir import Builder, Function, If, Instr, Value
-from nirpy.ir.control import UNREACHABLE, Body, Jump, Phi
+from nirpy.ir import Body, Builder, Function, If, Instr, Jump, Phi, Value
+from nirpy.ir.control import UNREACHABLE
 from nirpy.ir.unreachable import is_unreachable
 from nirpy.manager.protocol import Context, function_pass
 from nirpy.rewrite.control import redirect

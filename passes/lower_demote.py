@@ -15,8 +15,8 @@ from __future__ import annotations
 
 from nirpy.analysis.calls import called_functions, callees_first, calls_in, reached_from
 from nirpy.analysis.loops import earliest_after, is_in_continue_list
-from nirpy.ir import INTRINSICS, Builder, Call, Function, Instr, Intrinsic, Shader
-from nirpy.ir.control import HALT, UNREACHABLE, Exit
+from nirpy.ir import INTRINSICS, Builder, Call, Exit, Function, Instr, Intrinsic, Shader
+from nirpy.ir.control import HALT, UNREACHABLE
 from nirpy.ir.ops.intrinsics import CONVERGENT
 from nirpy.ir.types import VOID_TYPE
 from nirpy.ir.unreachable import prune_unreachable, remove_from

@@ -12,11 +12,11 @@ from __future__ import annotations
 
 from nirpy.analysis.calls import functions_run_by
 from nirpy.analysis.references import Uses, mentioned, variable_derefs
-from nirpy.ir.instructions import DEREF_ARRAY, DEREF_CAST, Deref
+from nirpy.ir import Deref, Function, Shader, Variable
+from nirpy.ir.instructions import DEREF_ARRAY, DEREF_CAST
 from nirpy.ir.modes import FUNCTION_TEMP, SHADER_TEMP
-from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import pointer, space
-from nirpy.ir.values import CONST, Variable
+from nirpy.ir.values import CONST
 from nirpy.manager.protocol import Context, shader_pass
 from nirpy.passes.remove_dead_variables import forget_variables, is_linked
 

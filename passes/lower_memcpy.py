@@ -22,14 +22,11 @@ from nirpy.analysis.aliasing import are_apart
 from nirpy.analysis.cache import cached
 from nirpy.analysis.locations import Locations
 from nirpy.analysis.offsets import chain_of, is_step_known, known_alignment, power_of_two_in, uncast
-from nirpy.ir.builder import Builder
-from nirpy.ir.instructions import Alu, Deref, Intrinsic
+from nirpy.ir import Alu, Builder, Const, Deref, Function, Intrinsic, Target, Type, Value
 from nirpy.ir.layout import has_known_bytes, layout_of
 from nirpy.ir.modes import GENERIC_MODES, GLOBAL, NON_UNIFORM
 from nirpy.ir.ops.known import IMUL, MEMCPY_DEREF, MOV
-from nirpy.ir.shader import Function, Target
-from nirpy.ir.types import ARRAY, B1, STRUCT, UINT, Type, pointer, vector
-from nirpy.ir.values import Const, Value
+from nirpy.ir.types import ARRAY, B1, STRUCT, UINT, pointer, vector
 from nirpy.manager.protocol import Context, function_pass
 from nirpy.rewrite.addresses import ZERO_OFFSET, Offset, remove_if_unused, resized_integer
 from nirpy.rewrite.control import CountedLoop
@@ -241,26 +238,28 @@ class _ByteMover:
         loop.close()
 
     def _runs_backward(self) -> Value | None:
-        """Whether the target lies above the source. None where a forward loop is always right."""
-        builder, target, source = self.builder, self.destination, self.source
-        if are_apart(self.locations, target, source):
+        """Whether it copies upwards. None where a forward loop is always right."""
+        builder, destination, source = self.builder, self.destination, self.source
+        if are_apart(self.locations, destination, source):
             return None
-        has_one_root = self.locations.of(target).root is self.locations.of(source).root
-        if has_one_root and self._is_fixed(target) and self._is_fixed(source):
-            above = self._offset(target).constant > self._offset(source).constant
+        has_one_root = self.locations.of(destination).root is self.locations.of(source).root
+        if has_one_root and self._is_fixed(destination) and self._is_fixed(source):
+            above = self._offset(destination).constant > self._offset(source).constant
             return builder.shader.integer(1, B1) if above else None
-        modes = target.modes | source.modes
-        if modes & ~GENERIC_MODES or target.type.components != 1:
+        modes = destination.modes | source.modes
+        if modes & ~GENERIC_MODES or destination.type.components != 1:
             # Buffers have no addresses here. Two names for one buffer start at the same byte.
             low = self._offset(source).value(builder, self.index_type)
-            high = self._offset(target).value(builder, self.index_type)
+            high = self._offset(destination).value(builder, self.index_type)
             return builder.op("ilt", low, high)
         if source.modes != modes:
-            source = builder.deref_cast(source, pointer(source.pointee, target.type.space))
-        elif target.type.space is not source.type.space:
-            target = builder.deref_cast(target, pointer(target.pointee, source.type.space))
-        address = vector(UINT, target.type.bit_size)
-        low, high = builder.alu(MOV, address, [source]), builder.alu(MOV, address, [target])
+            source = builder.deref_cast(source, pointer(source.pointee, destination.type.space))
+        elif destination.type.space is not source.type.space:
+            destination = builder.deref_cast(
+                destination, pointer(destination.pointee, source.type.space)
+            )
+        address = vector(UINT, destination.type.bit_size)
+        low, high = builder.alu(MOV, address, [source]), builder.alu(MOV, address, [destination])
         return builder.op("ult", low, high)
 
     def _is_fixed(self, deref: Deref) -> bool:

@@ -17,10 +17,8 @@ from __future__ import annotations
 
 from nirpy.analysis.cache import cached
 from nirpy.analysis.locations import Locations
-from nirpy.ir.builder import Builder
-from nirpy.ir.instructions import Intrinsic
+from nirpy.ir import Builder, Function, Intrinsic
 from nirpy.ir.ops.known import COPY_DEREF
-from nirpy.ir.shader import Function
 from nirpy.manager.protocol import Context, function_pass
 from nirpy.rewrite.copies import MAX_UNROLLED, can_split, split_copy
 

@@ -16,22 +16,19 @@ from __future__ import annotations
 from nirpy.analysis.cache import cached
 from nirpy.analysis.locations import is_past_end, is_same_view
 from nirpy.analysis.volatility import Volatility
-from nirpy.ir.builder import Builder
+from nirpy.ir import Builder, Deref, Function, Intrinsic, Value
 from nirpy.ir.instructions import (
     DEREF_ARRAY,
     DEREF_CAST,
     DEREF_PTR_AS_ARRAY,
     DEREF_STRUCT,
     DEREF_WILDCARD,
-    Deref,
-    Intrinsic,
 )
 from nirpy.ir.layout import has_known_bytes, layout_of, pointer_stride
 from nirpy.ir.modes import NON_UNIFORM, PRIVATE_MODES
 from nirpy.ir.ops.known import ALU_OPS, COPY_DEREF, LOAD_DEREF, STORE_DEREF
-from nirpy.ir.shader import Function
 from nirpy.ir.types import ARRAY, VECTOR, same_structure
-from nirpy.ir.values import CONST, Value, constant_int
+from nirpy.ir.values import CONST, constant_int
 from nirpy.manager.protocol import Context, function_pass
 
 

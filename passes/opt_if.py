@@ -11,14 +11,11 @@ from __future__ import annotations
 from typing import Final
 
 from nirpy.analysis.effects import can_speculate
-from nirpy.ir.builder import Builder
-from nirpy.ir.control import Body, If
-from nirpy.ir.instructions import Alu
+from nirpy.ir import Alu, Body, Builder, Function, If, Value
 from nirpy.ir.ops.alu import GATHER, INEXACT
 from nirpy.ir.ops.known import ALU_OPS, BCSEL, EXTRACT, MOV
-from nirpy.ir.shader import Function
 from nirpy.ir.types import VECTOR
-from nirpy.ir.values import UNDEF, Value
+from nirpy.ir.values import UNDEF
 from nirpy.manager.protocol import Context, function_pass
 from nirpy.rewrite.control import hoist
 from nirpy.rewrite.values import forward

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from nirpy.analysis.calls import reached_from
 from nirpy.analysis.references import pinned_functions
-from nirpy.ir.shader import Shader
+from nirpy.ir import Shader
 from nirpy.manager.protocol import Context, shader_pass
 
 

@@ -14,11 +14,9 @@ from __future__ import annotations
 from nirpy.analysis.aliasing import may_overlay
 from nirpy.analysis.references import Uses, mentioned, variable_derefs
 from nirpy.analysis.volatility import Volatility
-from nirpy.ir.instructions import Deref
+from nirpy.ir import Deref, Function, Shader, Variable
 from nirpy.ir.modes import CONSTANT, PRIVATE_MODES, SHARED
 from nirpy.ir.ops.known import COPY_DEREF, LIFETIME_END, LIFETIME_START, MEMCPY_DEREF, STORE_DEREF
-from nirpy.ir.shader import Function, Shader
-from nirpy.ir.values import Variable
 from nirpy.manager.protocol import Context, shader_pass
 
 _REMOVABLE = (STORE_DEREF, COPY_DEREF, MEMCPY_DEREF, LIFETIME_START, LIFETIME_END)

@@ -8,11 +8,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from nirpy.ir.builder import Builder
-from nirpy.ir.control import Phi
-from nirpy.ir.instructions import Alu, Deref, Instr, Intrinsic
+from nirpy.ir import Alu, Builder, Deref, Function, Instr, Intrinsic, Phi
 from nirpy.ir.ops.known import COPY_DEREF
-from nirpy.ir.shader import Function
 from nirpy.ir.values import TRANSFER_KINDS
 from nirpy.manager.protocol import Context, function_pass
 from nirpy.passes.algebraic import RULES

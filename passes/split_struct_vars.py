@@ -16,14 +16,13 @@ from typing import Final
 
 from nirpy.analysis.cache import cached
 from nirpy.analysis.references import Uses, variable_derefs
-from nirpy.ir.builder import Builder
-from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, DEREF_VAR, Alu, Deref, Instr, Intrinsic
+from nirpy.ir import Alu, Builder, Deref, Function, Instr, Intrinsic, Value, Variable
+from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, DEREF_VAR
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import FUNCTION_TEMP, VOLATILE
 from nirpy.ir.ops.known import LOAD_DEREF, MEMCPY_DEREF, STORE_DEREF
-from nirpy.ir.shader import Function
 from nirpy.ir.types import STRUCT
-from nirpy.ir.values import CONST, LITERAL_KINDS, Value, Variable, constant_int
+from nirpy.ir.values import CONST, LITERAL_KINDS, constant_int
 from nirpy.manager.protocol import Context, function_pass
 from nirpy.rewrite.values import forward, part_of
 

@@ -19,14 +19,13 @@ from typing import Final, final
 from nirpy.analysis.cache import cached
 from nirpy.analysis.effects import modes_read, modes_written
 from nirpy.analysis.locations import Frame, Locations
-from nirpy.ir.builder import Builder
-from nirpy.ir.instructions import Deref, Intrinsic, full_mask
+from nirpy.ir import Builder, Deref, Function, Intrinsic, Type, Value
+from nirpy.ir.instructions import full_mask
 from nirpy.ir.layout import lane_bytes, layout_of
 from nirpy.ir.modes import PRIVATE_MODES
 from nirpy.ir.ops.known import LOAD_DEREF, STORE_DEREF
-from nirpy.ir.shader import Function
-from nirpy.ir.types import VECTOR, Type, resized
-from nirpy.ir.values import TRANSFER_KINDS, Value
+from nirpy.ir.types import VECTOR, resized
+from nirpy.ir.values import TRANSFER_KINDS
 from nirpy.manager.protocol import Context, function_pass
 from nirpy.rewrite.addresses import deref_at_byte
 from nirpy.rewrite.values import forward

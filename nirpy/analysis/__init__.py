@@ -36,9 +36,9 @@ else:
         ".dominance": "DominatorWalk",
         ".effects": "can_remove can_reorder can_speculate is_ordered_like modes_acquired "
         "modes_read modes_released modes_written reads_stored_handle",
-        ".extents": "accessed_span has_overlapping_bounds is_span_certain memcpy_size",
+        ".extents": "accessed_span has_overlapping_bounds is_span_certain lane_spans memcpy_size",
         ".jumps": "JumpPlan Nesting",
-        ".lanes": "lane_origin lanes_read lanes_read_by",
+        ".lanes": "lane_origin lanes_in lanes_read lanes_read_by",
         ".locations": "FAR Frame Location Locations Root is_past_end is_same_view",
         ".loops": "ancestors earliest_after enclosing is_in_continue_list is_inside is_invariant "
         "loops_around",

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import final
 
-from nirpy.ir.control import Body, Construct, Join
+from nirpy.ir.control import Construct, Join
 from nirpy.ir.instructions import Instr
 from nirpy.ir.values import CONTROL_KINDS
 
@@ -36,16 +36,9 @@ class DominatorWalk:
             return
         body = instr.body
         assert body is not None
-        owner = body.owner
-        if owner is not None:
-            self._enter(self._dominator_after(body, owner))
-
-    def _dominator_after(self, body: Body, owner: Construct) -> int:
-        following = body.following
-        if following is None:
-            return self._common_dominator(owner.exit)
-        entry = following.entry
-        return owner.block if entry is None else self._common_dominator(entry)
+        if body.owner is not None:
+            join = body.next_join()
+            self._enter(body.owner.block if join is None else self._common_dominator(join))
 
     def _common_dominator(self, join: Join) -> int:
         if not join.edges:

@@ -11,9 +11,10 @@ A store to `items` may write `count`, but does not overwrite it for certain.
 from __future__ import annotations
 
 from nirpy.analysis.aliasing import UNKNOWN_SIZE, Span, raw_span_at, span_at
+from nirpy.analysis.lanes import lanes_in
 from nirpy.analysis.locations import Location, Locations
 from nirpy.ir.instructions import Intrinsic
-from nirpy.ir.layout import layout_of
+from nirpy.ir.layout import lane_bytes, layout_of
 from nirpy.ir.ops.intrinsics import ATOMIC
 from nirpy.ir.ops.known import COPY_DEREF, LOAD_DEREF, MEMCPY_DEREF, STORE_DEREF
 from nirpy.ir.types import ARRAY, NO_OFFSET, STRUCT, Type
@@ -89,3 +90,10 @@ def _places_parts(type: Type) -> bool:
     if type.kind == ARRAY:
         return type.stride != 0 and not layout_of(type.element).is_whole
     return len(type.members) > 1 and any([member.offset != NO_OFFSET for member in type.members])
+
+
+def lane_spans(location: Location, type: Type, mask: int) -> list[Span]:
+    """The bytes of each lane of a vector that is in `mask`."""
+    step, size = layout_of(type).step, lane_bytes(type)
+    offsets = [location.offset + lane * step for lane in lanes_in(mask)]
+    return [span_at(location.moved(location.frame, offset), size) for offset in offsets]

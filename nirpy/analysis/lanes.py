@@ -52,3 +52,7 @@ def lanes_read_by(user: Instr, index: int, wanted: int) -> int:
     if index == 1 and isinstance(user, Intrinsic) and user.op is STORE_DEREF:
         return user.write_mask
     return full_mask(user.srcs[index].type)
+
+
+def lanes_in(mask: int) -> list[int]:
+    return [lane for lane in range(mask.bit_length()) if mask >> lane & 1]

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final, TypeAlias, final
 
 from nirpy.analysis.cache import cached
-from nirpy.analysis.offsets import step_offset
+from nirpy.analysis.offsets import step_offset, steps_after
 from nirpy.analysis.references import escaped_locals
 from nirpy.analysis.volatility import Volatility
 from nirpy.ir.instructions import (
@@ -103,16 +103,10 @@ class Locations:
         location = self.resolved.get(deref)
         if location is not None:
             return location
-        chain = [deref]
-        parent = deref.parent
-        while parent is not None:
-            location = self.resolved.get(parent)
-            if location is not None:
-                break
-            chain.append(parent)
-            parent = parent.parent
-        while chain:
-            link = chain.pop()
+        chain = steps_after(self.resolved, deref)
+        parent = chain[0].parent
+        location = None if parent is None else self.resolved[parent]
+        for link in chain:
             location = self._start(link) if location is None else self._step(location, link)
             self.resolved[link] = location
         assert location is not None

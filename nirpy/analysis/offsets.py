@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import Any, Final
 
 from nirpy.ir.instructions import (
     DEREF_CAST,
@@ -28,9 +28,14 @@ def power_of_two_in(number: int) -> int:
 
 def chain_of(deref: Deref) -> list[Deref]:
     """The steps to `deref`, from its variable or from the cast of some other pointer."""
+    return steps_after({}, deref)
+
+
+def steps_after(known: dict[Deref, Any], deref: Deref) -> list[Deref]:
+    """The end of the chain, from just after its last step that is `known`."""
     chain = [deref]
     parent = deref.parent
-    while parent is not None:
+    while parent is not None and parent not in known:
         chain.append(parent)
         parent = parent.parent
     chain.reverse()

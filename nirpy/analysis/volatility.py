@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from nirpy.analysis.offsets import steps_after
 from nirpy.ir.instructions import DEREF_CAST, DEREF_STRUCT, Deref, Intrinsic
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import COHERENT, IMAGE, OTHER, PRIVATE_MODES, VOLATILE
@@ -65,14 +66,10 @@ class Volatility:
         found = self.chains.get(deref, -1)
         if found >= 0:
             return found
-        chain = [deref]
-        parent = deref.parent
-        while parent is not None and parent not in self.chains:
-            chain.append(parent)
-            parent = parent.parent
+        chain = steps_after(self.chains, deref)
+        parent = chain[0].parent
         found = 0 if parent is None else self.chains[parent]
-        while chain:
-            link = chain.pop()
+        for link in chain:
             found |= self._of_step(link)
             self.chains[link] = found
         return found

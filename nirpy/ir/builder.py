@@ -204,8 +204,8 @@ class Builder:
     def copy(self, target: Deref, source: Deref) -> Intrinsic:
         return self.intrinsic(COPY_DEREF, VOID_TYPE, [target, source])
 
-    def memcpy(self, target: Deref, source: Deref, size: Value) -> Intrinsic:
-        return self.intrinsic(MEMCPY_DEREF, VOID_TYPE, [target, source, size])
+    def memcpy(self, destination: Deref, source: Deref, size: Value) -> Intrinsic:
+        return self.intrinsic(MEMCPY_DEREF, VOID_TYPE, [destination, source, size])
 
     def call(self, callee: Function, args: list[Value]) -> Call:
         instr = Call(callee, args)

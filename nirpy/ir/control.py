@@ -46,6 +46,12 @@ class Body:
         self.last: Instr | None = None
         self.following: Body | None = None  # the owner's next body
 
+    def next_join(self) -> Join | None:
+        """The join that comes after this body in program order, if one does."""
+        if self.following is not None:
+            return self.following.entry
+        return None if self.owner is None else self.owner.exit
+
     def insert(self, instr: Instr, before: Instr | None = None) -> None:
         """Link `instr` in ahead of `before`, or at the end."""
         after = self.last if before is None else before.prev
@@ -202,7 +208,7 @@ class Loop(Construct):
 
     @property
     def latch(self) -> Join:
-        """The target of `continue`."""
+        """Where `continue` goes."""
         return self.entry(1)
 
 
@@ -239,6 +245,11 @@ class Jump(Instr):
         self.join = join
         super().__init__(JUMP, VOID_TYPE, [])
         join.edges.append(self)
+
+    @property
+    def is_back_edge(self) -> bool:
+        owner = self.join.owner
+        return isinstance(owner, Loop) and self.join is owner.head
 
     def remove(self) -> None:
         self.join.remove_edge(self)

@@ -42,7 +42,7 @@ class SsaWalk:
         self.old_values: list[Value] = []
         self.marks: dict[Construct, int] = {}
         self.changes: dict[Instr, dict[Slot, Value]] = {}  # for each jump
-        self.head_phis: dict[Loop, list[tuple[Slot, Phi]]] = {}
+        self.head_phis: dict[Construct, list[tuple[Slot, Phi]]] = {}
 
     def survey(self, instr: Instr) -> None:
         loops = self.open_loops
@@ -86,12 +86,11 @@ class SsaWalk:
         if owner is None:
             return
         self._undo(self.marks[owner])
-        following = body.following
-        if following is None:
+        if body.following is None:
             del self.marks[owner]
-            self._merge(owner.exit, instr.order)
-        elif following.entry is not None:
-            self._merge(following.entry, instr.order)
+        join = body.next_join()
+        if join is not None:
+            self._merge(join, instr.order)
 
     def _open_loop(self, loop: Loop) -> None:
         phis: list[tuple[Slot, Phi]] = []
@@ -105,7 +104,7 @@ class SsaWalk:
 
     def _leave(self, jump: Jump) -> None:
         owner = jump.join.owner
-        if isinstance(owner, Loop) and jump.join is owner.head:
+        if jump.is_back_edge:
             for slot, phi in self.head_phis[owner]:
                 phi.add_src(slot.value)
             return

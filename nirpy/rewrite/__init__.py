@@ -31,6 +31,7 @@ else:
         ".patterns": "Rules",
         ".reassembly": "ALL_LANES Piece Plan build_value pieces_used plan_value",
         ".rules": "Rewriter apply_rules",
-        ".values": "aggregate_of can_stand_for constant_aggregate forward part_of peel retyped",
+        ".values": "aggregate_of can_stand_for constant_aggregate forward in_layout part_of peel "
+        "retyped",
     }
     __all__, __getattr__ = lazily(__name__, _HOMES)

@@ -5,12 +5,11 @@ from __future__ import annotations
 from typing import Final, final
 
 from nirpy.analysis.offsets import MAX_ALIGN, power_of_two_in, step_offset
-from nirpy.ir.builder import Builder
-from nirpy.ir.instructions import Deref
+from nirpy.ir import Builder, Deref, Type, Value
 from nirpy.ir.layout import pointer_stride
 from nirpy.ir.ops.known import IMUL
-from nirpy.ir.types import U8, U32, U64, Type, pointer
-from nirpy.ir.values import Value, constant_int
+from nirpy.ir.types import U8, U32, U64, pointer
+from nirpy.ir.values import constant_int
 
 
 def remove_if_unused(deref: Deref) -> None:

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from typing import final
 
-from nirpy.ir.builder import Builder
-from nirpy.ir.control import Body, Construct, Join, Jump
-from nirpy.ir.instructions import Instr
+from nirpy.ir import Body, Builder, Construct, Instr, Join, Jump, Value
 from nirpy.ir.modes import NO_SIGNED_WRAP, NO_UNSIGNED_WRAP
-from nirpy.ir.values import Value
 from nirpy.rewrite.values import forward
 
 
@@ -40,7 +37,7 @@ def values_on_edge(jump: Jump) -> list[Value]:
 
 
 def add_jump(body: Body, join: Join, values: list[Value]) -> Jump:
-    """End `body` with a jump that brings `values` to the target's phis."""
+    """End `body` with a jump that brings `values` to the join's phis."""
     jump = Jump(join)
     body.insert(jump)
     for index, phi in enumerate(join.phis()):

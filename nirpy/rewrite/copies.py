@@ -8,21 +8,12 @@ from nirpy.analysis.aliasing import are_apart
 from nirpy.analysis.cache import cached
 from nirpy.analysis.locations import Locations
 from nirpy.analysis.offsets import chain_of, index_stride, power_of_two_in
-from nirpy.ir import types
+from nirpy.ir import Builder, Deref, Intrinsic, Type, Value, types
 from nirpy.ir.block_layout import without_layout
-from nirpy.ir.builder import Builder
-from nirpy.ir.instructions import (
-    DEREF_CAST,
-    DEREF_PTR_AS_ARRAY,
-    DEREF_STRUCT,
-    DEREF_WILDCARD,
-    Deref,
-    Intrinsic,
-)
+from nirpy.ir.instructions import DEREF_CAST, DEREF_PTR_AS_ARRAY, DEREF_STRUCT, DEREF_WILDCARD
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import NON_UNIFORM
-from nirpy.ir.types import ARRAY, STRUCT, UNSIZED, Type
-from nirpy.ir.values import Value
+from nirpy.ir.types import ARRAY, STRUCT, UNSIZED
 from nirpy.rewrite.addresses import remove_if_unused
 from nirpy.rewrite.control import CountedLoop
 

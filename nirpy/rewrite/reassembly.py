@@ -10,11 +10,10 @@ from __future__ import annotations
 from typing import Final, final
 
 from nirpy.analysis.offsets import parts_at
-from nirpy.ir.builder import Builder
+from nirpy.ir import Builder, Target, Type, Value
 from nirpy.ir.layout import lane_bytes, layout_of
-from nirpy.ir.shader import Target
-from nirpy.ir.types import UINT, VECTOR_WIDTHS, Type, compatible, resized, vector
-from nirpy.ir.values import UNDEF, Value
+from nirpy.ir.types import UINT, VECTOR_WIDTHS, compatible, resized, vector
+from nirpy.ir.values import UNDEF
 from nirpy.rewrite.values import aggregate_of, part_of
 
 ALL_LANES: Final = -1

@@ -5,13 +5,12 @@ from __future__ import annotations
 from typing import Final, final
 
 from nirpy.analysis.constants import evaluate, is_same_value
-from nirpy.ir.builder import Builder
-from nirpy.ir.instructions import Alu, Swizzle
+from nirpy.ir import Alu, Builder, Const, Function, Type, Value
+from nirpy.ir.instructions import Swizzle
 from nirpy.ir.modes import EXACT, NON_UNIFORM, RELAXED_PRECISION
 from nirpy.ir.ops.alu import COMMUTATIVE, SHARED_SIZE, AluOp, Port
-from nirpy.ir.shader import Function
-from nirpy.ir.types import BOOL, FLOAT, INT, UINT, VECTOR, Type, vector
-from nirpy.ir.values import CONST, Const, Value
+from nirpy.ir.types import BOOL, FLOAT, INT, UINT, VECTOR, vector
+from nirpy.ir.values import CONST
 from nirpy.manager.protocol import Context
 from nirpy.rewrite.patterns import NAME, NAMES, Pattern, Rule, Rules
 from nirpy.rewrite.values import forward

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from nirpy.ir.builder import Builder
-from nirpy.ir.instructions import DEREF_CAST, Alu, Deref, Instr
+from nirpy.ir import Alu, Builder, Const, Deref, Instr, Type, Value
+from nirpy.ir.instructions import DEREF_CAST
 from nirpy.ir.modes import NON_UNIFORM
 from nirpy.ir.ops.known import CONSTRUCT, COPY_LOGICAL, EXTRACT, INSERT, MOV
-from nirpy.ir.types import Type, compatible, part_type
-from nirpy.ir.values import LITERAL_KINDS, UNDEF, Const, Value
+from nirpy.ir.types import compatible, part_type
+from nirpy.ir.values import LITERAL_KINDS, UNDEF
 
 
 def can_stand_for(new: Value, old: Instr) -> bool:
@@ -88,3 +88,8 @@ def retyped(builder: Builder, constant: Value, type: Type) -> Value:
     if isinstance(constant, Const):
         return builder.shader.constant(type, constant.lanes)
     return builder.shader.undef(type)
+
+
+def in_layout(builder: Builder, value: Value, type: Type) -> Value:
+    """An aggregate as `type`, which has the same structure but may have other offsets."""
+    return value if compatible(value.type, type) else builder.alu(COPY_LOGICAL, type, [value])

@@ -1,25 +1,23 @@
-"""Finds, for a deref into the target of a copy, the deref of the same bytes in its source."""
+"""Finds, for a deref into a copy's destination, the deref of the same bytes in its source."""
 
 from __future__ import annotations
 
 from typing import final
 
 from nirpy.analysis.locations import Locations
-from nirpy.ir.builder import Builder
+from nirpy.ir import Builder, Deref, Intrinsic, Type, Value
 from nirpy.ir.instructions import (
     DEREF_ARRAY,
     DEREF_CAST,
     DEREF_PTR_AS_ARRAY,
     DEREF_STRUCT,
     DEREF_WILDCARD,
-    Deref,
-    Intrinsic,
 )
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import BLOCK_MODES, PUSH_CONST
 from nirpy.ir.ops.known import COPY_LOGICAL
-from nirpy.ir.types import U8, Type, compatible, same_structure
-from nirpy.ir.values import MODULE_KINDS, Value, constant_int
+from nirpy.ir.types import U8, compatible, same_structure
+from nirpy.ir.values import MODULE_KINDS, constant_int
 from nirpy.passes.copy_prop_vars.facts import Copy
 from nirpy.rewrite.addresses import deref_at_byte
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from nirpy.analysis.extents import accessed_span
 from nirpy.analysis.locations import FAR, Frame, Locations
-from nirpy.ir.instructions import Call, Instr, Intrinsic
+from nirpy.ir import Call, Instr, Intrinsic
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import FUNCTION_TEMP
 from nirpy.ir.values import CONTROL_KINDS

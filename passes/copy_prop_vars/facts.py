@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING, Final, final
 
 from nirpy.analysis.aliasing import Span
 from nirpy.analysis.locations import Frame
-from nirpy.ir.control import Join
-from nirpy.ir.instructions import NO_INDICES, Deref, Instr
-from nirpy.ir.types import Type
-from nirpy.ir.values import Value
+from nirpy.ir import Deref, Instr, Join, Type, Value
+from nirpy.ir.instructions import NO_INDICES
 
 if TYPE_CHECKING:
     from sortedcontainers import SortedList

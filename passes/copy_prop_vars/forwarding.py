@@ -11,6 +11,7 @@ from nirpy.analysis.extents import (
     accessed_span,
     has_overlapping_bounds,
     is_span_certain,
+    lane_spans,
     memcpy_size,
 )
 from nirpy.analysis.lanes import lane_origin, lanes_read
@@ -19,7 +20,7 @@ from nirpy.analysis.offsets import alignment_at, parts_at
 from nirpy.ir.builder import Builder
 from nirpy.ir.control import Construct, Jump, Loop
 from nirpy.ir.instructions import Alu, Deref, Instr, Intrinsic, full_mask
-from nirpy.ir.layout import lane_bytes, layout_of
+from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import CONSTANT, NON_UNIFORM, PRIVATE_MODES
 from nirpy.ir.ops.known import (
     COPY_DEREF,
@@ -105,20 +106,17 @@ class _Forwarder:
             self.marks[instr] = memory.mark()
             memory.open_constructs += 1
             return
-        if isinstance(instr, Jump):
-            construct = instr.join.owner
-            if not (isinstance(construct, Loop) and instr.join is construct.head):
-                self.edge_changes[instr] = memory.changes_since(self.marks[construct])
+        if isinstance(instr, Jump) and not instr.is_back_edge:
+            self.edge_changes[instr] = memory.changes_since(self.marks[instr.join.owner])
         body = instr.body
         assert body is not None
-        owner, following = body.owner, body.following
+        owner, join = body.owner, body.next_join()
         if owner is None:
             return
         memory.undo(self.marks[owner])
-        if following is None:
+        if body.following is None:
             memory.open_constructs -= 1
             self.loop_depth -= isinstance(owner, Loop)
-        join = owner.exit if following is None else following.entry
         if join is not None and join.edges:
             merge(memory, join, [self._take_changes(edge) for edge in join.edges])
 
@@ -354,7 +352,7 @@ class _Forwarder:
     def _carry(
         self, fact: Fact, read: Span, to: Location, copied: Contents, bytewise: bool
     ) -> None:
-        """Know at the target what was known at the source, which may change afterwards."""
+        """Know at the destination what was known at the source, which may change afterwards."""
         old = fact.contents
         start, end = max(fact.span.start, read.start), min(fact.span.end, read.end)
         if old.value is None or not (
@@ -384,13 +382,7 @@ def _spans(location: Location, type: Type, mask: int) -> list[Span]:
     layout = layout_of(type)
     if not type.components or (mask == full_mask(type) and layout.is_dense):
         return [span_at(location, layout.extent)]
-    return [
-        span_at(
-            location.moved(location.frame, location.offset + lane * layout.step), lane_bytes(type)
-        )
-        for lane in range(type.components)
-        if mask >> lane & 1
-    ]
+    return lane_spans(location, type, mask)
 
 
 def _holds(fact: Fact, value: Value, type: Type, offset: int, start: int, end: int) -> bool:
@@ -422,7 +414,7 @@ def _moves(type: Type, offset: int, size: int) -> bool:
     for part, inner, _ in parts_at(type, offset):
         layout = layout_of(part)
         if layout.is_dense and inner + size <= layout.extent:
-            return not any([leaf.bit_size == 1 for leaf in layout.leaf_types])
+            return not _holds_bools(part)
     return False
 
 

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirpy.ir.builder import Builder
-from nirpy.ir.control import Join
+from nirpy.ir import Builder, Join, Target, Type, Value
 from nirpy.ir.layout import lane_bytes, layout_of
-from nirpy.ir.shader import Target
 from nirpy.ir.ssa import sole_value
-from nirpy.ir.types import VECTOR, Type, resized
-from nirpy.ir.values import Value
+from nirpy.ir.types import VECTOR, resized
 from nirpy.passes.copy_prop_vars.facts import Cell, Contents, Fact, FactTable
 from nirpy.passes.copy_prop_vars.memory import Changes, Memory
 from nirpy.passes.copy_prop_vars.writes import Log, merged

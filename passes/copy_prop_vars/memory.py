@@ -6,7 +6,7 @@ from typing import final
 
 from nirpy.analysis.aliasing import Span, aliasing_modes, may_overlay
 from nirpy.analysis.locations import Frame, Root
-from nirpy.ir.instructions import Instr
+from nirpy.ir import Instr
 from nirpy.ir.modes import ALL_MODES
 from nirpy.passes.copy_prop_vars.facts import Cell, Contents, Copy, Fact, FactTable
 from nirpy.passes.copy_prop_vars.writes import Log, Write, write_from_outside, write_within_root

@@ -6,7 +6,7 @@ from typing import Final, final
 
 from nirpy.analysis.aliasing import Span, may_overlap, roots_may_alias
 from nirpy.analysis.locations import Root
-from nirpy.ir.instructions import Instr
+from nirpy.ir import Instr
 
 LOOK_BACK: Final = 64
 

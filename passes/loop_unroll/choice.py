@@ -7,10 +7,9 @@ from typing import Final, final
 from nirpy.analysis.cache import cached
 from nirpy.analysis.references import Uses, variable_derefs
 from nirpy.analysis.trips import Formula, TripCount, count_trips
-from nirpy.ir.control import Jump, Loop
-from nirpy.ir.instructions import DEREF_ARRAY, DEREF_PTR_AS_ARRAY, Deref, Instr
+from nirpy.ir import Deref, Function, Instr, Jump, Loop
+from nirpy.ir.instructions import DEREF_ARRAY, DEREF_PTR_AS_ARRAY
 from nirpy.ir.ops.known import MEMCPY_DEREF
-from nirpy.ir.shader import Function
 from nirpy.ir.values import CONST
 from nirpy.manager.protocol import Context
 from nirpy.passes.loop_unroll.peeling import unroll

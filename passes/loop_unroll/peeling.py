@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from nirpy.analysis.trips import TripCount
-from nirpy.ir.builder import Builder
+from nirpy.ir import Builder, Exit, Instr, Phi, Shader, Value
 from nirpy.ir.clone import Cloner
-from nirpy.ir.control import UNREACHABLE, Exit, Phi
-from nirpy.ir.instructions import Instr
-from nirpy.ir.shader import Shader
-from nirpy.ir.values import Value
+from nirpy.ir.control import UNREACHABLE
 
 
 def unroll(counted: TripCount, contents: list[Instr]) -> None:

@@ -19,11 +19,9 @@ stated, if its address is passed on, or if the target could not express the resu
 from __future__ import annotations
 
 from nirpy.analysis.locations import Locations
-from nirpy.ir.builder import Builder
-from nirpy.ir.instructions import Intrinsic
+from nirpy.ir import Builder, Intrinsic, Shader
 from nirpy.ir.modes import BLOCK_MODES
 from nirpy.ir.ops.known import COPY_DEREF, MEMCPY_DEREF
-from nirpy.ir.shader import Shader
 from nirpy.manager.protocol import Context, shader_pass
 from nirpy.passes import lower_memcpy
 from nirpy.passes.lower_ubo_reference.accesses import AccessLowering

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from nirpy.analysis.lanes import lanes_in
 from nirpy.analysis.offsets import chain_of
+from nirpy.ir import Builder, Deref, Function, Intrinsic, Type, Value
 from nirpy.ir.block_layout import without_layout
-from nirpy.ir.builder import Builder
-from nirpy.ir.instructions import DEREF_STRUCT, Deref, Intrinsic, full_mask
+from nirpy.ir.instructions import DEREF_STRUCT, full_mask
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import NON_UNIFORM, PUSH_CONST, READ_ONLY, RELAXED_PRECISION, UBO, WRITE_ONLY
-from nirpy.ir.ops.known import COPY_LOGICAL, INTRINSICS, LOAD_DEREF, STORE_DEREF
-from nirpy.ir.shader import Function
-from nirpy.ir.types import ARRAY, STRUCT, U32, U64, VECTOR, VOID_TYPE, Type, compatible, resized
-from nirpy.ir.values import Value
+from nirpy.ir.ops.known import INTRINSICS, LOAD_DEREF, STORE_DEREF
+from nirpy.ir.types import ARRAY, STRUCT, U32, U64, VECTOR, VOID_TYPE, resized
 from nirpy.passes.lower_ubo_reference.handles import (
     is_handle,
     takes_handle,
@@ -28,6 +27,7 @@ from nirpy.passes.lower_ubo_reference.places import (
 )
 from nirpy.rewrite.addresses import remove_if_unused, resized_integer
 from nirpy.rewrite.control import CountedLoop
+from nirpy.rewrite.values import in_layout
 
 MAX_UNROLLED_VALUE: Final = 256
 """A value with more vectors than this goes through a local, which a loop can index."""
@@ -88,9 +88,7 @@ class AccessLowering:
         else:
             local = self._local(type)
             self._transfer(type, place, local, True)
-            value = builder.load(local)
-            if not compatible(value.type, load.type):
-                value = builder.alu(COPY_LOGICAL, load.type, [value])
+            value = in_layout(builder, builder.load(local), load.type)
         value.name = load.name
         value.flags |= load.flags & (RELAXED_PRECISION | NON_UNIFORM)
         load.replace_with(value)
@@ -134,9 +132,7 @@ class AccessLowering:
             self._store(type, place, value, store.write_mask)
         else:
             local = self._local(type)
-            if not compatible(value.type, local.pointee):
-                value = builder.alu(COPY_LOGICAL, local.pointee, [value])
-            builder.store(local, value)
+            builder.store(local, in_layout(builder, value, local.pointee))
             self._transfer(type, place, local, False)
         store.remove()
 
@@ -147,10 +143,9 @@ class AccessLowering:
                 part = builder.extract(value, (index,))
                 self._store(type.part(index), place.part(type, index), part, full_mask(part.type))
         elif type.kind == VECTOR and type.stride:
-            for lane in range(type.components):
-                if mask >> lane & 1:
-                    scalar = builder.swizzle(value, (lane,))
-                    self._store(type.element, place.part(type, lane), scalar, 1)
+            for lane in lanes_in(mask):
+                scalar = builder.swizzle(value, (lane,))
+                self._store(type.element, place.part(type, lane), scalar, 1)
         else:
             stored = builder.op("b2i32", value) if type.bit_size == 1 else value
             self._access("store_ssbo", VOID_TYPE, [stored], place).write_mask = mask

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from nirpy.ir.instructions import Deref, Instr, Intrinsic
+from nirpy.ir import Deref, Instr, Intrinsic, Type, Value
 from nirpy.ir.ops.known import INTRINSICS
-from nirpy.ir.types import SAMPLED_TEXTURE, SAMPLER, TEXTURE, Type
-from nirpy.ir.values import Value
+from nirpy.ir.types import SAMPLED_TEXTURE, SAMPLER, TEXTURE
 
 
 def is_handle(type: Type) -> bool:

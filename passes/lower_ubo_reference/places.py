@@ -6,14 +6,13 @@ from typing import final
 
 from nirpy.analysis.buffer_views import DESCRIPTOR_TYPES
 from nirpy.analysis.offsets import chain_of
-from nirpy.ir.builder import Builder
-from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, Deref, Intrinsic
+from nirpy.ir import Builder, Deref, Function, Intrinsic, Target, Type, Value, Variable
+from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import NON_UNIFORM, PUSH_CONST
 from nirpy.ir.ops.known import INTRINSICS
-from nirpy.ir.shader import Function, Target
-from nirpy.ir.types import ARRAY, STRUCT, U32, UNSIZED, Type
-from nirpy.ir.values import Value, Variable, constant_int
+from nirpy.ir.types import ARRAY, STRUCT, U32, UNSIZED
+from nirpy.ir.values import constant_int
 from nirpy.rewrite.addresses import ZERO_OFFSET, Offset, resized_integer
 
 

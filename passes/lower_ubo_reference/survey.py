@@ -11,23 +11,18 @@ from nirpy.analysis.buffer_views import (
     is_storage_only,
 )
 from nirpy.analysis.offsets import MAX_ALIGN, power_of_two_in, step_offset
+from nirpy.ir import Call, Deref, Function, Instr, Intrinsic, Shader, Type, Variable
 from nirpy.ir.instructions import (
     DEREF_ARRAY,
     DEREF_CAST,
     DEREF_PTR_AS_ARRAY,
     DEREF_STRUCT,
-    Call,
-    Deref,
-    Instr,
-    Intrinsic,
     full_mask,
 )
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import BLOCK_MODES, PUSH_CONST, SSBO, UBO
 from nirpy.ir.ops.known import COPY_DEREF, LOAD_DEREF, MEMCPY_DEREF, STORE_DEREF
-from nirpy.ir.shader import Function, Shader
-from nirpy.ir.types import STRUCT, UNSIZED, VECTOR, Type, without_arrays
-from nirpy.ir.values import Variable
+from nirpy.ir.types import STRUCT, UNSIZED, VECTOR, without_arrays
 from nirpy.manager.protocol import Context
 from nirpy.passes.lower_ubo_reference.handles import takes_handle_deref
 from nirpy.passes.lower_ubo_reference.places import (

@@ -14,13 +14,10 @@ Accesses that name no declared variable, as in a dump from a driver, stay as the
 
 from __future__ import annotations
 
-from nirpy.ir.builder import Builder
-from nirpy.ir.control import Phi
-from nirpy.ir.instructions import Alu, Deref, Intrinsic
+from nirpy.ir import Alu, Builder, Deref, Intrinsic, Phi, Shader, Value, Variable
 from nirpy.ir.modes import PUSH_CONST, SSBO, UBO
 from nirpy.ir.ops.known import BCSEL, MOV
-from nirpy.ir.shader import Shader
-from nirpy.ir.values import UNDEF, Value, Variable
+from nirpy.ir.values import UNDEF
 from nirpy.manager.protocol import Context, shader_pass
 from nirpy.passes.raise_buffer_access.storage import raise_storage_access
 from nirpy.passes.raise_buffer_access.views import Binding, Site, bindings_of

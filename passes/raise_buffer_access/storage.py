@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nirpy.analysis.buffer_views import is_storage_only
+from nirpy.analysis.lanes import lanes_in
 from nirpy.analysis.offsets import power_of_two_in
 from nirpy.errors import UnsupportedError
 from nirpy.ir.instructions import full_mask
@@ -75,8 +76,6 @@ def _load(site: Site, type: Type) -> Value:
         pieces = [site.load(site.element(piece, at)) for at in range(start, start + size, unit)]
         joined = builder.gather(resized(piece, len(pieces)), pieces, [0] * len(pieces))
         lanes.append(builder.alu(BITCAST, lane, [joined]))
-    if len(lanes) == 1:
-        return lanes[0]
     return builder.gather(resized(lane, len(lanes)), lanes, [0] * len(lanes))
 
 
@@ -88,9 +87,7 @@ def _store(site: Site, value: Value, mask: int) -> None:
         return
     lane = _lane_type(site, type)
     size, unit = lane_bytes(lane), site.align
-    for number in range(type.components):
-        if not mask >> number & 1:
-            continue
+    for number in lanes_in(mask):
         scalar = builder.swizzle(value, (number,))
         if unit >= size:
             site.describe(builder.store(site.element(lane, number * size), scalar))

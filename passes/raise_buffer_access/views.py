@@ -6,9 +6,7 @@ from typing import Final, final
 
 from nirpy.analysis.buffer_views import binding_key, block_dimensions
 from nirpy.analysis.offsets import power_of_two_in
-from nirpy.ir import types
-from nirpy.ir.builder import Builder
-from nirpy.ir.instructions import Deref, Intrinsic
+from nirpy.ir import Builder, Const, Deref, Intrinsic, Shader, Type, Value, Variable, types
 from nirpy.ir.layout import lane_bytes, layout_of, round_up
 from nirpy.ir.modes import (
     BLOCK_MODES,
@@ -23,9 +21,7 @@ from nirpy.ir.modes import (
     WRITE_ONLY,
 )
 from nirpy.ir.restrict import DECLARED_ALIASED
-from nirpy.ir.shader import Shader
-from nirpy.ir.types import STRUCT, UNSIZED, Member, Type, without_arrays
-from nirpy.ir.values import Const, Value, Variable
+from nirpy.ir.types import STRUCT, UNSIZED, Member, without_arrays
 
 _OFFSET_INDICES: Final = ("align_mul", "align_offset", "base", "range", "range_base")
 

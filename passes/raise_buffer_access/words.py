@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Final, final
 
 from nirpy.errors import UnsupportedError
+from nirpy.ir import Type, Value
 from nirpy.ir.layout import lane_bytes
 from nirpy.ir.modes import PUSH_CONST
 from nirpy.ir.ops.known import ALU_OPS, MOV
-from nirpy.ir.types import FLOAT, INT, POINTER, U32, U64, UINT, Type, resized, vector
-from nirpy.ir.values import Value
+from nirpy.ir.types import FLOAT, INT, POINTER, U32, U64, UINT, resized, vector
 from nirpy.passes.raise_buffer_access.views import Site
 
 ROW: Final = vector(UINT, 32, 4)
@@ -53,8 +53,6 @@ def _narrow(site: Site, words: _Words, type: Type) -> Value:
 
 
 def _join(site: Site, lanes: list[Value]) -> Value:
-    if len(lanes) == 1:
-        return lanes[0]
     return site.builder.gather(resized(lanes[0].type, len(lanes)), lanes, [0] * len(lanes))
 
 

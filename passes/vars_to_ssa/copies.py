@@ -7,14 +7,12 @@ from typing import Final
 from nirpy.analysis.extents import memcpy_size
 from nirpy.analysis.locations import Locations
 from nirpy.analysis.offsets import alignment_at, parts_at
-from nirpy.ir.builder import Builder
-from nirpy.ir.instructions import Intrinsic
+from nirpy.ir import Builder, Intrinsic, Target, Type, Value
 from nirpy.ir.layout import layout_of
-from nirpy.ir.ops.known import COPY_DEREF, COPY_LOGICAL
-from nirpy.ir.shader import Target
-from nirpy.ir.types import UINT, Type, compatible, vector
-from nirpy.ir.values import Value
+from nirpy.ir.ops.known import COPY_DEREF
+from nirpy.ir.types import UINT, vector
 from nirpy.rewrite.addresses import deref_at_byte
+from nirpy.rewrite.values import in_layout
 
 MAX_MOVES: Final = 32
 
@@ -71,9 +69,7 @@ def expand(builder: Builder, copy: Intrinsic, moves: list[tuple[int, Type]]) -> 
     builder.move_before(copy)
     if copy.op is COPY_DEREF:
         load = builder.load(source, copy.src_access)
-        value: Value = load
-        if not compatible(load.type, destination.pointee):
-            value = builder.alu(COPY_LOGICAL, destination.pointee.value, [load])
+        value = in_layout(builder, load, destination.pointee.value)
         store = builder.store(destination, value, 0, copy.access)
         load.align = store.align = copy.align
         load.indices = store.indices = copy.indices

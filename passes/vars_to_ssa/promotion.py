@@ -6,6 +6,7 @@ from typing import final
 
 from nirpy.analysis.cache import cached
 from nirpy.analysis.extents import has_overlapping_bounds
+from nirpy.analysis.lanes import lanes_in
 from nirpy.analysis.locations import Locations
 from nirpy.ir.builder import Builder
 from nirpy.ir.control import Construct, Phi
@@ -287,5 +288,5 @@ def _stored_ranges(store: Access) -> list[tuple[int, int]]:
     if mask == full_mask(type):
         return [(store.start, store.end)]
     size = lane_bytes(type)
-    starts = [store.start + lane * size for lane in range(type.components) if mask >> lane & 1]
+    starts = [store.start + lane * size for lane in lanes_in(mask)]
     return [(start, start + size) for start in starts]

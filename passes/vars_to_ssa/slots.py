@@ -5,12 +5,11 @@ from __future__ import annotations
 from typing import Final, final
 
 from nirpy.analysis.offsets import part_at
-from nirpy.ir.instructions import Intrinsic
+from nirpy.ir import Intrinsic, Shader, Type, Value, Variable
 from nirpy.ir.layout import layout_of
-from nirpy.ir.shader import Shader
 from nirpy.ir.ssa import Slot
-from nirpy.ir.types import STRUCT, U8, Type
-from nirpy.ir.values import LITERAL_KINDS, Value, Variable
+from nirpy.ir.types import STRUCT, U8
+from nirpy.ir.values import LITERAL_KINDS
 
 MAX_PARTS: Final = 256  # slots that one access may span
 

@@ -287,3 +287,21 @@ class TestLoops:
         for _ in range(20):
             inner = f"loop {{\n{inner}\nif %c {{\nbreak\n}}\n}}"
         keeps("decl_var uint t\n%t = deref_var &t\n@store_deref (%t, %x)\n" + inner)
+
+
+def test_the_example_that_opens_the_pass(result):
+    text = result("""
+        decl_var uint[4] first
+        decl_var uint[4] second
+        %first = deref_var &first
+        %second = deref_var &second
+        %stored = deref_array &(*%first)[0]
+        %loaded = deref_array &(*%second)[0]
+        @store_deref (%stored, %x)
+        if %c {
+            @store_deref (%stored, %y)
+        }
+        @copy_deref (%second, %first)
+        %r = @load_deref (%loaded)
+        @use (%r)""")
+    assert "phi" in text and "load_deref" not in text

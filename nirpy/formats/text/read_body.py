@@ -63,7 +63,7 @@ class BodyReader:
         self.sources = self.instrs.sources
         self.body = function.body
         self.join: Join | None = None  # the latest one in `body`
-        self.frames = [_Opening(None, None, "")]
+        self.openings = [_Opening(None, None, "")]
         self.labelled: dict[str, _Opening] = {}
         self.frame_of: dict[Construct, _Opening] = {}
         self.block = ""
@@ -80,11 +80,11 @@ class BodyReader:
         for row in range(first_row, last_row + 1):
             cursor.open(row)
             if cursor.token:
-                if not self.frames:
+                if not self.openings:
                     raise cursor.error("this line is past the end of its function")
                 self._line()
                 cursor.finish()
-        if self.frames:
+        if self.openings:
             raise cursor.error("the function ends inside a construct")
         for phi in self.phis:
             self._connect(phi)
@@ -123,7 +123,7 @@ class BodyReader:
 
     def _add(self, instr: Instr) -> None:
         cursor = self.cursor
-        if self.frames[-1].arm < 0:
+        if self.openings[-1].arm < 0:
             cursor.seek(0)
             raise cursor.expected("`case` or `default`")
         instr.source, instr.line = self.source, cursor.lines.numbers[cursor.row]
@@ -248,7 +248,7 @@ class BodyReader:
 
     def _open(self, label: str) -> None:
         cursor, function = self.cursor, self.function
-        if len(self.frames) > MAX_CONTROL_DEPTH:
+        if len(self.openings) > MAX_CONTROL_DEPTH:
             raise LimitError(f"control flow nests deeper than the limit of {MAX_CONTROL_DEPTH}")
         construct: Construct
         if cursor.accept("if"):
@@ -264,12 +264,12 @@ class BodyReader:
         self.terms.annotate(construct)
         cursor.expect("{")
         self._add_edge(construct)
-        frame = _Opening(construct, self.frames[-1], self.block)
-        self.frames.append(frame)
-        self.frame_of[construct] = frame
+        opening = _Opening(construct, self.openings[-1], self.block)
+        self.openings.append(opening)
+        self.frame_of[construct] = opening
         if label:
-            frame.label = label
-            self.labelled[label] = frame
+            opening.label = label
+            self.labelled[label] = opening
         if construct.bodies:
             self._enter(construct.bodies[0])
 
@@ -283,23 +283,23 @@ class BodyReader:
         if last is not None and last.kind & END_KINDS:
             return
         join = body.entry if last is None else last.exit if isinstance(last, Construct) else None
-        target = fall_through_target(body)
+        landing = fall_through_target(body)
         if join is not None and not join.edges:
             self._add(Exit(control.UNREACHABLE, []))
-        elif target is None:
+        elif landing is None:
             self._add(Exit(control.RETURN, []))
         else:
-            self._add_edge(Jump(target))
+            self._add_edge(Jump(landing))
 
     def _close(self) -> None:
-        cursor, frame = self.cursor, self.frames[-1]
-        construct = frame.construct
-        if frame.arm >= 0:
+        cursor, opening = self.cursor, self.openings[-1]
+        construct = opening.construct
+        if opening.arm >= 0:
             self._end_body()
-        if isinstance(construct, (If, Loop)) and frame.arm == 0:
-            frame.arm = 1
+        if isinstance(construct, (If, Loop)) and opening.arm == 0:
+            opening.arm = 1
             self._enter(construct.bodies[1])
-            self.block = frame.block_before if isinstance(construct, If) else ""
+            self.block = opening.block_before if isinstance(construct, If) else ""
             if cursor.accept("else" if isinstance(construct, If) else "continue"):
                 cursor.expect("{")
                 return
@@ -307,31 +307,31 @@ class BodyReader:
                 self.short_loops.add(construct)
             self._end_body()
         elif isinstance(construct, Switch):
-            self._close_switch(frame, construct)
-        self.frames.pop()
-        self.labelled.pop(frame.label, None)
+            self._close_switch(opening, construct)
+        self.openings.pop()
+        self.labelled.pop(opening.label, None)
         if construct is not None:
             assert construct.body is not None
             self.body, self.join, self.block = construct.body, construct.exit, ""
 
-    def _close_switch(self, frame: _Opening, switch: Switch) -> None:
-        if frame.arm + 1 < len(switch.bodies):
+    def _close_switch(self, opening: _Opening, switch: Switch) -> None:
+        if opening.arm + 1 < len(switch.bodies):
             raise self.cursor.rejected("the last case has nothing to fall through to")
-        if not frame.has_default:
-            frame.arm = switch.default = len(switch.bodies)
+        if not opening.has_default:
+            opening.arm = switch.default = len(switch.bodies)
             self._enter(switch.add_case(self.function, ()))
-            self.block = frame.block_before
+            self.block = opening.block_before
             self._end_body()
 
     def _case(self) -> None:
-        cursor, frame = self.cursor, self.frames[-1]
-        switch = frame.construct
+        cursor, opening = self.cursor, self.openings[-1]
+        switch = opening.construct
         if not isinstance(switch, Switch):
             raise cursor.error("a case stands only directly in a switch")
-        if frame.arm >= 0:
+        if opening.arm >= 0:
             self._end_body()
-        self._enter(self._next_case(frame, switch))
-        frame.arm += 1
+        self._enter(self._next_case(opening, switch))
+        opening.arm += 1
         cursor.accept("case")
         literals: list[int] = []
         while not cursor.accept(":"):
@@ -340,35 +340,35 @@ class BodyReader:
                 literals.append(
                     number % (1 << switch.srcs[0].type.bit_size) if number < 0 else number
                 )
-            elif frame.has_default:
+            elif opening.has_default:
                 raise cursor.rejected("the switch has a default already")
             else:
-                frame.has_default, switch.default = True, frame.arm
-        switch.cases[frame.arm] = tuple(literals)
+                opening.has_default, switch.default = True, opening.arm
+        switch.cases[opening.arm] = tuple(literals)
 
-    def _next_case(self, frame: _Opening, switch: Switch) -> Body:
-        if frame.arm + 1 == len(switch.bodies):
+    def _next_case(self, opening: _Opening, switch: Switch) -> Body:
+        if opening.arm + 1 == len(switch.bodies):
             switch.add_case(self.function, ())
-        return switch.bodies[frame.arm + 1]
+        return switch.bodies[opening.arm + 1]
 
     def _jump(self, keyword: str) -> None:
         cursor = self.cursor
-        construct = self.frames[-1].targets.bare_target(keyword)
+        construct = self.openings[-1].targets.bare_target(keyword)
         if cursor.token not in ("", "#["):
-            frame = self.labelled.get(cursor.take())
-            if frame is None:
+            opening = self.labelled.get(cursor.take())
+            if opening is None:
                 raise cursor.rejected("no construct around this jump has that label")
-            construct = frame.construct
+            construct = opening.construct
         if construct is not None and keyword == "break":
-            target = construct.exit
+            landing = construct.exit
         elif isinstance(construct, Loop) and keyword != "fallthrough":
-            target = construct.latch if keyword == "continue" else construct.head
+            landing = construct.latch if keyword == "continue" else construct.head
         elif isinstance(construct, Switch) and keyword == "fallthrough":
-            frame = self.frame_of[construct]
-            self._next_case(frame, construct)
-            target = construct.entry(frame.arm + 1)
+            opening = self.frame_of[construct]
+            self._next_case(opening, construct)
+            landing = construct.entry(opening.arm + 1)
         else:
             raise cursor.rejected(f"there is nothing here for `{keyword}` to go to")
-        jump = Jump(target)
+        jump = Jump(landing)
         self.terms.annotate(jump)
         self._add_edge(jump)

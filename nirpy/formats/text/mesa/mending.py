@@ -110,12 +110,12 @@ def _mend_intrinsic(builder: Builder, instr: Intrinsic, unknown: dict[str, Intri
 
 def _may_change_layout(copy: Intrinsic, namesakes: dict[Type, bool]) -> bool:
     """A member seen in two layouts is two members here, and a pass would not pair them up."""
-    target, source = copy.srcs[0].type, copy.srcs[1].type
-    if not (target.space.modes | source.space.modes) & ~_TEMPORARIES:
+    destination, source = copy.srcs[0].type, copy.srcs[1].type
+    if not (destination.space.modes | source.space.modes) & ~_TEMPORARIES:
         return False
-    if target.element not in namesakes:
-        namesakes[target.element] = _has_namesake_members(target.element)
-    return namesakes[target.element]
+    if destination.element not in namesakes:
+        namesakes[destination.element] = _has_namesake_members(destination.element)
+    return namesakes[destination.element]
 
 
 def _has_namesake_members(type: Type) -> bool:
