@@ -8,7 +8,6 @@ from itertools import count
 from pathlib import Path
 
 from nirpy.api.registry import build_pipeline
-from nirpy.debug.reduce import count_instructions
 from nirpy.debug.reduce_failure import reduce
 from nirpy.testing import generate_shader
 
@@ -22,14 +21,14 @@ def measure(name):
     pipeline = "O" if in_preset else faulty.name
     for seed in count():
         shader = generate_shader(seed, size=1100)
-        is_in_range = 900 <= count_instructions(shader) <= 1200
+        is_in_range = 900 <= shader.instruction_count() <= 1200
         if is_in_range and PLANTED["shows"](faulty, shader, pipeline):
             break
     started = time.process_time()
     found = reduce(shader, pipeline, passes=[faulty])
     seconds = time.process_time() - started
     tells = PLANTED["tells_apart"](found, faulty)
-    sizes = f"{count_instructions(shader)} -> {count_instructions(found.shader)}"
+    sizes = f"{shader.instruction_count()} -> {found.shader.instruction_count()}"
     rewrite = f"{found.culprit.pass_name}: {found.culprit.what}"
     print(
         f"| {name} | {pipeline} | {seed} | {sizes} | {seconds:.1f} | {tells} | {rewrite} |",

@@ -2,83 +2,49 @@
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "BatchItem",
-    "Comparison",
-    "Context",
-    "Culprit",
-    "InputError",
-    "InputFormat",
-    "IntrinsicOp",
-    "LimitError",
-    "MslOptions",
-    "NirpyError",
-    "Observer",
-    "OutputFormat",
-    "Pass",
-    "PassError",
-    "Reflection",
-    "Remark",
-    "Result",
-    "Shader",
-    "ShaderBuilder",
-    "SpirvOptions",
-    "Statistics",
-    "UnsupportedError",
-    "UsageError",
-    "ValidationError",
-    "available_passes",
-    "bisect",
-    "clone",
-    "compare",
-    "dump",
-    "dumps",
-    "find_pass",
-    "function_pass",
-    "load",
-    "load_all",
-    "loads",
-    "loads_all",
-    "msl_binding_map",
-    "optimize",
-    "optimize_batch",
-    "reflect",
-    "set_collector_pause",
-    "shader_pass",
-    "specialize",
-]
-
 # Importing takes longer than optimizing a small shader, so each name waits for its first use.
+# isort: off
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from nirpy import ir as ir
-    from nirpy.api.batch import BatchItem, optimize_batch
-    from nirpy.api.copying import clone
-    from nirpy.api.formats import InputFormat, OutputFormat
-    from nirpy.api.optimizing import optimize
-    from nirpy.api.reading import load, load_all, loads, loads_all, specialize
-    from nirpy.api.reflection import Reflection, reflect
-    from nirpy.api.registry import available_passes, find_pass
-    from nirpy.api.spirv_options import SpirvOptions
-    from nirpy.api.writing import dump, dumps, msl_binding_map
-    from nirpy.building import ShaderBuilder
-    from nirpy.debug.bisection import Culprit, bisect
-    from nirpy.errors import (
-        InputError,
-        LimitError,
-        NirpyError,
-        PassError,
-        UnsupportedError,
-        UsageError,
-        ValidationError,
+    from nirpy.api.batch import BatchItem as BatchItem, optimize_batch as optimize_batch
+    from nirpy.api.copying import clone as clone
+    from nirpy.api.formats import InputFormat as InputFormat, OutputFormat as OutputFormat
+    from nirpy.api.optimizing import optimize as optimize
+    from nirpy.api.reading import (
+        load as load,
+        load_all as load_all,
+        loads as loads,
+        loads_all as loads_all,
+        specialize as specialize,
     )
-    from nirpy.formats.msl import MslOptions
-    from nirpy.interp import Comparison, compare
-    from nirpy.ir import IntrinsicOp, Shader
-    from nirpy.manager.collector import set_collector_pause
-    from nirpy.manager.observer import Observer
-    from nirpy.manager.protocol import Context, Pass, function_pass, shader_pass
-    from nirpy.manager.results import Remark, Result, Statistics
+    from nirpy.api.reflection import Reflection as Reflection, reflect as reflect
+    from nirpy.api.registry import available_passes as available_passes, find_pass as find_pass
+    from nirpy.api.spirv_options import SpirvOptions as SpirvOptions
+    from nirpy.api.writing import dump as dump, dumps as dumps, msl_binding_map as msl_binding_map
+    from nirpy.building import ShaderBuilder as ShaderBuilder
+    from nirpy.debug.bisection import Culprit as Culprit, bisect as bisect
+    from nirpy.errors import (
+        InputError as InputError,
+        LimitError as LimitError,
+        NirpyError as NirpyError,
+        PassError as PassError,
+        UnsupportedError as UnsupportedError,
+        UsageError as UsageError,
+        ValidationError as ValidationError,
+    )
+    from nirpy.formats.msl import MslOptions as MslOptions
+    from nirpy.interp import Comparison as Comparison, compare as compare
+    from nirpy.ir import IntrinsicOp as IntrinsicOp, Shader as Shader
+    from nirpy.manager.collector import set_collector_pause as set_collector_pause
+    from nirpy.manager.observer import Observer as Observer
+    from nirpy.manager.protocol import (
+        Context as Context,
+        Pass as Pass,
+        function_pass as function_pass,
+        shader_pass as shader_pass,
+    )
+    from nirpy.manager.results import Remark as Remark, Result as Result, Statistics as Statistics
 else:
     _HOMES = {
         "api.batch": "BatchItem optimize_batch",
@@ -102,6 +68,7 @@ else:
         "manager.protocol": "Context Pass function_pass shader_pass",
         "manager.results": "Remark Result Statistics",
     }
+    __all__ = sorted(" ".join(_HOMES.values()).split())
 
     def __getattr__(name):
         from importlib import import_module

@@ -70,7 +70,7 @@ class _Inliner:
         self.callees: dict[Function, _Callee] = {}
         self.calls_left: dict[Function, int] = {}
         self.kept = pinned_functions(shader)
-        size = sum([len(function.instructions()) for function in shader.functions])
+        size = shader.instruction_count()
         self.budget = size * (context.options["growth"] - 1) + context.options["slack"]
 
     def run(self) -> bool:

@@ -7,7 +7,7 @@ import ast
 from pathlib import Path
 
 import nirpy
-from nirpy.api.registry import PRESETS, build_pipeline, builtin_names
+from nirpy.api.registry import DEFAULT_PIPELINE, PRESETS, build_pipeline, builtin_names
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs" / "passes.md"
@@ -43,14 +43,14 @@ def preset_lines(steps, indent=""):
 def presets():
     default, *others = [list(preset_lines(build_pipeline(name).steps)) for name in PRESETS]
     yield "## Presets\n\n`-O` is:\n\n```text\n{}\n```\n".format("\n".join(default).rstrip(","))
-    for name, lines in zip(PRESETS[1:], others):
+    for name, lines in zip(list(PRESETS)[1:], others):
         own = [f"`{line.strip(' ,')}`" for line in lines if line not in default]
         yield f"`-{name}` differs in {' and '.join(own)}.\n"
 
 
 def page():
     passes = [nirpy.find_pass(name) for name in builtin_names()]
-    in_default = build_pipeline(PRESETS[0]).passes
+    in_default = build_pipeline(DEFAULT_PIPELINE).passes
     rows = [
         f"| [`{found.name}`](#{found.name}) | {'yes' * (found in in_default)} | {found.summary} |\n"
         for found in passes

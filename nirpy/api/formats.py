@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from nirpy.api.spirv_options import SpirvOptions
 from nirpy.errors import InputError, UsageError
@@ -62,44 +62,30 @@ class Source:
         return ""
 
 
-class InputFormat:
+class InputFormat(NamedTuple):
     """A way to read shaders.
 
     `recognizes` tells from a Source whether it is in this format. `read` then gives its shader or
     a list of them, or raises InputError. Folders are searched for files that end in `suffix`.
     """
 
-    def __init__(
-        self,
-        name: str,
-        suffix: str,
-        recognizes: Callable[[Source], bool],
-        read: Callable[[Source], Shader | Sequence[Shader | InputError]],
-    ) -> None:
-        self.name = name
-        self.suffix = suffix
-        self.recognizes = recognizes
-        self.read = read
+    name: str
+    suffix: str
+    recognizes: Callable[[Source], bool]
+    read: Callable[[Source], Shader | Sequence[Shader | InputError]]
 
 
-class OutputFormat:
+class OutputFormat(NamedTuple):
     """A way to write shaders.
 
     `write` takes the shader and the `options` given to `dumps`. `required_passes` gives the
     pipeline that must run on the shader first, or "".
     """
 
-    def __init__(
-        self,
-        name: str,
-        suffix: str,
-        write: Callable[[Shader, Any], str | bytes],
-        required_passes: Callable[[Shader], str] | None = None,
-    ) -> None:
-        self.name = name
-        self.suffix = suffix
-        self.write = write
-        self.required_passes = required_passes
+    name: str
+    suffix: str
+    write: Callable[[Shader, Any], str | bytes]
+    required_passes: Callable[[Shader], str] | None = None
 
     def lowering(self, shader: Shader, options: object) -> str:
         return self.required_passes(shader) if self.required_passes else ""
@@ -109,7 +95,9 @@ class _SpirvFormat(OutputFormat):
     """What SPIR-V needs lowered depends on the environment that it is written for."""
 
     def lowering(self, shader: Shader, options: object) -> str:
-        return _spirv_passes(shader, isinstance(options, SpirvOptions) and options.has_demote)
+        from nirpy.formats.spirv import required_passes
+
+        return required_passes(shader, isinstance(options, SpirvOptions) and options.has_demote)
 
 
 def input_formats(own: Sequence[InputFormat] = ()) -> Iterator[InputFormat]:
@@ -167,8 +155,7 @@ def foreign_intrinsics(shader: Shader) -> list[Intrinsic]:
     """The instructions whose op is not in nirpy's own table."""
     return [
         instr
-        for function in shader.functions
-        for instr in function.instructions()
+        for instr in shader.instructions()
         if isinstance(instr, Intrinsic) and instr.op.name not in INTRINSICS
     ]
 
@@ -250,12 +237,6 @@ def _write_spirv(shader: Shader, options: object) -> bytes:
     return module
 
 
-def _spirv_passes(shader: Shader, has_demote: bool = False) -> str:
-    from nirpy.formats.spirv import required_passes
-
-    return required_passes(shader, has_demote)
-
-
 def _write_msl(shader: Shader, options: Any) -> str:
     from nirpy.formats.msl import write_msl
 
@@ -273,7 +254,7 @@ BUILTIN = (
     InputFormat("nir", ".nir", _is_nir, _read_nir),
     InputFormat("wgsl", ".wgsl", lambda source: True, _read_wgsl),
     OutputFormat("nir", ".nir", _write_text),
-    _SpirvFormat("spv", ".spv", _write_spirv, _spirv_passes),
+    _SpirvFormat("spv", ".spv", _write_spirv),
     OutputFormat("msl", ".metal", _write_msl, _msl_passes),
 )
 _WRITERS = {format.name: format for format in BUILTIN if isinstance(format, OutputFormat)}

@@ -12,18 +12,12 @@ import nirpy.passes
 from nirpy.errors import UsageError
 from nirpy.manager.pipeline import REPEAT, SETTLE, Pipeline, parse_pipeline
 from nirpy.manager.protocol import Pass
+from nirpy.passes import _presets
 
 PipelineSpec: TypeAlias = str | Pass | Sequence[str | Pass]
 
 DEFAULT_PIPELINE = "O"
-PRESETS = ("O", "Os")
-
-
-def preset_text(name: str) -> str:
-    from nirpy.passes import _presets
-
-    size: str = getattr(_presets, "OPTIMIZE_SIZE", _presets.OPTIMIZE)
-    return size if name == "Os" else _presets.OPTIMIZE
+PRESETS = {"O": _presets.OPTIMIZE, "Os": _presets.OPTIMIZE_SIZE}
 
 
 def builtin_names() -> list[str]:
@@ -98,8 +92,7 @@ def _parse_known(text: str) -> Pipeline:
 
 
 def _find_known(name: str) -> Pass | str:
-    preset = name.removeprefix("-")
-    return preset_text(preset) if preset in PRESETS else find_pass(name)
+    return PRESETS.get(name.removeprefix("-")) or find_pass(name)
 
 
 def _all_names() -> list[str]:

@@ -21,36 +21,20 @@ _STATUS: Final = {"different": 3, "failed": 1, "nothing": 4, "same": 0}  # the w
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("a", metavar="A", help="the original, in any format, or -, or a folder")
-    parser.add_argument("b", metavar="B", help="the program that should do the same")
+    add = parser.add_argument
+    add("a", metavar="A", help="the original, in any format, or -, or a folder")
+    add("b", metavar="B", help="the program that should do the same")
     add_override_option(parser)
     add_jobs_option(parser)
-    parser.set_defaults(quiet=False)
-    parser.add_argument("--seed", type=int, default=0, metavar="N", help="draw other inputs")
-    parser.add_argument(
-        "--rounds",
-        type=positive,
-        default=ROUNDS,
-        metavar="N",
-        help="sets of inputs for each entry point (default: %(default)s)",
-    )
-    parser.add_argument(
-        "--steps",
-        type=positive,
-        metavar="N",
-        help="give up on a run after N instructions (default: grows with the size of A)",
-    )
-    parser.add_argument(
-        "--exact", action="store_true", help="allow no difference in rounding, however legal"
-    )
-    parser.add_argument(
-        "--assume-restrict", action="store_true", help="try no inputs in which bindings overlap"
-    )
-    parser.add_argument(
-        "--private-volatile",
-        action="store_true",
-        help="also require B to keep volatile accesses to local variables",
-    )
+    add("-q", "--quiet", action="store_true", help="show no progress")
+    add("--seed", type=int, default=0, metavar="N", help="draw other inputs")
+    number = partial(add, type=positive, metavar="N")
+    number("--rounds", default=ROUNDS, help="input sets per entry point (default: %(default)s)")
+    number("--steps", help="give up on a run after N instructions (default: grows with A's size)")
+    switch = partial(add, action="store_true")
+    switch("--exact", help="allow no difference in rounding, however legal")
+    switch("--assume-restrict", help="try no inputs in which bindings overlap")
+    switch("--private-volatile", help="also require B to keep volatile accesses to local variables")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -22,22 +22,20 @@ from nirpy.ir import Shader
 
 
 def explain_failure(
-    settings: Settings, error: NirpyError, data: bytes, name: str, index: int, log: Log
+    job: Settings, error: NirpyError, data: bytes, name: str, index: int, log: Log
 ) -> None:
     if isinstance(error, PassError) and error.__cause__ is not None:
         _show_crash(error.__cause__, log)
     culprit = None
     # With validation off, the search may find the input itself at fault.
     with suppress(NirpyError):
-        shader = _shader(settings, data, name, index)
-        culprit = bisect(
-            shader, settings.pipeline, passes=settings.passes, verify=settings.args.verify
-        )
+        shader = _shader(job, data, name, index)
+        culprit = bisect(shader, job.pipeline, passes=job.passes, verify=job.args.verify)
     if culprit is not None:
         log.note("", culprit.headline())
         log.diff(culprit.diff)
     try:
-        _save_reproducer(settings, data, index, culprit, log)
+        _save_reproducer(job, data, index, culprit, log)
     except (NirpyError, OSError) as problem:
         log.note("", f"no reproducer was saved: {problem}")
 
@@ -58,18 +56,16 @@ def _show_crash(crash: BaseException, log: Log) -> None:
 
 
 def _save_reproducer(
-    settings: Settings, data: bytes, index: int, culprit: Culprit | None, log: Log
+    job: Settings, data: bytes, index: int, culprit: Culprit | None, log: Log
 ) -> None:
     """The one pass and its own input if that is enough, or else the whole job."""
-    args = settings.args
+    args = job.args
     flags = [word for path in args.plugin for word in ("--plugin", path)]
     flags += ["--verify"] * args.verify
-    if culprit is not None and _fails(
-        settings, text := dumps(culprit.shader).encode(), culprit.step
-    ):
+    if culprit is not None and _fails(job, text := dumps(culprit.shader).encode(), culprit.step):
         data, flags = text, ["-p", culprit.step, *flags]
     else:
-        flags = ["-p", settings.pipeline, *flags, *["--no-bounds-checks"] * args.no_bounds_checks]
+        flags = ["-p", job.pipeline, *flags, *["--no-bounds-checks"] * args.no_bounds_checks]
         flags += [word for setting in args.override for word in ("--override", setting)]
         flags += ["--assume-restrict"] * args.assume_restrict
         flags += ["--shader", str(index)] * (index > 0)
@@ -85,18 +81,13 @@ def _save_reproducer(
     log.note("", f"to reproduce this: {shlex.join(['nirpy', 'opt', path, *flags])}")
 
 
-def _shader(settings: Settings, data: bytes, name: str, index: int) -> Shader:
-    return all_read([settings.read(data, name)[index]])[0]
+def _shader(job: Settings, data: bytes, name: str, index: int) -> Shader:
+    return all_read([job.read(data, name)[index]])[0]
 
 
-def _fails(settings: Settings, text: bytes, step: str) -> bool:
+def _fails(job: Settings, text: bytes, step: str) -> bool:
     try:
-        optimize(
-            _shader(settings, text, "", 0),
-            step,
-            passes=settings.passes,
-            verify=settings.args.verify,
-        )
+        optimize(_shader(job, text, "", 0), step, passes=job.passes, verify=job.args.verify)
     except NirpyError as error:
         return error.exit_status == PassError.exit_status
     return False

@@ -99,7 +99,7 @@ class Job(Settings):
         outcome: Outcome,
         log: Log,
     ) -> None:
-        size = _size(shader)
+        size = shader.instruction_count()
         try:
             if self.inspection is None:
                 # The plain case needs no Result, and so no import of attrs.
@@ -124,7 +124,7 @@ class Job(Settings):
             write_map(shader, self.msl_options, numbered(self.args.msl_map, *place))
         outcome.outputs[place[0]] = output
         outcome.instructions_before += size
-        outcome.instructions_after += _size(shader)
+        outcome.instructions_after += shader.instruction_count()
 
     def _format(self, source: str, target: str | None, default: str, log: Log) -> OutputFormat:
         format: OutputFormat = self.emit or self._format_by_name(source, target, default, log)
@@ -154,7 +154,3 @@ def side_outputs(args: argparse.Namespace) -> dict[str, str]:
     """The files that the command writes besides the shader, by their flags."""
     paths = {option: getattr(args, option) for option in _SIDE_OUTPUTS}
     return {f"--{option.replace('_', '-')}": path for option, path in paths.items() if path}
-
-
-def _size(shader: Shader) -> int:
-    return sum([len(function.instructions()) for function in shader.functions])

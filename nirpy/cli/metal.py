@@ -6,24 +6,16 @@ import argparse
 import json
 
 from nirpy.api import msl_binding_map
-from nirpy.api.reading import read_file
-from nirpy.cli.streams import write_output
-from nirpy.errors import InputError
+from nirpy.cli.streams import read_json, write_output
 from nirpy.formats.msl import MslOptions
 from nirpy.ir import Shader
 
 
 def options_from(args: argparse.Namespace) -> MslOptions:
-    bindings = None
-    if args.msl_bindings:
-        try:
-            bindings = json.loads(read_file(args.msl_bindings))
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{args.msl_bindings} is not JSON: {error}") from None
     return MslOptions(
         argument_buffers=args.msl_argument_buffers,
         entry_point=args.msl_entry,
-        bindings=bindings,
+        bindings=read_json(args.msl_bindings) if args.msl_bindings else None,
         point_size=args.msl_point_size,
     )
 

@@ -22,7 +22,7 @@ from nirpy.cli.options import add_output_options, add_pipeline_options, pipeline
 from nirpy.cli.own_code import defined_in
 from nirpy.cli.streams import is_same_file, read_input, require_no_terminal, write_output
 from nirpy.cli.terminal import Log, wants_colour
-from nirpy.debug.reduce import count_instructions, reduce_shader
+from nirpy.debug.reduce import reduce_shader
 from nirpy.debug.reduce_failure import Command, Reduction, reduce
 from nirpy.errors import NirpyError, UsageError
 from nirpy.ir import IntrinsicOp, Shader
@@ -60,10 +60,8 @@ def main(args: argparse.Namespace) -> int:
     named = args.emit or format.name != "nir"
     given = format if named else find_format(default_output(data))
     try:
-        if args.command is None:
-            small = _reduce_for_pass(args, shaders, given, progress, log)
-        else:
-            small = _reduce_for_command(args, shaders, given, progress, log)
+        search = _reduce_for_pass if args.command is None else _reduce_for_command
+        small = search(args, shaders, given, progress)
     except KeyboardInterrupt:
         if progress.smallest is not None:
             write_output(args.output, dumps(progress.smallest, format))
@@ -88,11 +86,7 @@ def _check_options(args: argparse.Namespace) -> None:
 
 
 def _reduce_for_pass(
-    args: argparse.Namespace,
-    shaders: list[Shader],
-    format: OutputFormat,
-    progress: _Progress,
-    log: Log,
+    args: argparse.Namespace, shaders: list[Shader], format: OutputFormat, progress: _Progress
 ) -> Shader:
     """Of a log's shaders, the first that fails is taken."""
     pipeline = pipeline_from(args)
@@ -101,9 +95,9 @@ def _reduce_for_pass(
         found = reduce(shader, pipeline, passes=passes, progress=progress, format=format)
         if found is not None:
             progress.finish(shader, found.shader)
-            log.note("", found.culprit.problem)
-            log.note("", found.culprit.headline())
-            log.diff(found.culprit.diff)
+            progress.log.note("", found.culprit.problem)
+            progress.log.note("", found.culprit.headline())
+            progress.log.diff(found.culprit.diff)
             if args.test:
                 write_output(args.test, _test_file(found, args.plugin, args.test))
             return found.shader
@@ -118,11 +112,7 @@ def _test_file(found: Reduction, plugins: list[str], path: str) -> str:
 
 
 def _reduce_for_command(
-    args: argparse.Namespace,
-    shaders: list[Shader],
-    format: OutputFormat,
-    progress: _Progress,
-    log: Log,
+    args: argparse.Namespace, shaders: list[Shader], format: OutputFormat, progress: _Progress
 ) -> Shader:
     if len(shaders) > 1:
         raise UsageError(f"the input holds {len(shaders)} shaders, and --command takes one")
@@ -135,7 +125,8 @@ def _reduce_for_command(
     with tempfile.TemporaryDirectory(prefix="nirpy-reduce-") as folder:
         path = os.path.join(folder, "shader" + format.suffix)
         command = Command(words, path, format.name, args.match, args.timeout)
-        log.note("", f"on the input as {format.name}, the command {command.learn(shaders[0])}")
+        symptom = command.learn(shaders[0])
+        progress.log.note("", f"on the input as {format.name}, the command {symptom}")
         small = reduce_shader(shaders[0], command.still_fails, progress)
     progress.finish(shaders[0], small)
     return small
@@ -144,7 +135,7 @@ def _reduce_for_command(
 class _Progress:
     def __init__(self, log: Log, quiet: bool) -> None:
         self.smallest: Shader | None = None
-        self._log = log
+        self.log = log
         self._quiet = quiet
         self._started = self._reported = monotonic()
 
@@ -153,13 +144,13 @@ class _Progress:
         now = monotonic()
         if not self._quiet and now - self._reported >= _SECONDS_BETWEEN_REPORTS:
             self._reported = now
-            count = count_instructions(shader)
-            self._log.line(f"{now - self._started:6.1f} s  {count} instructions")
+            count = shader.instruction_count()
+            self.log.line(f"{now - self._started:6.1f} s  {count} instructions")
 
     def finish(self, before: Shader, after: Shader) -> None:
         if not self._quiet:
-            counts = count_instructions(before), count_instructions(after)
-            self._log.note("", "reduced {} instructions to {}".format(*counts))
+            counts = before.instruction_count(), after.instruction_count()
+            self.log.note("", "reduced {} instructions to {}".format(*counts))
 
 
 def _seconds(text: str) -> float:

@@ -3,38 +3,28 @@
 from __future__ import annotations
 
 import argparse
-import json
 
 import nirpy
 from nirpy.api.formats import Source
 from nirpy.api.reading import all_read, read_each
 from nirpy.cli.options import add_override_option, overrides_from, positive
-from nirpy.cli.streams import name_of, read_input
-from nirpy.errors import InputError, LimitError, UsageError, ValidationError
+from nirpy.cli.streams import name_of, read_input, read_json
+from nirpy.errors import InputError, UsageError, ValidationError
 from nirpy.interp.cases import run_cases
 from nirpy.interp.execution import DEFAULT_STEPS
 from nirpy.interp.report import count
 from nirpy.ir import Shader
 from nirpy.ir.overrides import Overrides
-from nirpy.limits import MAX_INPUT_BYTES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="INPUT", help="a shader in any format, or -")
-    parser.add_argument(
-        "--case", required=True, metavar="CASE.json", help="inputs and expected values"
-    )
+    add = parser.add_argument
+    add("input", metavar="INPUT", help="a shader in any format, or -")
+    add("--case", required=True, metavar="CASE.json", help="inputs and expected values")
     add_override_option(parser)
-    parser.add_argument(
-        "--steps",
-        type=positive,
-        default=DEFAULT_STEPS,
-        metavar="N",
-        help="give up on a case after N instructions (default: %(default)s)",
-    )
-    parser.add_argument(
-        "-q", "--quiet", action="store_true", help="print only failures and warnings"
-    )
+    limit = "give up on a case after N instructions (default: %(default)s)"
+    add("--steps", type=positive, default=DEFAULT_STEPS, metavar="N", help=limit)
+    add("-q", "--quiet", action="store_true", help="print only failures and warnings")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -43,9 +33,9 @@ def main(args: argparse.Namespace) -> int:
     shader, *others = load_valid(args.input, overrides_from(args))
     if others:
         raise InputError(f"{args.input}: holds {len(others) + 1} shaders, and `run` takes one")
-    data = read_input(args.case)
+    cases = read_json(args.case)
     try:
-        results = run_cases(shader, _parse(data), args.steps)
+        results = run_cases(shader, cases, args.steps)
     except InputError as error:
         raise InputError(f"{args.case}: {error}") from None
     for result in results:
@@ -55,25 +45,6 @@ def main(args: argparse.Namespace) -> int:
     if len(results) > 1 and (failed or not args.quiet):
         print(f"{count(len(results), 'case')}, {failed} failed")
     return 1 if failed else 0
-
-
-def _parse(data: bytes) -> object:
-    if len(data) > MAX_INPUT_BYTES:
-        raise LimitError(f"is larger than the limit of {MAX_INPUT_BYTES >> 20} MiB")
-    try:
-        return json.loads(data, object_pairs_hook=_without_repeats)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"not valid JSON: {error}") from None
-
-
-def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    """Python would keep the last, and so could drop an expectation."""
-    fields: dict[str, object] = {}
-    for name, value in pairs:
-        if name in fields:
-            raise InputError(f"an object has the field {name!r} twice")
-        fields[name] = value
-    return fields
 
 
 def load_valid(path: str, overrides: Overrides) -> list[Shader]:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import sys
+from typing import Any
 
 from nirpy.api.files import write_file
 from nirpy.api.reading import read_file
-from nirpy.errors import UsageError
+from nirpy.errors import InputError, LimitError, UsageError
 from nirpy.limits import MAX_INPUT_BYTES
 
 
@@ -37,3 +38,24 @@ def write_output(path: str, content: str | bytes) -> None:
 
 def is_same_file(one: str, other: str) -> bool:
     return os.path.exists(one) and os.path.exists(other) and os.path.samefile(one, other)
+
+
+def read_json(path: str) -> Any:
+    import json
+
+    if len(data := read_input(path)) > MAX_INPUT_BYTES:
+        raise LimitError(f"{path}: is larger than the limit of {MAX_INPUT_BYTES >> 20} MiB")
+    try:
+        return json.loads(data, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid JSON: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """Python would keep the last, and so could drop an expectation or a slot."""
+    fields: dict[str, object] = {}
+    for name, value in pairs:
+        if name in fields:
+            raise ValueError(f"an object has the field {name!r} twice")
+        fields[name] = value
+    return fields

@@ -21,10 +21,10 @@ def strip_debug(shader: Shader) -> None:
         if function.is_defined and not function.exported:
             function.name = ""
         function.decorations = tuple([d for d in function.decorations if d.name != "Line"])
-        for instr in function.instructions():
-            instr.source = None
         values += [*function.params, *function.instructions()]
         variables += function.locals
+    for instr in shader.instructions():
+        instr.source = None
     for value in values:
         value.name = ""
     for variable in variables:

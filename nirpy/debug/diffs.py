@@ -67,10 +67,10 @@ def _unique_pairs(old: list[str], new: list[str]) -> list[tuple[int, int]]:
     return pairs[::-1]
 
 
-def unified_diff(old: str, new: str, old_title: str, new_title: str) -> str:
+def unified_diff(old: str, new: str, old_title: str, new_title: str, context: int = 3) -> str:
     matcher = LineMatcher(old.splitlines(), new.splitlines())
     lines = []
-    for hunk in matcher.get_grouped_opcodes():
+    for hunk in matcher.get_grouped_opcodes(context):
         (_, old_start, _, start, _), (_, _, old_end, _, end) = hunk[0], hunk[-1]
         lines.append(f"@@ -{old_start + 1},{old_end - old_start} +{start + 1},{end - start} @@")
         for kind, old_start, old_end, start, end in hunk:

@@ -22,10 +22,6 @@ from nirpy.validate import validate_shader
 _Edit = Callable[[Shader], object]
 
 
-def count_instructions(shader: Shader) -> int:
-    return sum(len(function.instructions()) for function in shader.functions)
-
-
 def reduce_shader(
     shader: Shader,
     fails: Callable[[Shader], bool],
@@ -104,14 +100,14 @@ class _Reducer:
 
         def edit_each(shader: Shader) -> None:
             wanted = set(serials)
-            for instr in reversed([i for i in module.instructions(shader) if i.serial in wanted]):
+            for instr in reversed([i for i in shader.instructions() if i.serial in wanted]):
                 if instr.body is not None:
                     edit(shader, instr)
 
         return self.attempt(edit_each)
 
     def current(self) -> dict[int, Instr]:
-        return {instr.serial: instr for instr in module.instructions(self.best)}
+        return {instr.serial: instr for instr in self.best.instructions()}
 
     def fewer_functions(self) -> None:
         self.drops_functions = False
@@ -192,7 +188,7 @@ class _Reducer:
 
 
 def _depths(shader: Shader) -> dict[Instr, int]:
-    return {instr: len(ancestors(instr)) - 1 for instr in module.instructions(shader)}
+    return {instr: len(ancestors(instr)) - 1 for instr in shader.instructions()}
 
 
 def _drop_entry_point(index: int, shader: Shader) -> None:

@@ -169,12 +169,7 @@ def is_erasable(instr: Instr) -> bool:
 
 
 def unused_instructions(shader: Shader) -> set[int]:
-    return {
-        instr.serial
-        for function in shader.functions
-        for instr in function.instructions()
-        if _is_unused(instr)
-    }
+    return {instr.serial for instr in shader.instructions() if _is_unused(instr)}
 
 
 def remove_unused(function: Function, keep: set[int]) -> None:

@@ -18,7 +18,7 @@ from nirpy.api.optimizing import optimize
 from nirpy.api.registry import DEFAULT_PIPELINE, PipelineSpec
 from nirpy.api.writing import dumps
 from nirpy.debug.bisection import Culprit, bisect
-from nirpy.debug.reduce import count_instructions, reduce_shader
+from nirpy.debug.reduce import reduce_shader
 from nirpy.errors import NirpyError, PassError, UsageError, ValidationError
 from nirpy.interp.comparison import DEFAULT_ROUNDS, compare
 from nirpy.ir import Shader, clone_shader
@@ -138,7 +138,7 @@ class _Failure:
             return f"raises {type(error.__cause__ or error).__name__}"
         if self.symptom != _CHANGED or not changed:
             return ""
-        steps = 500 + 10 * count_instructions(shader) if self.is_impatient else None
+        steps = 500 + 10 * shader.instruction_count() if self.is_impatient else None
         return _CHANGED if compare(shader, result, steps=steps).verdict == "different" else ""
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from nirpy.analysis.calls import called_functions, reached_from
 from nirpy.ir import Call, Deref, Function, Instr, Intrinsic, Shader, Type, Variable, types
 from nirpy.ir.clone import Cloner
@@ -11,11 +9,6 @@ from nirpy.ir.control import RETURN, Exit
 from nirpy.ir.instructions import DEREF_STRUCT
 from nirpy.ir.ops.known import LOAD_DEREF, STORE_DEREF
 from nirpy.ir.types import ARRAY, POINTER, STRUCT, Member
-
-
-def instructions(shader: Shader) -> Iterator[Instr]:
-    for function in shader.functions:
-        yield from function.instructions()
 
 
 def remove_unused_functions(shader: Shader) -> None:
@@ -30,7 +23,7 @@ def uncalled_functions(shader: Shader) -> list[Function]:
 
 
 def remove_unused_variables(shader: Shader) -> None:
-    used = {instr.variable for instr in instructions(shader) if isinstance(instr, Deref)}
+    used = {instr.variable for instr in shader.instructions() if isinstance(instr, Deref)}
     used |= {
         operand
         for declaration in shader.declarations
@@ -45,7 +38,7 @@ def remove_unused_variables(shader: Shader) -> None:
 
 
 def remove_unused_params(shader: Shader) -> None:
-    calls = [instr for instr in instructions(shader) if isinstance(instr, Call)]
+    calls = [instr for instr in shader.instructions() if isinstance(instr, Call)]
     for function in shader.functions:
         for index in reversed(range(len(function.params))):
             if function.is_defined and not function.params[index].use_count:
@@ -58,7 +51,7 @@ def remove_unused_params(shader: Shader) -> None:
 def remove_positions(shader: Shader) -> None:
     """Drop source positions and debug records."""
     shader.declarations = [kept for kept in shader.declarations if not kept.is_debug]
-    for instr in instructions(shader):
+    for instr in shader.instructions():
         instr.source, instr.line = None, 0
 
 
@@ -66,7 +59,7 @@ def plain_locals(shader: Shader) -> list[tuple[Function, Variable]]:
     """Those that are only loaded and stored whole, such as the counter of a loop."""
     others = {
         instr.variable
-        for instr in instructions(shader)
+        for instr in shader.instructions()
         if isinstance(instr, Deref) and not all(_accesses(user, instr) for user in instr.users())
     }
     return [(f, local) for f in shader.functions for local in f.locals if local not in others]
@@ -103,7 +96,7 @@ def _returns_last(function: Function) -> bool:
 def structs_with_unused_members(shader: Shader) -> dict[Type, list[int]]:
     """For each such struct, the members that derefs reach."""
     used: dict[Type, set[int]] = {}
-    for instr in instructions(shader):
+    for instr in shader.instructions():
         if isinstance(instr, Deref) and (owner := _owner_of_member(instr)):
             used.setdefault(owner, set()).add(instr.member)
     return {type: sorted(kept) for type, kept in used.items() if len(kept) < len(type.members)}
@@ -112,7 +105,7 @@ def structs_with_unused_members(shader: Shader) -> dict[Type, list[int]]:
 def keep_members(shader: Shader, old: Type, kept: list[int]) -> None:
     """Narrow a struct. The result is invalid if whole values of it are in use."""
     swap = _TypeSwap(old, _like(old, [old.members[index] for index in kept]))
-    for instr in list(instructions(shader)):
+    for instr in shader.instructions():
         # A parent comes first, so it has its new type already.
         if isinstance(instr, Deref) and _owner_of_member(instr) is swap.new:
             instr.member = kept.index(instr.member)

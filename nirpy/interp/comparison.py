@@ -96,7 +96,7 @@ def compare(
     survey, originals, candidates = Survey(a), _entries(a), _entries(b)
     is_patient = steps is None
     if steps is None:
-        size = sum([len(function.instructions()) for function in a.functions])
+        size = a.instruction_count()
         steps = _BASE_STEPS + _STEPS_PER_INSTRUCTION * size
     has_one_each = len(originals) == len(candidates) == 1
     for entry in originals:

@@ -149,6 +149,13 @@ class Shader:
         self.pool: dict[object, Value] = {}
         self.analyses: dict[object, Any] | None = None  # see `analysis.cache`
 
+    def instructions(self) -> list[Instr]:
+        """Those of all the functions, in order."""
+        return [instr for function in self.functions for instr in function.instructions()]
+
+    def instruction_count(self) -> int:
+        return sum([len(function.instructions()) for function in self.functions])
+
     def new_serial(self) -> int:
         self.last_serial += 1
         return self.last_serial

@@ -22,20 +22,11 @@ def is_load(instr: Instr) -> bool:
     return isinstance(instr, Intrinsic) and instr.op.name in _LOADS
 
 
-def count_instructions(shader: Shader) -> int:
-    return sum([len(function.instructions()) for function in shader.functions])
-
-
 def count(shader: Shader) -> Counts:
-    ops = Counter(
-        instr.op.name
-        for function in shader.functions
-        for instr in function.instructions()
-        if isinstance(instr, Intrinsic)
-    )
+    ops = Counter(instr.op.name for instr in shader.instructions() if isinstance(instr, Intrinsic))
     private = [variable for variable in shader.variables if variable.mode == SHADER_TEMP]
     return Counts(
-        instructions=count_instructions(shader),
+        instructions=shader.instruction_count(),
         loads=sum(ops[name] for name in _LOADS),
         stores=sum(ops[name] for name in _STORES),
         copies=ops["copy_deref"] + ops["memcpy_deref"],
@@ -64,7 +55,7 @@ class StatisticsCollector(Observer):
         self._seconds = perf_counter() - self._started
 
     def after(self, name: str, context: Context, changed: bool) -> None:
-        size = count_instructions(context.shader) if changed else self._size
+        size = context.shader.instruction_count() if changed else self._size
         total = self._passes.get(name) or PassStatistics(name, 0, 0, 0, 0, 0.0)
         self._passes[name] = attrs.evolve(
             total,

@@ -9,9 +9,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from nirpy.testing.assertions import assert_rewrites, assert_unchanged, run_checked
+from nirpy.testing.generator import FLAVOURS, generate_shader
 
 if TYPE_CHECKING:
-    from nirpy.testing.generator import FLAVOURS, generate_shader
     from nirpy.testing.strategies import pipelines, shaders
 
 __all__ = [
@@ -24,15 +24,8 @@ __all__ = [
     "shaders",
 ]
 
-_LAZY = {
-    "FLAVOURS": "generator",
-    "generate_shader": "generator",
-    "pipelines": "strategies",
-    "shaders": "strategies",
-}
-
 
 def __getattr__(name: str) -> object:
-    if name not in _LAZY:
+    if name not in ("pipelines", "shaders"):
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+    return getattr(import_module(f"{__name__}.strategies"), name)

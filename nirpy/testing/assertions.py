@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import difflib
 import textwrap
 from collections.abc import Sequence
 
 from nirpy.api.optimizing import optimize
 from nirpy.api.reading import loads
 from nirpy.api.registry import PipelineSpec
+from nirpy.debug.diffs import unified_diff
 from nirpy.errors import NirpyError
 from nirpy.formats.text import write_text
 from nirpy.interp.comparison import DEFAULT_ROUNDS, compare
@@ -96,7 +96,7 @@ def _normalized(program: str | Shader, role: str) -> str:
 def _assert_same_text(old: str, new: str, old_role: str, new_role: str) -> None:
     __tracebackhide__ = True
     if old != new:
-        raise AssertionError(f"the texts differ:\n{_diff(old, new, old_role, new_role)}")
+        raise AssertionError(f"the texts differ:\n{unified_diff(old, new, old_role, new_role, 20)}")
 
 
 def _assert_same_behaviour(before: Shader, after: Shader, rounds: int) -> None:
@@ -107,12 +107,5 @@ def _assert_same_behaviour(before: Shader, after: Shader, rounds: int) -> None:
         raise AssertionError(f"{comparison.describe()}\n{advice}\n\n{write_text(before)}")
     if comparison.verdict != "same":
         old, new = write_text(before, stable=True), write_text(after, stable=True)
-        changes = _diff(old, new, "before", "after")
+        changes = unified_diff(old, new, "before", "after", 20)
         raise AssertionError(f"behaviour changed: {comparison.describe()}\n\n{changes}")
-
-
-def _diff(old: str, new: str, old_role: str, new_role: str) -> str:
-    lines = difflib.unified_diff(
-        old.splitlines(), new.splitlines(), old_role, new_role, n=20, lineterm=""
-    )
-    return "\n".join(lines)

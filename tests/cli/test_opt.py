@@ -185,7 +185,9 @@ def test_metal_bindings_go_out_and_come_back_as_json(cli, tmp_path):
     )
     assert cli("opt", BLUR, "--emit", "msl", "--msl-bindings", "map.json").stdout == direct
     assert "[[id(" in cli("opt", BLUR, "--emit", "msl", "--msl-argument-buffers").stdout
-    assert "not JSON" in cli("opt", BLUR, "--emit", "msl", "--msl-bindings", BLUR, status=1).stderr
+    assert (
+        "valid JSON" in cli("opt", BLUR, "--emit", "msl", "--msl-bindings", BLUR, status=1).stderr
+    )
 
 
 def test_bounds_checks_can_be_turned_off(cli):

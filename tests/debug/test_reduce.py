@@ -17,7 +17,7 @@ import pytest
 import nirpy
 from nirpy.cli import reduce as command_line
 from nirpy.cli.terminal import Log
-from nirpy.debug.reduce import count_instructions, reduce_shader
+from nirpy.debug.reduce import reduce_shader
 from nirpy.debug.reduce_failure import reduce
 from nirpy.ir import Alu, Const, Deref, Intrinsic
 from nirpy.testing import generate_shader
@@ -45,7 +45,7 @@ def test_every_step_is_valid_and_the_input_is_kept(seed):
         return wanted in names(candidate)
 
     small = reduce_shader(shader, fails, steps.append)
-    assert wanted in names(small) and count_instructions(small) <= 10
+    assert wanted in names(small) and small.instruction_count() <= 10
     assert steps[-1] is small and nirpy.dumps(shader) == text
 
 
@@ -130,7 +130,7 @@ def test_written_test_fails_until_the_pass_is_mended(step, problem, cli, tmp_pat
     options = ["--plugin", plugin, "-p", f"cse,{step},dce", "--test", "tests/test_small.py"]
     done = cli("reduce", "-", *options, stdin=VLOAD2.read_text().replace("words", r'w\"""s'))
     assert problem in done.stderr and "forward a store to a load" in done.stderr
-    assert count_instructions(nirpy.loads(done.stdout)) <= 12
+    assert nirpy.loads(done.stdout).instruction_count() <= 12
 
     test = runpy.run_path(str(tmp_path / "tests/test_small.py"))
     with pytest.raises(AssertionError, match=r"broke the IR|behaviour changed"):
@@ -194,7 +194,7 @@ def test_interruption_writes_the_smallest_so_far(tmp_path):
     assert done.returncode and "Traceback" not in done.stderr
     small = nirpy.load(tmp_path / "out.nir")
     assert "fsin" in names(small)
-    assert count_instructions(small) < count_instructions(nirpy.load(FFT))
+    assert small.instruction_count() < nirpy.load(FFT).instruction_count()
 
 
 def test_progress_comes_once_a_second(monkeypatch):

@@ -114,7 +114,7 @@ def test_check_pairs_the_files_of_two_folders(cli, tmp_path, a, b, status, line)
 
 def test_check_refuses_an_empty_folder_and_one_folder(cli, tmp_path):
     (tmp_path / "empty").mkdir()
-    assert "no shader file in empty" in cli("check", "empty", "empty", status=1).stderr
+    assert "no .spv, .nir, .wgsl file in empty" in cli("check", "empty", "empty", status=1).stderr
     assert "two files or two folders" in cli("check", "empty", "one.nir", status=2).stderr
 
 

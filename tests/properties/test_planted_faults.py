@@ -5,7 +5,6 @@ from functools import cache
 import pytest
 
 import nirpy
-from nirpy.debug.reduce import count_instructions
 from nirpy.debug.reduce_failure import reduce
 from nirpy.testing import generate_shader, run_checked
 
@@ -31,7 +30,7 @@ def test_fault_is_caught_and_reduced_to_a_test(fault):
     found = reduce(shader, name, passes=[faulty])
     assert found.culprit.pass_name == name
     assert found.culprit.rewrite > 0 and found.culprit.what
-    assert count_instructions(found.shader) <= 25
+    assert found.shader.instruction_count() <= 25
     assert planted.tells_apart(found, faulty)
 
 

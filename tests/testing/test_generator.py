@@ -9,7 +9,6 @@ from hypothesis import HealthCheck, find, given, settings
 
 import nirpy
 from nirpy.api.registry import build_pipeline
-from nirpy.debug.reduce import count_instructions
 from nirpy.ir import Alu, Builder
 from nirpy.ir.values import constant_int
 from nirpy.testing import FLAVOURS, generate_shader, pipelines, run_checked, shaders
@@ -77,7 +76,7 @@ def test_wrong_rule_for_powers_of_two_is_caught(old, new):
 
 
 def test_size_is_about_what_was_asked():
-    sizes = sorted(count_instructions(generate_shader(seed, size=1000)) for seed in range(5))
+    sizes = sorted(generate_shader(seed, size=1000).instruction_count() for seed in range(5))
     assert 800 <= sizes[2] <= 1300
 
 

@@ -106,5 +106,5 @@ def test_command_line(cli, tmp_path):
     assert "const device uint* a [[buffer(12)]]" in (tmp_path / "a.metal").read_text()
     assert slots(json.loads((tmp_path / "out.json").read_text()))[0] == "a buffer 12"
     done = cli("opt", "a.wgsl", "-o", "b.metal", "--msl-bindings", "a.wgsl", status=1)
-    assert "a.wgsl is not JSON" in done.stderr
+    assert "a.wgsl: not valid JSON" in done.stderr
     assert not (tmp_path / "b.metal").exists()

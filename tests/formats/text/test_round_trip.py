@@ -157,8 +157,23 @@ def test_every_word_of_version_1_is_still_known():
     for kind, words in (section.split(":") for section in sections):
         assert set(words.split()) - set(today.pop(kind)) == set(), kind
     assert not today
-    numbered = (alu.COMMUTATIVE, alu.ASSOCIATIVE, alu.INEXACT, alu.REPACK, alu.GATHER)
-    assert numbered == (1, 2, 4, 8, 16)  # `decl_alu` saves these as a number
+
+
+@pytest.mark.parametrize(
+    ("saved", "meaning"),
+    [
+        (1, alu.COMMUTATIVE),
+        (2, alu.ASSOCIATIVE),
+        (4, alu.INEXACT),
+        (8, alu.REPACK),
+        (16, alu.GATHER),
+    ],
+)
+def test_the_saved_flags_of_a_declared_op_keep_their_meaning(saved, meaning):
+    text = (HERE / "version_1.nir").read_text(encoding="utf-8")
+    (shader,) = read_text(text.replace('"f,f->f", flags=1', f'"f,f->f", flags={saved}'))
+    ops = {instr.op.name: instr.op for instr in shader.instructions() if hasattr(instr, "op")}
+    assert ops["fmystery"].flags == meaning
 
 
 def test_every_piece_of_syntax_survives():
