@@ -9,7 +9,9 @@ import time
 
 import pytest
 
+import nirpy
 from nirpy.api.files import write_file
+from nirpy.cli.main import main
 from tests.support import VLOAD2
 
 resource = pytest.importorskip("resource")
@@ -97,3 +99,11 @@ def test_links_permissions_and_pipes_survive_writing(tmp_path):
     write_file(pipe, "through")
     assert (pipe.is_fifo(), os.read(reader, 99)) == (True, b"through")
     os.close(reader)
+
+
+def test_another_command_line_gets_the_same_handling_of_errors(capsys):
+    def command(arguments):
+        raise nirpy.UsageError(f"unknown flag {arguments[0]}")
+
+    assert main(["--odd"], command) == 2
+    assert capsys.readouterr().err == "nirpy: error: unknown flag --odd\n"
