@@ -7,9 +7,8 @@ from typing import Final
 
 from nirpy.ir.instructions import Alu
 from nirpy.ir.numbers import MIN_EXPONENT, bits_to_float
-from nirpy.ir.ops.alu import GATHER, INEXACT, REPACK
+from nirpy.ir.ops.alu import BOUNDED_IN_KERNELS, GATHER, INEXACT, REPACK
 from nirpy.ir.ops.known import MOV
-from nirpy.ir.ops.precision_table import CONDITIONAL_OPS, devices_agree
 from nirpy.ir.shader import Shader
 from nirpy.ir.types import VECTOR, compatible
 from nirpy.ir.values import UNDEF, Const, Value
@@ -44,9 +43,10 @@ def evaluate(shader: Shader, alu: Alu, srcs: list[Value]) -> Value | None:
     for index, port in enumerate(op.inputs):
         if port.kind == "f" and not are_ordinary(shader, operands[index], sizes[index], op.flags):
             return None
-    if op.name in CONDITIONAL_OPS:
+    if op.precise_for is not None:
         is_kernel = any([entry.stage == "kernel" for entry in shader.entry_points])
-        if not devices_agree(op.name, sizes[0], op.numbers(operands, sizes), is_kernel):
+        is_bounded = is_kernel and op.flags & BOUNDED_IN_KERNELS != 0
+        if not is_bounded and not op.precise_for(sizes[0], op.numbers(operands, sizes)):
             return None
     lanes: list[int] = []
     for lane in op.evaluate(operands, sizes, alu.type.bit_size):

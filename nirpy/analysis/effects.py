@@ -6,23 +6,16 @@ with a callback, also has those of a call.
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirpy.analysis.aliasing import aliasing_modes
 from nirpy.analysis.calls import runs_function
 from nirpy.analysis.volatility import Volatility
 from nirpy.ir.instructions import Alu, Deref, Instr, Intrinsic
-from nirpy.ir.modes import ALL_MODES, IMAGE, MODES_BY_NAME, READ_ONLY_MODES, VISIBLE_MODES, VOLATILE
+from nirpy.ir.modes import ALL_MODES, IMAGE, READ_ONLY_MODES, VISIBLE_MODES, VOLATILE
+from nirpy.ir.ops import index_table as ix
+from nirpy.ir.ops.index_table import Ordering, SyncScope
 from nirpy.ir.ops.intrinsics import ATOMIC, CAN_ELIMINATE, CAN_REORDER, FENCE, MAY_EXIT
 from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.types import SAMPLED_TEXTURE, SAMPLER, TEXTURE
-
-_RELAXED: Final = ("NONE", "none", "0", "VOLATILE")
-# These have undefined behaviour on inputs that a branch may keep from them.
-_UNSAFE: Final = frozenset(
-    ["udiv", "umod", "idiv", "imod", "irem", "vector_extract", "vector_insert"]
-    + [name for name in ALU_OPS if name.startswith(("f2i", "f2u"))]
-)
 
 
 def modes_written(instr: Instr) -> int:
@@ -45,12 +38,12 @@ def modes_read(instr: Instr) -> int:
 
 def modes_acquired(instr: Intrinsic) -> int:
     """The modes that `instr` takes from other invocations. No access may move up past it."""
-    return _fenced_modes(instr, "ACQ") if instr.op.flags & FENCE else 0
+    return _fenced_modes(instr, Ordering.ACQ) if instr.op.flags & FENCE else 0
 
 
 def modes_released(instr: Intrinsic) -> int:
     """The modes that `instr` hands to other invocations. No access may move down past it."""
-    return _fenced_modes(instr, "REL") if instr.op.flags & FENCE else 0
+    return _fenced_modes(instr, Ordering.REL) if instr.op.flags & FENCE else 0
 
 
 def can_remove(instr: Intrinsic, volatility: Volatility) -> bool:
@@ -69,7 +62,9 @@ def can_reorder(instr: Intrinsic) -> bool:
 
 def can_speculate(instr: Instr) -> bool:
     """May it run on a path where it did not, whatever its sources are there?"""
-    return isinstance(instr, Alu) and instr.op.name in ALU_OPS and instr.op.name not in _UNSAFE
+    if isinstance(instr, Intrinsic):
+        return instr.op.can_speculate
+    return isinstance(instr, Alu) and instr.op.name in ALU_OPS and instr.op.can_speculate
 
 
 def is_ordered_like(earlier: Instr | None, access: Intrinsic) -> bool:
@@ -91,22 +86,20 @@ def reads_stored_handle(instr: Intrinsic, index: int) -> bool:
     return is_handle and bool(deref.modes & ~READ_ONLY_MODES & ~IMAGE)
 
 
-def _fenced_modes(instr: Intrinsic, direction: str) -> int:
+def _fenced_modes(instr: Intrinsic, direction: Ordering) -> int:
     """What a barrier or an atomic acquires or releases. What is not spelled out counts as all."""
     indices, op = instr.indices, instr.op
     is_atomic = bool(op.flags & ATOMIC)
     # Programs count on a control barrier for buffers too, though `barrier()` names only shared.
-    if not is_atomic and indices.get("execution_scope") != "NONE":
+    if not is_atomic and indices.get(ix.EXECUTION_SCOPE.name) != SyncScope.NONE:
         return VISIBLE_MODES
-    if direction == "ACQ" and "unequal_semantics" in indices:  # of a swap that fails
+    if direction is Ordering.ACQ and ix.UNEQUAL_SEMANTICS.of(instr):
         return VISIBLE_MODES
-    semantics = str(indices.get("mem_semantics", "NONE" if is_atomic else direction))
-    opposite = "REL" if direction == "ACQ" else "ACQ"
-    if semantics in _RELAXED or semantics == opposite:
+    opposite = Ordering.REL if direction is Ordering.ACQ else Ordering.ACQ
+    is_stated = is_atomic or ix.MEM_SEMANTICS.name in indices
+    if is_stated and ix.MEM_SEMANTICS.of(instr) in (Ordering.NONE, Ordering.VOLATILE, opposite):
         return 0
-    modes = 0
-    for name in str(indices.get("mem_modes", "all")).split("|"):
-        modes |= 0 if name == "none" else MODES_BY_NAME.get(name, VISIBLE_MODES)
+    modes = ix.MEM_MODES.of(instr)
     if not modes:  # llvm-spirv names no storage class, and means all of them
         return VISIBLE_MODES
     if is_atomic:  # its own memory need not be named

@@ -45,6 +45,7 @@ from nirpy.ir.values import END_KINDS
 from nirpy.validate import validate_shader
 from nirpy.validate.alu import check_alu
 from nirpy.validate.memory import check_intrinsic
+from nirpy.validate.target import admit
 
 Operand: TypeAlias = Value | bool | int | float
 """A Python number takes its type from where it is used."""
@@ -233,7 +234,9 @@ class ShaderBuilder:
             for index, o in enumerate(given)
         ]
         rules.check_kinds(op, values)
-        return self._valid(self._code().op(name, *values), check_alu)
+        made, target = self._code().op(name, *values), self._shader.target
+        admit(made, target)
+        return self._valid(made, lambda alu: check_alu(alu, target))
 
     def swizzle(self, vector: Value, lanes: str) -> Value:
         """Lanes by their letters, as in "x" or "zyx"."""

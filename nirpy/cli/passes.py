@@ -7,6 +7,7 @@ import argparse
 from nirpy.api.registry import PRESETS, available_passes, build_pipeline
 from nirpy.cli.options import add_plugin_option
 from nirpy.cli.own_code import defined_in
+from nirpy.manager.pipeline import option_text
 from nirpy.manager.protocol import Pass
 
 
@@ -28,7 +29,7 @@ def main(args: argparse.Namespace) -> int:
     for found in passes:
         print(f"{found.name:{width}}  {found.summary}")
         if found.options:
-            options = [f"{name}={str(value).lower()}" for name, value in found.options.items()]
+            options = [option_text(name, value) for name, value in found.options.items()]
             print(f"{'':{width}}  options: {', '.join(options)}")
     for name in PRESETS:
         print(f"\n-{name} is {build_pipeline(name)}")

@@ -20,7 +20,7 @@ from nirpy.ir import Instr, Shader, clone_shader
 from nirpy.manager.blame import position
 from nirpy.manager.observer import Observer
 from nirpy.manager.pipeline import Step
-from nirpy.manager.protocol import Context, Pass
+from nirpy.manager.protocol import Context, Option, Pass
 from nirpy.manager.verify import Verifier, changed_behaviour
 
 
@@ -81,7 +81,7 @@ class _Replay(Observer):
         self.last_run = last_run
         self.runs = 0
         self.pass_name = self.step = self.problem = ""
-        self.options: dict[str, int] = {}
+        self.options: dict[str, Option] = {}
         self.rewrites: list[tuple[str, str]] = []
         self.earlier_rewrites = 0  # before the latest run of a pass
 

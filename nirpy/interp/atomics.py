@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirpy.errors import UnsupportedError
 from nirpy.interp import access, races
 from nirpy.interp.lanes import BITS, Data, Lanes, either, from_optional, undefined
@@ -12,33 +10,15 @@ from nirpy.interp.memory import Pointer
 from nirpy.ir import modes
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.layout import lane_bytes
+from nirpy.ir.ops import index_table as ix
+from nirpy.ir.ops.index_table import Ordering, SyncScope
 from nirpy.ir.ops.known import ALU_OPS
-
-# Older dumps put the operation in the intrinsic's name.
-_OLD_NAMES: Final = {
-    "add": "iadd",
-    "and": "iand",
-    "or": "ior",
-    "xor": "ixor",
-    "exchange": "xchg",
-    "comp_swap": "cmpxchg",
-    "swap": "cmpxchg",
-    "store": "xchg",
-}
-_OLD_BARRIERS: Final = {
-    "memory_barrier_buffer": modes.SSBO | modes.GLOBAL,
-    "memory_barrier_shared": modes.SHARED,
-    "memory_barrier_image": modes.IMAGE,
-    "memory_barrier_tcs_patch": modes.SHADER_OUT,
-    "control_barrier": modes.SHARED,
-}
 
 
 def atomic(
     invocation: Invocation, instr: Intrinsic, pointer: Pointer, operands: list[Lanes]
 ) -> Data:
-    suffix = instr.op.name.partition("_atomic_")[2]
-    name = str(instr.indices.get("atomic_op") or _OLD_NAMES.get(suffix, suffix))
+    name = ix.ATOMIC_OP.of(instr)
     type = instr.type if instr.type.components else instr.srcs[-1].type
     machine, region, size = invocation.machine, pointer.region, lane_bytes(type)
     offsets = [pointer.offset + size * lane for lane in range(type.components)]
@@ -65,7 +45,7 @@ def atomic(
 
 
 def _combine(name: str, old: int, operands: list[int], size: int) -> int:
-    if name == "xchg":
+    if name in ("xchg", "store"):
         return operands[0]
     if name == "cmpxchg":
         if max(old, operands[0]) > BITS:
@@ -80,28 +60,20 @@ def _combine(name: str, old: int, operands: list[int], size: int) -> int:
 
 
 def barrier(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> None:
-    name, machine = instr.op.name, invocation.machine
-    scope = "WORKGROUP" if name == "control_barrier" else instr.indices.get("execution_scope")
-    invocation.is_waiting = scope not in (None, "NONE", "INVOCATION", "SUBGROUP")
-    if invocation.is_waiting and machine.entry.stage == "tess_ctrl":
+    unaided = (SyncScope.NONE, SyncScope.INVOCATION, SyncScope.SUBGROUP)
+    invocation.is_waiting = ix.EXECUTION_SCOPE.of(instr) not in unaided
+    if invocation.is_waiting and invocation.machine.entry.stage == "tess_ctrl":
         _synchronize(invocation, "a barrier", modes.SHADER_OUT, True, True)
-    if name in ("barrier", "scoped_barrier"):
-        _fence(invocation, instr, "a barrier")
-    else:
-        ordered = _OLD_BARRIERS.get(name, modes.BUFFER_MODES | modes.SHARED)
-        _synchronize(invocation, "a barrier", ordered, True, True)
+    _fence(invocation, instr, "a barrier")
 
 
 def _fence(invocation: Invocation, instr: Intrinsic, name: str) -> None:
-    semantics = str(instr.indices.get("mem_semantics", ""))
-    ordered = 0
-    for mode in str(instr.indices.get("mem_modes", "")).split("|"):
-        ordered |= modes.MODES_BY_NAME.get(mode.strip(), 0)
+    order, ordered = ix.MEM_SEMANTICS.of(instr), ix.MEM_MODES.of(instr)
     ordered = ordered or modes.BUFFER_MODES | modes.SHARED  # as llvm-spirv writes all of them
     if invocation.machine.entry.stage not in ("tess_ctrl", "mesh"):
         ordered &= ~modes.SHADER_OUT  # nobody else sees them
-    if instr.indices.get("memory_scope") != "INVOCATION":
-        _synchronize(invocation, name, ordered, "ACQ" in semantics, "REL" in semantics)
+    if ix.MEMORY_SCOPE.of(instr) is not SyncScope.INVOCATION:
+        _synchronize(invocation, name, ordered, Ordering.ACQ in order, Ordering.REL in order)
 
 
 def _synchronize(

@@ -22,6 +22,7 @@ from nirpy.interp.trace import END, Cell, Differences, Site, Trace
 from nirpy.ir import modes
 from nirpy.ir.clone import clone_shader
 from nirpy.ir.instructions import Call, Intrinsic
+from nirpy.ir.ops.index_table import EXECUTION_SCOPE, SyncScope
 from nirpy.ir.restrict import restrict_bindings
 from nirpy.ir.shader import EntryPoint, Function, Shader
 from nirpy.ir.specialization import Specialization
@@ -142,8 +143,11 @@ def _waits_at_barriers(root: Function) -> bool:
                 seen.add(instr.callee)
                 pending.append(instr.callee)
             elif isinstance(instr, Intrinsic) and (
-                instr.op.name in ("control_barrier", "spv.OpGroupWaitEvents")
-                or instr.indices.get("execution_scope") == "WORKGROUP"
+                instr.op.name == "spv.OpGroupWaitEvents"
+                or (
+                    EXECUTION_SCOPE in instr.op.indices
+                    and EXECUTION_SCOPE.of(instr) is SyncScope.WORKGROUP
+                )
             ):
                 return True
     return False

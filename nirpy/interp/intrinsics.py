@@ -22,6 +22,7 @@ from nirpy.interp.memory import ENDLESS, STRAY, UNDEFINED_WORD, Contents, Pointe
 from nirpy.ir import modes
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.layout import layout_of
+from nirpy.ir.ops import index_table as ix
 from nirpy.ir.ops.intrinsics import ATOMIC, TEXTURE_OP
 from nirpy.ir.ops.known import INTRINSICS
 from nirpy.ir.types import STRUCT
@@ -133,8 +134,8 @@ def _array_length(invocation: Invocation, instr: Intrinsic, sources: list[Data])
 
 
 def _mode_is(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> Lanes:
-    names = str(instr.indices.get("memory_modes", instr.indices.get("modes", ""))).split("|")
-    asked = sum([modes.MODES_BY_NAME.get(name, 0) for name in names])
+    spelled = instr.indices.get("memory_modes", instr.indices.get("modes"))  # by Mesa's version
+    asked = ix.MEM_MODES.of(instr) if spelled is None else ix.MEM_MODES.parse(str(spelled))
     return (int(bool(sources[0].region.mode & asked)),)
 
 
@@ -143,7 +144,7 @@ def _resource_index(invocation: Invocation, instr: Intrinsic, sources: list[Data
     if element > BITS:
         return Pointer(machine.nowhere, 0, STRAY)
     mode = modes.UBO if str(indices.get("desc_type")).startswith(("UBO", "6", "8")) else modes.SSBO
-    descriptor_set, binding = int(indices.get("desc_set", 0)), int(indices.get("binding", 0))
+    descriptor_set, binding = ix.DESC_SET.of(instr), ix.BINDING.of(instr)
     key, type = interface.binding_key(mode, descriptor_set, binding), None
     for variable in machine.shader.variables:
         is_bound = variable.binding == binding and variable.descriptor_set in (descriptor_set, -1)
@@ -165,7 +166,7 @@ def _block(invocation: Invocation, index: Data, mode: int) -> Pointer:
 def _address(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> Pointer:
     """What an intrinsic with a byte offset reaches. `sources` start at its address."""
     name, machine, scale = instr.op.name, invocation.machine, 1
-    extra = int(instr.indices.get("base", 0))
+    extra = ix.BASE.of(instr)
     if "global" in name:
         return _qualified(invocation.pointer(sources[0], modes.GLOBAL).moved(extra), instr.access)
     if "ubo" in name or "ssbo" in name:
@@ -177,7 +178,7 @@ def _address(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> P
         start = Pointer(machine.scratch("shared memory", modes.SHARED))
     elif "output" in name:
         start, scale = Pointer(machine.scratch("output slots", modes.SHADER_OUT)), 16
-        extra = extra * 16 + int(instr.indices.get("component", 0)) * 4
+        extra = extra * 16 + ix.COMPONENT.of(instr) * 4
     else:
         if invocation.scratch is None:
             invocation.scratch = Region("scratch", modes.FUNCTION_TEMP, Contents(None, ENDLESS))
@@ -210,7 +211,7 @@ def _ssbo_size(invocation: Invocation, instr: Intrinsic, sources: list[Data]) ->
 
 def _emit(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> None:
     machine, is_vertex = invocation.machine, instr.op.name == "emit_vertex"
-    name = f"{instr.op.name} on stream {instr.indices.get('stream_id', 0)}"
+    name = f"{instr.op.name} on stream {ix.STREAM_ID.of(instr)}"
     machine.observe(name, modes.SHADER_OUT if is_vertex else 0)
     for region in machine.regions.values():
         if is_vertex and region.mode == modes.SHADER_OUT:

@@ -19,6 +19,7 @@ from nirpy.ir import modes
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.layout import lane_bytes
 from nirpy.ir.numbers import bits_to_float, float_to_bits, to_signed
+from nirpy.ir.ops.index_table import GATHER_COMPONENT, IMAGE_ARRAY
 from nirpy.ir.types import POINTER, U32, UNSIZED, Type, array, resized
 
 TEXEL_BYTES: Final = 32  # four lanes of up to 64 bits
@@ -89,7 +90,7 @@ def texture_op(invocation: Invocation, instr: Intrinsic, sources: list[Data]) ->
         name += f" {role}"
         # As floats, the two zeros pick the same texel.
         lanes.extend([0 if lane == 1 << 31 else lane for lane in operands[role]])
-    name += f" {instr.indices.get('gather_component', 0)}"
+    name += f" {GATHER_COMPONENT.of(instr)}"
     return opaque.function_of(invocation, name, tuple(lanes), instr.type)
 
 
@@ -225,7 +226,7 @@ def mesa_image_op(invocation: Invocation, instr: Intrinsic, sources: list[Data])
         return fitted(_given_size(invocation, handle) if "_size" in name else (1,), instr.type)
     dim = str(instr.indices.get("image_dim", "2D"))
     count = {"1D": 1, "Buf": 1, "3D": 3, "Cube": 3}.get(dim, 2)
-    count += dim != "Cube" and str(instr.indices.get("image_array")) in ("true", "1")
+    count += dim != "Cube" and IMAGE_ARRAY.of(instr)
     place = (*sources[1][:count], *(sources[2] if "MS" in dim else ()))
     type = instr.srcs[3].type if name.endswith("_store") else instr.type
     texel = _texel(invocation, handle, place, type)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
+from nirpy.errors import UsageError
 from nirpy.ir.control import RETURN, Body, Exit, If, Join, Jump, Loop, Phi, Scope, Switch
 from nirpy.ir.instructions import (
     DEREF_ARRAY,
@@ -21,7 +22,7 @@ from nirpy.ir.instructions import (
     full_mask,
     is_identity,
 )
-from nirpy.ir.ops.alu import SHARED_SIZE, AluOp
+from nirpy.ir.ops.alu import ANY_SIZE, SHARED_SIZE, AluOp
 from nirpy.ir.ops.intrinsics import IntrinsicOp
 from nirpy.ir.ops.known import (
     ALU_OPS,
@@ -42,6 +43,7 @@ from nirpy.ir.types import (
     INT,
     STRUCT,
     UINT,
+    VECTOR_WIDTHS,
     VOID_TYPE,
     Type,
     part_type,
@@ -98,7 +100,9 @@ class Builder:
     def op(self, name: str, *srcs: Value) -> Alu:
         """An ALU operation typed by its signature. A scalar among vectors fills every lane."""
         op = ALU_OPS[name]
-        type = result_type(op, list(srcs))
+        type = result_type(op, list(srcs), [src.type.components for src in srcs])
+        if type is None:
+            raise UsageError(f"{name} cannot take ({', '.join([repr(src.type) for src in srcs])})")
         swizzles: list[Swizzle] | None = None
         if op.is_per_lane and any([src.type.components != type.components for src in srcs]):
             splat = (0,) * type.components
@@ -253,24 +257,38 @@ class Builder:
         return instr
 
 
-def result_type(op: AluOp, srcs: list[Value]) -> Type:
-    """The type that a signature gives. Integer results keep the hint of their sources."""
+def result_type(op: AluOp, srcs: list[Value], widths: list[int]) -> Type | None:
+    """The type that a signature gives for sources read in these widths, if they allow one.
+
+    An integer result keeps the hint of its sources, and one of any size has 32 bits, as in NIR.
+    Saved text relies on these rules.
+    """
+    inputs, output = op.inputs, op.output
+    if len(inputs) != len(srcs):
+        return None
     like: Type | None = None
     components = 1
-    for port, src in zip(op.inputs, srcs):
+    for index in range(len(inputs)):
+        port = inputs[index]
         if port.width <= 0:
-            components = max(components, src.type.components)
+            components = max(components, widths[index])
         if like is None and port.bit_size == SHARED_SIZE:
-            like = src.type
+            like = srcs[index].type
     like = like or srcs[0].type
-    output = op.output
-    bit_size = output.bit_size if output.bit_size > 0 else like.bit_size
-    if bit_size == 1:
+    components = output.width if output.width > 0 else components
+    size = like.bit_size if output.bit_size == SHARED_SIZE else output.bit_size
+    size = 32 if size == ANY_SIZE else size
+    if size == 0 or components not in VECTOR_WIDTHS:
+        return None
+    kind = output.kind
+    if size == 1:
         base = BOOL
-    elif output.kind == "f":
+    elif kind == "f" and size > 8:
         base = FLOAT
-    elif bit_size == like.bit_size and (output.kind == "x" or like.base != FLOAT):
+    elif size == like.bit_size and (kind == "x" or like.base != FLOAT):
+        if kind == "x" and components == like.components:
+            return like
         base = like.base
     else:
-        base = INT if output.kind == "i" else UINT
-    return vector(base, bit_size, output.width if output.width > 0 else components)
+        base = INT if kind == "i" else UINT
+    return vector(base, size, components)

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any, Final, NoReturn, final
+from enum import StrEnum
+from typing import Final, NoReturn, final
 
 from nirpy.errors import UsageError
-from nirpy.manager.protocol import Pass
+from nirpy.manager.protocol import Option, Pass
 
 MAX_NESTING: Final = 16
 REPEAT: Final = "repeat"  # until nothing changes
 SETTLE: Final = "settle"  # the same, but a large function stops once a round changes little of it
 
-_TOKEN: Final = re.compile(r"[\w.-]+|\S")
+_TOKEN: Final = re.compile(r"[\w.+-]+|\S")
+_FLOAT: Final = r"-?(?:[0-9]{1,40}\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?"
 _COMMENT: Final = re.compile(r"#[^\n]*")
 _TRUTH: Final = {"true": True, "1": True, "false": False, "0": False}
 
@@ -22,7 +24,9 @@ _TRUTH: Final = {"true": True, "1": True, "false": False, "0": False}
 class Step:
     """A pass with its options, or, where `action` is None, a group to repeat until stable."""
 
-    def __init__(self, action: Pass | None, options: dict[str, Any], members: list[Step]) -> None:
+    def __init__(
+        self, action: Pass | None, options: dict[str, Option], members: list[Step]
+    ) -> None:
         self.action = action
         self.options = options
         self.members = members
@@ -34,7 +38,7 @@ class Step:
         if action is None:
             return f"{self.group}({_steps_text(self.members)})"
         chosen = [
-            name if value is True else f"{name}={str(value).lower()}"
+            name if value is True else option_text(name, value)
             for name, value in self.options.items()
             if value != action.options[name]
         ]
@@ -67,6 +71,10 @@ class Pipeline:
 def parse_pipeline(text: str, find: Callable[[str], Pass | str]) -> Pipeline:
     """`find` gives the pass of a name, or the text of a preset."""
     return Pipeline(_Parser(text, find).whole(0))
+
+
+def option_text(name: str, value: Option) -> str:
+    return f"{name}={value if isinstance(value, str) else str(value).lower()}"
 
 
 def _steps_text(steps: list[Step]) -> str:
@@ -117,7 +125,7 @@ class _Parser:
             self.expect(")")
         return [Step(found, options, [])]
 
-    def option(self, owner: Pass, options: dict[str, Any]) -> None:
+    def option(self, owner: Pass, options: dict[str, Option]) -> None:
         name = self.word("the name of an option").replace("-", "_")
         if name not in options:
             known = f"its options are {', '.join(options)}" if options else "it takes none"
@@ -128,10 +136,20 @@ class _Parser:
             if text and text not in _TRUTH:
                 raise UsageError(f"option {name} of {owner.name} is true or false, not '{text}'")
             options[name] = _TRUTH[text or "true"]
+        elif isinstance(default, StrEnum):
+            choices: dict[str, Option] = {str(choice): choice for choice in type(default)}
+            if text not in choices:
+                raise UsageError(f"option {name} of {owner.name} is one of {', '.join(choices)}")
+            options[name] = choices[text]
+        elif isinstance(default, str) and text:
+            options[name] = text
+        elif isinstance(default, float) and re.fullmatch(_FLOAT, text):
+            options[name] = float(text)
         elif text.isascii() and text.isdigit() and len(text) < 19:
             options[name] = int(text)
         else:
-            raise UsageError(f"option {name} of {owner.name} needs a number, as {name}={default}")
+            wanted = "a word" if isinstance(default, str) else "a number"
+            raise UsageError(f"option {name} of {owner.name} needs {wanted}, as {name}={default}")
 
     def word(self, wanted: str) -> str:
         token = self.tokens[self.position]

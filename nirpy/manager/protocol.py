@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, Final, final
+from collections.abc import Callable, Mapping
+from typing import Any, Final, TypeAlias, final
 
+from nirpy.errors import UsageError
 from nirpy.ir.instructions import Instr
 from nirpy.ir.shader import Function, Shader
 
 NO_LIMIT: Final = -1
+
+Option: TypeAlias = bool | int | float | str
 
 
 @final
@@ -17,7 +20,7 @@ class Context:
 
     def __init__(self, shader: Shader) -> None:
         self.shader = shader
-        self.options: dict[str, int] = {}
+        self.options: dict[str, Any] = {}  # each has the type of its default
         self.rewrites = 0  # allowed so far, in the whole run
         self.rewrite_limit = NO_LIMIT
         self.on_rewrite: Callable[[str, Instr | None], None] | None = None
@@ -51,14 +54,19 @@ class Context:
 class Pass:
     """A named transformation, made by `function_pass` or `shader_pass`.
 
-    Its callable returns whether it changed anything. `options` gives each option's default, an
-    int or a bool.
+    Its callable returns whether it changed anything. `options` gives each option's default, whose
+    type its value has too: a bool, an int, a float, a word, or a member of a StrEnum.
     """
 
-    def __init__(self, name: str, summary: str, options: dict[str, Any]) -> None:
+    def __init__(self, name: str, summary: str, options: Mapping[str, Option]) -> None:
+        given: Mapping[str, object] = options
+        for option, default in given.items():
+            if not isinstance(default, (int, float, str)):
+                wanted = "a bool, a number or a word"
+                raise UsageError(f"option {option} of {name} must be {wanted}, not {default!r}")
         self.name = name
         self.summary = summary
-        self.options = options  # not typed int: compiled code would turn True into 1
+        self.options = dict(options)
         self.on_function: Callable[[Function, Context], bool] | None = None
         self.on_shader: Callable[[Shader, Context], bool] | None = None
 
@@ -76,7 +84,7 @@ def function_pass(
     name: str,
     summary: str,
     run: Callable[[Function, Context], bool],
-    options: dict[str, Any] | None = None,
+    options: Mapping[str, Option] | None = None,
 ) -> Pass:
     """A pass over each defined function. It is skipped on one unchanged since it found nothing."""
     made = Pass(name, summary, options or {})
@@ -88,7 +96,7 @@ def shader_pass(
     name: str,
     summary: str,
     run: Callable[[Shader, Context], bool],
-    options: dict[str, Any] | None = None,
+    options: Mapping[str, Option] | None = None,
 ) -> Pass:
     made = Pass(name, summary, options or {})
     made.on_shader = run

@@ -5,31 +5,20 @@ from __future__ import annotations
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import Alu
 from nirpy.ir.numbers import SIGNIFICAND_BITS, bits_to_float, float_to_bits
+from nirpy.ir.ops.arithmetic import dot
+from nirpy.ir.ops.matrices import PRODUCTS, Columns, product
 from nirpy.ir.types import MATRIX, Type
 from nirpy.ir.values import Const, Value
-
-Columns = list[list[float]]
 
 
 def fold_matrix_op(builder: Builder, alu: Alu) -> Value | None:
     name = alu.op.name
-    if name not in ("transpose", "fmat_mul", "fmat_scale", "fouter_product"):
+    if name not in PRODUCTS:
         return None
     operands = [_columns(builder, src) for src in alu.srcs]
     if not all(operands):
         return None
-    left, right = operands[0], operands[-1]
-    if name == "transpose":
-        result = _transposed(left)
-    elif name == "fmat_scale":
-        result = [[number * right[0][0] for number in column] for column in left]
-    elif name == "fouter_product":
-        result = _product(left, _transposed(right))
-    elif alu.srcs[0].type.kind == MATRIX:
-        result = _product(left, right)
-    else:
-        result = _product(_transposed(right), left)
-    return _constant(builder, alu.type, result)
+    return _constant(builder, alu.type, product(name, operands[0], operands[-1], dot))
 
 
 def _columns(builder: Builder, value: Value) -> Columns:
@@ -37,7 +26,7 @@ def _columns(builder: Builder, value: Value) -> Columns:
     parts = [value]
     if value.type.kind == MATRIX:
         parts = [builder.shader.constant_part(value, index) for index in range(value.type.length)]
-    columns: Columns = []
+    columns: list[list[float]] = []
     for part in parts:
         if not isinstance(part, Const):
             return []
@@ -53,22 +42,6 @@ def _is_short(number: float, bit_size: int) -> bool:
     bits = SIGNIFICAND_BITS[bit_size] // 2 - 1
     scaled = number * (1 << bits // 2)
     return scaled.is_integer() and abs(scaled) < 1 << bits
-
-
-def _transposed(columns: Columns) -> Columns:
-    return [[column[row] for column in columns] for row in range(len(columns[0]))]
-
-
-def _product(left: Columns, right: Columns) -> Columns:
-    rows = _transposed(left)
-    return [[_dot(row, column) for row in rows] for column in right]
-
-
-def _dot(one: list[float], other: list[float]) -> float:
-    total = one[0] * other[0]
-    for index in range(1, len(one)):
-        total += one[index] * other[index]
-    return total
 
 
 def _constant(builder: Builder, type: Type, columns: Columns) -> Value:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from nirpy.errors import ValidationError
-from nirpy.ir.instructions import Alu
+from nirpy.ir.instructions import Alu, Instr
 from nirpy.ir.ops.alu import SHARED_SIZE, Port
-from nirpy.ir.types import MATRIX, Type, compatible, same_structure
+from nirpy.ir.shader import Target
+from nirpy.ir.types import MATRIX, VOID, Type, compatible, same_structure
+from nirpy.validate.target import target_fault
 from nirpy.validate.wording import lanes_text, shape_text
 
 
-def check_alu(alu: Alu) -> None:
+def check_alu(alu: Alu, target: Target) -> None:
     if alu.swizzles is not None:
         _check_swizzles(alu)
     op, srcs = alu.op, alu.srcs
@@ -18,38 +20,54 @@ def check_alu(alu: Alu) -> None:
         return
     if len(srcs) != len(op.inputs):
         raise ValidationError(f"{op.name} takes {len(op.inputs)} sources, not {len(srcs)}", alu)
-    width, size = alu.type.components, alu.type.bit_size
-    _check_port(alu, op.output, -1, width, size, width, size)
-    if op.output.width > 0:
+    check_signature(alu, op.name, op.inputs, op.output)
+    if fault := target_fault(alu, target):
+        raise ValidationError(fault, alu)
+
+
+def check_signature(instr: Instr, name: str, inputs: list[Port], output: Port) -> None:
+    """For ALU operations and intrinsics alike. The number of sources must be right already."""
+    srcs, width, size = instr.srcs, instr.type.components, instr.type.bit_size
+    if instr.type.kind != VOID or isinstance(instr, Alu):
+        _check_port(instr, name, output, -1, width, size, width, size)
+    if output.width > 0:
         width = 0
-    if op.output.bit_size != SHARED_SIZE:
+    if output.bit_size != SHARED_SIZE:
         size = 0
     for index in range(len(srcs)):
-        port = op.inputs[index]
-        components, bit_size = alu.src_components(index), srcs[index].type.bit_size
+        port, type = inputs[index], srcs[index].type
+        components = instr.src_components(index) if isinstance(instr, Alu) else type.components
+        bit_size = type.bit_size
         if width == 0 and port.width <= 0:
             width = components
         if size == 0 and port.bit_size == SHARED_SIZE:
             size = bit_size
-        _check_port(alu, port, index, components, bit_size, width, size)
+        _check_port(instr, name, port, index, components, bit_size, width, size)
 
 
 def _check_port(
-    alu: Alu, port: Port, index: int, components: int, bit_size: int, width: int, size: int
+    instr: Instr,
+    name: str,
+    port: Port,
+    index: int,
+    components: int,
+    bit_size: int,
+    width: int,
+    size: int,
 ) -> None:
     if port.width > 0:
         width = port.width
     if port.bit_size != SHARED_SIZE:
         size = port.bit_size if port.bit_size > 0 else bit_size
-    if components == width and bit_size == size and bit_size >= port.min_bit_size:
+    if components == width > 0 and bit_size == size and bit_size >= port.min_bit_size:
         return
-    who = f"{'the result' if index < 0 else f'source {index}'} of {alu.op.name}"
+    who = f"{'the result' if index < 0 else f'source {index}'} of {name}"
     if components == 0:
-        raise ValidationError(f"{who} must be a scalar or a vector", alu)
+        raise ValidationError(f"{who} must be a scalar or a vector", instr)
     if bit_size < port.min_bit_size:
-        raise ValidationError(f"{who} is a float, which cannot have {bit_size} bits", alu)
+        raise ValidationError(f"{who} is a float, which cannot have {bit_size} bits", instr)
     has, needs = lanes_text(components, bit_size), lanes_text(width, size)
-    raise ValidationError(f"{who} has {has}, but must have {needs}", alu)
+    raise ValidationError(f"{who} has {has}, but must have {needs}", instr)
 
 
 def _check_swizzles(alu: Alu) -> None:

@@ -46,7 +46,7 @@ class _FunctionRules:
         function = self.function
         check_body(function.body)
         control = ControlRules(function)
-        listing = function.instructions()
+        listing, target = function.instructions(), function.shader.target
         for param in function.params:
             param.mark = 0
             self.unseen_uses += param.use_count
@@ -57,7 +57,7 @@ class _FunctionRules:
                 for src in instr.srcs:
                     self._check_use(src, instr, instr)
             if isinstance(instr, Alu):
-                check_alu(instr)
+                check_alu(instr, target)
             elif isinstance(instr, Intrinsic):
                 check_intrinsic(instr)
             elif isinstance(instr, Deref):

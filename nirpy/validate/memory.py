@@ -29,6 +29,7 @@ from nirpy.ir.types import (
     same_structure,
 )
 from nirpy.ir.values import DEREF, Value
+from nirpy.validate.rows import check_row
 from nirpy.validate.wording import shape_text, write_mask_text
 
 
@@ -110,12 +111,7 @@ def _check_integer(value: Value, what: str, user: Deref | Intrinsic) -> None:
 
 def check_intrinsic(instr: Intrinsic) -> None:
     op, srcs = instr.op, instr.srcs
-    letters = op.srcs
-    if letters is not None and len(letters) != len(srcs):
-        raise ValidationError(f"{op.name} takes {len(letters)} sources, not {len(srcs)}", instr)
-    has_result = op.has_result
-    if has_result is not None and has_result == (instr.type.kind == VOID):
-        raise ValidationError(f"{op.name} has {'a' if has_result else 'no'} result", instr)
+    check_row(instr)
     derefs, index = op.deref_srcs, 0
     while derefs:
         if derefs & 1 and srcs[index].kind != DEREF:

@@ -8,6 +8,7 @@ from nirpy.analysis.offsets import power_of_two_in
 from nirpy.errors import UnsupportedError
 from nirpy.ir.instructions import full_mask
 from nirpy.ir.layout import lane_bytes
+from nirpy.ir.ops.index_table import ATOMIC_OP
 from nirpy.ir.ops.known import BITCAST, INTRINSICS
 from nirpy.ir.types import (
     FLOAT,
@@ -101,7 +102,7 @@ def _store(site: Site, value: Value, mask: int) -> None:
 def _atomic(site: Site) -> None:
     access = site.access
     type = access.srcs[2].type if access.type.kind == VOID else access.type
-    operation = str(access.indices.get("atomic_op") or access.op.name.rpartition("_")[2])
+    operation = ATOMIC_OP.of(access)
     if operation.startswith("f"):
         element = vector(FLOAT, type.bit_size, type.components)
     elif operation in ("xchg", "load", "store") and type.bit_size != 32:

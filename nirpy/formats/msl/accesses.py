@@ -34,6 +34,8 @@ from nirpy.ir.instructions import (
 )
 from nirpy.ir.layout import layout_of, pointer_stride
 from nirpy.ir.modes import MODES_BY_NAME, SHADER_IN, SYSTEM
+from nirpy.ir.ops import index_table as ix
+from nirpy.ir.ops.index_table import Ordering, SyncScope
 from nirpy.ir.types import ARRAY, FLOAT, INT, STRUCT, UINT, UNSIZED, VECTOR
 from nirpy.ir.values import Value, Variable, constant_int
 
@@ -63,9 +65,9 @@ _MEMORY_FLAGS: Final = {
     "image": "mem_texture",
 }
 _THREAD_SCOPES: Final = {
-    "INVOCATION": "thread",
-    "SUBGROUP": "simdgroup",
-    "WORKGROUP": "threadgroup",
+    SyncScope.INVOCATION: "thread",
+    SyncScope.SUBGROUP: "simdgroup",
+    SyncScope.WORKGROUP: "threadgroup",
 }
 _RELAXED: Final = "memory_order_relaxed"
 
@@ -227,19 +229,18 @@ def array_length(emitter: Emitter, instr: Intrinsic) -> None:
 
 
 def atomic(emitter: Emitter, instr: Intrinsic) -> None:
-    name = str(instr.indices.get("atomic_op", instr.op.name.removeprefix("deref_atomic_")))
-    name = "cmpxchg" if name == "swap" else name
+    name = ix.ATOMIC_OP.of(instr)
     function, base = _ATOMICS.get(name) or refuse(f"the atomic operation {name}")
     if instr.deref().pointee.bit_size != 32 or instr.deref().pointee.components != 1:
         refuse(f"an atomic operation on a {instr.deref().pointee!r}")
-    semantics = str(instr.indices.get("mem_semantics", ""))
-    if "REL" in semantics:
+    semantics = ix.MEM_SEMANTICS.of(instr)
+    if Ordering.REL in semantics:
         _fence(emitter, instr)
     if instr.srcs[0] in emitter.texels:
         texel_atomic(emitter, instr, function, base)
     else:
         _memory_atomic(emitter, instr, function, base)
-    if "ACQ" in semantics:
+    if Ordering.ACQ in semantics:
         _fence(emitter, instr)
 
 
@@ -284,11 +285,6 @@ def _retried_atomic(emitter: Emitter, instr: Intrinsic, address: str, function: 
         emitter.define(instr, bits)
 
 
-def _flags(instr: Intrinsic) -> list[str]:
-    named = str(instr.indices.get("mem_modes", "")).split("|")
-    return _flags_of(sum([MODES_BY_NAME.get(name, 0) for name in set(named)]))
-
-
 def _flags_of(ordered: int) -> list[str]:
     chosen = [flag for mode, flag in _MEMORY_FLAGS.items() if MODES_BY_NAME[mode] & ordered]
     return list(dict.fromkeys(chosen))
@@ -299,10 +295,10 @@ def _flags_text(flags: list[str]) -> str:
 
 
 def _fence(emitter: Emitter, instr: Intrinsic) -> None:
-    flags = _flags(instr)
-    if not flags and instr.indices.get("execution_scope", "NONE") == "NONE":
+    flags = _flags_of(ix.MEM_MODES.of(instr))
+    if not flags and ix.EXECUTION_SCOPE.of(instr) is SyncScope.NONE:
         flags = _flags_of(modes_acquired(instr) | modes_released(instr))  # it names no storage
-    scope = _THREAD_SCOPES.get(str(instr.indices.get("memory_scope")), "device")
+    scope = _THREAD_SCOPES.get(ix.MEMORY_SCOPE.of(instr), "device")
     if flags == ["mem_threadgroup"] and scope == "device":
         scope = "threadgroup"
     if flags:
@@ -311,17 +307,17 @@ def _fence(emitter: Emitter, instr: Intrinsic) -> None:
 
 
 def barrier(emitter: Emitter, instr: Intrinsic) -> None:
-    execution = instr.indices.get("execution_scope", "NONE")
-    if execution in ("NONE", "INVOCATION"):
+    execution = ix.EXECUTION_SCOPE.of(instr)
+    if execution in (SyncScope.NONE, SyncScope.INVOCATION):
         _fence(emitter, instr)
         return
-    if execution not in ("SUBGROUP", "WORKGROUP"):
+    if execution not in (SyncScope.SUBGROUP, SyncScope.WORKGROUP):
         refuse(f"a barrier across the scope {execution}")
-    flags = _flags(instr)
-    reaches_further = instr.indices.get("memory_scope") not in ("NONE", *_THREAD_SCOPES)
+    flags = _flags_of(ix.MEM_MODES.of(instr))
+    reaches_further = ix.MEMORY_SCOPE.of(instr) not in (SyncScope.NONE, *_THREAD_SCOPES)
     needs_fence = reaches_further and flags != ["mem_threadgroup"]
     if needs_fence:
         _fence(emitter, instr)
-    emitter.emit(f"{_THREAD_SCOPES[str(execution)]}_barrier({_flags_text(flags)});")
+    emitter.emit(f"{_THREAD_SCOPES[execution]}_barrier({_flags_text(flags)});")
     if needs_fence:
         _fence(emitter, instr)

@@ -21,6 +21,7 @@ from nirpy.formats.msl.syntax import (
 )
 from nirpy.ir import types
 from nirpy.ir.instructions import Intrinsic
+from nirpy.ir.ops.index_table import ATOMIC_OP, GATHER_COMPONENT
 from nirpy.ir.types import F32, FLOAT, INT, UINT, resized
 from nirpy.ir.values import Value, constant_int
 
@@ -181,7 +182,7 @@ def gather(emitter: Emitter, instr: Intrinsic) -> None:
     reference = call.source("comparator", FLOAT)
     if reference is not None:
         method, arguments = "gather_compare", [*arguments, reference.text]
-    number = int(instr.indices.get("gather_component", 0))
+    number = GATHER_COMPONENT.of(instr)
     if "component" in call.sources:
         number = constant_int(call.sources["component"]) or 0
     if not 0 <= number < (1 if call.type.is_depth else 4):
@@ -279,7 +280,7 @@ def texel_atomic(emitter: Emitter, instr: Intrinsic, function: str, base: int | 
     call = TextureCall(emitter, instr, emitter.handle(pointer.srcs[0]))
     texel = call.type.texel
     if texel.base == FLOAT or base not in (None, texel.base):
-        refuse(f"the atomic operation {instr.indices.get('atomic_op')} on a texture of {texel!r}")
+        refuse(f"the atomic operation {ATOMIC_OP.of(instr)} on a texture of {texel!r}")
     name = vector_name(resized(texel, 4))
     arguments = call.texel_coordinates(pointer.srcs[1])
     operands = [emitter.typed(src, texel) for src in instr.srcs[1:]]

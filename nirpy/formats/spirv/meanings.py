@@ -6,6 +6,7 @@ from typing import Final
 
 from nirpy.formats.spirv.grammar import CORE
 from nirpy.ir import modes
+from nirpy.ir.ops.index_table import Ordering, SyncScope
 
 GLSL: Final = "GLSL.std.450"
 OPENCL: Final = "OpenCL.std"
@@ -155,7 +156,10 @@ ACCESS_DECORATIONS: Final = {
     "NonReadable": modes.WRITE_ONLY,
 }
 
-SCOPES: Final = "CROSS_DEVICE DEVICE WORKGROUP SUBGROUP INVOCATION QUEUE_FAMILY SHADER_CALL".split()
+SCOPES: Final = [
+    SyncScope(name)
+    for name in "CROSS_DEVICE DEVICE WORKGROUP SUBGROUP INVOCATION QUEUE_FAMILY SHADER_CALL".split()
+]
 
 # Memory semantics.
 ACQUIRE: Final = 0x2
@@ -168,12 +172,12 @@ WORKGROUP_MEMORY: Final = 0x100
 CROSS_WORKGROUP_MEMORY: Final = 0x200
 OUTPUT_MEMORY: Final = 0x1000
 ORDERINGS: Final = {
-    "ACQ": ACQUIRE | ACQUIRE_RELEASE | SEQUENTIAL,
-    "REL": RELEASE | ACQUIRE_RELEASE | SEQUENTIAL,
-    "SEQ_CST": SEQUENTIAL,
-    "AVAILABLE": 0x2000,
-    "VISIBLE": 0x4000,
-    "VOLATILE": 0x8000,
+    Ordering.ACQ: ACQUIRE | ACQUIRE_RELEASE | SEQUENTIAL,
+    Ordering.REL: RELEASE | ACQUIRE_RELEASE | SEQUENTIAL,
+    Ordering.SEQ_CST: SEQUENTIAL,
+    Ordering.AVAILABLE: 0x2000,
+    Ordering.VISIBLE: 0x4000,
+    Ordering.VOLATILE: 0x8000,
 }
 ORDERED_MODES: Final = {
     UNIFORM_MEMORY: modes.SSBO | modes.GLOBAL,

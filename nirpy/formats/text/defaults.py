@@ -9,6 +9,7 @@ from typing import Final
 
 from nirpy.formats.text.type_names import LANE_TYPES
 from nirpy.ir import modes
+from nirpy.ir.builder import result_type
 from nirpy.ir.instructions import (
     DEREF_CAST,
     DEREF_PTR_AS_ARRAY,
@@ -20,20 +21,16 @@ from nirpy.ir.instructions import (
     Intrinsic,
     full_mask,
 )
-from nirpy.ir.ops.alu import ANY_SIZE, SHARED_SIZE
 from nirpy.ir.ops.intrinsics import ATOMIC, TEXTURE_OP
 from nirpy.ir.ops.known import EXTRACT, INSERT, LOAD_DEREF, SELECT, STORE_DEREF
 from nirpy.ir.types import (
     ARRAY,
     BOOL,
     F32,
-    FLOAT,
-    INT,
     POINTER,
     STRUCT,
     UINT,
     VECTOR,
-    VECTOR_WIDTHS,
     Type,
     pointer,
     resized,
@@ -85,42 +82,15 @@ def sized_like(natural: Type | None, size: Type) -> Type:
 def natural_type(instr: Instr) -> Type | None:
     """The type that follows from the operation and its sources, if one does."""
     if isinstance(instr, Alu):
-        return _structural_type(instr) if instr.op.is_structural else _signature_type(instr)
+        if instr.op.is_structural:
+            return _structural_type(instr)
+        if len(instr.srcs) != len(instr.op.inputs):
+            return None
+        widths = [instr.src_components(index) for index in range(len(instr.srcs))]
+        return result_type(instr.op, instr.srcs, widths)
     if isinstance(instr, Intrinsic):
         return _intrinsic_type(instr)
     return instr.callee.return_type if isinstance(instr, Call) else None
-
-
-def _signature_type(alu: Alu) -> Type | None:
-    inputs, output = alu.op.inputs, alu.op.output
-    if len(inputs) != len(alu.srcs):
-        return None
-    like: Type | None = None
-    components = 1
-    for index in range(len(inputs)):
-        port = inputs[index]
-        if port.width <= 0:
-            components = max(components, alu.src_components(index))
-        if like is None and port.bit_size == SHARED_SIZE:
-            like = alu.srcs[index].type
-    like = like or alu.srcs[0].type
-    components = output.width if output.width > 0 else components
-    size = like.bit_size if output.bit_size == SHARED_SIZE else output.bit_size
-    size = 32 if size == ANY_SIZE else size
-    if size == 0 or components not in VECTOR_WIDTHS:
-        return None
-    kind = output.kind
-    if size == 1:
-        base = BOOL
-    elif kind == "f" and size > 8:
-        base = FLOAT
-    elif size == like.bit_size and (kind == "x" or like.base != FLOAT):
-        if kind == "x" and components == like.components:
-            return like
-        base = like.base
-    else:
-        base = INT if kind == "i" else UINT
-    return vector(base, size, components)
 
 
 def _structural_type(alu: Alu) -> Type | None:

@@ -2,13 +2,31 @@
 
 from __future__ import annotations
 
+from nirpy.ir.instructions import Alu, Intrinsic
+from nirpy.ir.ops.intrinsics import unknown_intrinsic
 from nirpy.ir.restrict import restrict_as_declared
 from nirpy.ir.shader import Shader
+from nirpy.validate.rows import fits_row
+from nirpy.validate.target import admit
 
 
 def migrate(shader: Shader, version: int) -> None:
     if version < 2:
         _drop_assumed_restrict(shader)
+        _excuse_unchecked(shader)
+
+
+def _excuse_unchecked(shader: Shader) -> None:
+    """Version 1 checked neither the target nor an intrinsic's shapes and indices.
+
+    An intrinsic that does not fit its row stays as it is written, with the worst effects.
+    """
+    for function in shader.functions:
+        for instr in function.instructions():
+            if isinstance(instr, Alu):
+                admit(instr, shader.target)
+            elif isinstance(instr, Intrinsic) and not fits_row(instr):
+                instr.op = unknown_intrinsic(instr.op.name)
 
 
 def _drop_assumed_restrict(shader: Shader) -> None:

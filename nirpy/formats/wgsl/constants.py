@@ -28,6 +28,7 @@ from nirpy.formats.wgsl.types import (
     is_float,
 )
 from nirpy.ir.numbers import bits_to_float, float_to_bits, round_exactly, to_signed
+from nirpy.ir.ops import matrices
 from nirpy.ir.ops.alu import repack
 from nirpy.ir.ops.arithmetic import narrowed, truncated_quotient
 from nirpy.ir.ops.known import ALU_OPS
@@ -211,28 +212,22 @@ def _clamp(_scalar: Type, a: Data, low: Data, high: Data) -> Data:
 
 
 def _sum_of_products(a: Data, b: Data, scalar: Type) -> Data:
-    total = 0
-    for x, y in zip(a, b):
+    total = _fit(a[0] * b[0], scalar)
+    for x, y in zip(a[1:], b[1:]):
         total = _fit(total + _fit(x * y, scalar), scalar)
     return total
 
 
-def _matrix_product(type: Type, a: Data, b: Data) -> Data:
-    if not isinstance(a[0], tuple):
-        return [_sum_of_products(a, column, type.scalar) for column in b]
-    if not isinstance(b[0], tuple):
-        return [_sum_of_products(row, b, type.scalar) for row in zip(*a)]
-    return [_matrix_product(type, a, column) for column in b]
+def _product(name: str) -> Callable[..., Data]:
+    def fold(type: Type, *args: Data) -> Data:
+        lanes = [arg if isinstance(arg, tuple) else (arg,) for arg in args]
+        given = [arg if isinstance(arg[0], tuple) else (arg,) for arg in lanes]
+        made = matrices.product(
+            name, given[0], given[-1], lambda a, b: _sum_of_products(a, b, type.scalar)
+        )
+        return made if type.kind == MATRIX else made[0]
 
-
-def _determinant(type: Type, m: Data) -> Data:
-    if len(m) == 1:
-        return m[0][0]
-    total = 0.0
-    for index in range(len(m)):
-        minor = [column[:index] + column[index + 1 :] for column in m[1:]]
-        total += (-1) ** index * m[0][index] * _determinant(type, minor)
-    return total
+    return fold
 
 
 def _split(function: Callable[[float], Data], data: Data) -> Data:
@@ -281,10 +276,8 @@ LANE_FOLDS: Final[dict[str, Callable[..., Data]]] = {
 WHOLE_FOLDS: Final[dict[str, Callable[..., Data]]] = {
     "matrix_add": lambda type, a, b: [[x + y for x, y in zip(*c)] for c in zip(a, b)],
     "matrix_subtract": lambda type, a, b: [[x - y for x, y in zip(*c)] for c in zip(a, b)],
-    "fmat_scale": lambda type, m, scale: [[x * scale for x in column] for column in m],
-    "fmat_mul": _matrix_product,
-    "transpose": lambda type, m: list(zip(*m)),
-    "fdeterminant": _determinant,
+    **{name: _product(name) for name in matrices.PRODUCTS},
+    "fdeterminant": lambda type, m: matrices.determinant(m),
     "dot": lambda type, a, b: _sum_of_products(a, b, type),
     "modf": lambda type, a: _split(math.modf, a),
     "frexp": lambda type, a: _split(math.frexp, a),

@@ -21,6 +21,8 @@ ASSOCIATIVE: Final = 2  # exactly so
 INEXACT: Final = 4  # devices may differ from `evaluate` in the last bits
 REPACK: Final = 8  # the same bits, cut into other lanes
 GATHER: Final = 16  # vecN
+MAY_FAULT: Final = 32  # some operands are undefined behaviour, not only an undefined result
+BOUNDED_IN_KERNELS: Final = 64  # OpenCL bounds its error for all operands
 
 PER_LANE: Final = 0
 ANY_WIDTH: Final = -1
@@ -43,12 +45,27 @@ class Port:
         self.min_bit_size = 16 if self.kind == "f" else 1
 
 
+_PORTS: Final[dict[str, tuple[list[Port], Port]]] = {}
+
+
+def parse_signature(signature: str) -> tuple[list[Port], Port]:
+    """The operands and the result. Many rows have one signature, and share these."""
+    found = _PORTS.get(signature)
+    if found is None:
+        inputs, _, output = signature.partition("->")
+        ports = [Port(text) for text in inputs.split(",") if text]
+        found = _PORTS[signature] = (ports, Port(output or "Nx*"))
+    return found
+
+
 @final
 class AluOp:
     """`function(bit_size, *operands)` takes numbers, or lists of them for operands with a width.
 
     `bit_size` is that of the operands with a shared size, else the result's. It returns None
     where the result is undefined. An op without a function is pure but opaque.
+    `precise_for(bit_size, operands)` says whether devices give that result too, for the numbers in
+    each operand's lanes. Without it they always do.
     """
 
     def __init__(
@@ -57,16 +74,25 @@ class AluOp:
         signature: str = "",
         function: Callable[..., Any] | None = None,
         flags: int = 0,
+        precise_for: Callable[[int, list[list[Any]]], bool] | None = None,
     ) -> None:
-        inputs, _, output = signature.partition("->")
+        inputs, output = parse_signature(signature)
         self.name = name
         self.signature = signature
         self.function = function
         self.flags = flags
         self.is_structural = not signature
-        self.inputs = [Port(text) for text in inputs.split(",")] if signature else []
-        self.output = Port(output or "Nx*")
-        self.is_per_lane = self.output.width == PER_LANE
+        self.inputs = inputs
+        self.output = output
+        self.is_per_lane = output.width == PER_LANE
+        self.precise_for = precise_for
+        self.can_speculate = not flags & MAY_FAULT  # run where the program would not have run it
+        # The source whose bit size it computes in, or -1 if it only moves or converts bits.
+        self.arithmetic_src = -1
+        if output.bit_size <= 0 or output.kind == "b":
+            for index in range(len(inputs) - 1, -1, -1):
+                if inputs[index].bit_size == SHARED_SIZE and inputs[index].kind != "x":
+                    self.arithmetic_src = index
 
     def evaluate(
         self, operands: list[list[int]], operand_sizes: list[int], result_size: int

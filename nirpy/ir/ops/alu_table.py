@@ -8,7 +8,17 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from nirpy.ir.ops import arithmetic as num
-from nirpy.ir.ops.alu import ASSOCIATIVE, COMMUTATIVE, GATHER, INEXACT, REPACK, AluOp
+from nirpy.ir.ops import precision_table as precise
+from nirpy.ir.ops.alu import (
+    ASSOCIATIVE,
+    BOUNDED_IN_KERNELS,
+    COMMUTATIVE,
+    GATHER,
+    INEXACT,
+    MAY_FAULT,
+    REPACK,
+    AluOp,
+)
 
 _FREE = COMMUTATIVE | ASSOCIATIVE
 _WIDTHS = (2, 3, 4, 5, 8, 16)
@@ -33,11 +43,12 @@ _MOVES = [
     AluOp("mov", "x->x", lambda n, a: a),
     AluOp("bcsel", "b,x,x->x", lambda n, c, a, b: a if c else b),
     AluOp("b32csel", "b32,x,x->x", lambda n, c, a, b: a if c else b),
-    AluOp("vector_extract", "Nx,1u*->1x", lambda n, v, i: v[i] if i < len(v) else None),
+    AluOp("vector_extract", "Nx,1u*->1x", lambda n, v, i: v[i] if i < len(v) else None, MAY_FAULT),
     AluOp(
         "vector_insert",
         "Nx,1x,1u*->Nx",
         lambda n, v, a, i: [*v[:i], a, *v[i + 1 :]] if i < len(v) else [None] * len(v),
+        MAY_FAULT,
     ),
     AluOp("pack_64_2x32_split", "u32,u32->u64", lambda n, a, b: a | b << 32),
     AluOp("pack_32_2x16_split", "u16,u16->u32", lambda n, a, b: a | b << 16),
@@ -54,11 +65,16 @@ _INTEGER = [
     AluOp("ineg", "i->i", lambda n, a: -a),
     AluOp("iabs", "i->i", lambda n, a: abs(a)),
     AluOp("isign", "i->i", lambda n, a: (a > 0) - (a < 0)),
-    AluOp("udiv", "u,u->u", lambda n, a, b: a // b if b else None),
-    AluOp("umod", "u,u->u", lambda n, a, b: a % b if b else None),
-    AluOp("idiv", "i,i->i", lambda n, a, b: num.truncated_quotient(a, b) if b else None),
-    AluOp("imod", "i,i->i", lambda n, a, b: a % b if b else None),
-    AluOp("irem", "i,i->i", lambda n, a, b: a - b * num.truncated_quotient(a, b) if b else None),
+    AluOp("udiv", "u,u->u", lambda n, a, b: a // b if b else None, MAY_FAULT),
+    AluOp("umod", "u,u->u", lambda n, a, b: a % b if b else None, MAY_FAULT),
+    AluOp("idiv", "i,i->i", lambda n, a, b: num.truncated_quotient(a, b) if b else None, MAY_FAULT),
+    AluOp("imod", "i,i->i", lambda n, a, b: a % b if b else None, MAY_FAULT),
+    AluOp(
+        "irem",
+        "i,i->i",
+        lambda n, a, b: a - b * num.truncated_quotient(a, b) if b else None,
+        MAY_FAULT,
+    ),
     AluOp("imin", "i,i->i", lambda n, a, b: min(a, b), _FREE),
     AluOp("imax", "i,i->i", lambda n, a, b: max(a, b), _FREE),
     AluOp("umin", "u,u->u", lambda n, a, b: min(a, b), _FREE),
@@ -98,11 +114,35 @@ _FLOAT = [
     AluOp("fadd", "f,f->f", lambda n, a, b: a + b, COMMUTATIVE),
     AluOp("fsub", "f,f->f", lambda n, a, b: a - b),
     AluOp("fmul", "f,f->f", lambda n, a, b: a * b, COMMUTATIVE),
-    AluOp("fdiv", "f,f->f", lambda n, a, b: num.divide(a, b), INEXACT),
-    AluOp("frcp", "f->f", lambda n, a: num.divide(1.0, a), INEXACT),
-    AluOp("ffma", "f,f,f->f", lambda n, a, b, c: num.fused_multiply_add(a, b, c), COMMUTATIVE),
+    AluOp(
+        "fdiv",
+        "f,f->f",
+        lambda n, a, b: num.divide(a, b),
+        INEXACT | BOUNDED_IN_KERNELS,
+        precise.QUOTIENT,
+    ),
+    AluOp(
+        "frcp",
+        "f->f",
+        lambda n, a: num.divide(1.0, a),
+        INEXACT | BOUNDED_IN_KERNELS,
+        precise.RECIPROCAL,
+    ),
+    AluOp(
+        "ffma",
+        "f,f,f->f",
+        lambda n, a, b, c: num.fused_multiply_add(a, b, c),
+        COMMUTATIVE | BOUNDED_IN_KERNELS,
+        precise.MULTIPLY_ADD,
+    ),
     # Fused or not, as the device likes: OpenCL's `mad`.
-    AluOp("ffma_weak", "f,f,f->f", lambda n, a, b, c: num.narrowed(a * b, n) + c, COMMUTATIVE),
+    AluOp(
+        "ffma_weak",
+        "f,f,f->f",
+        lambda n, a, b, c: num.narrowed(a * b, n) + c,
+        COMMUTATIVE,
+        precise.MULTIPLY_ADD,
+    ),
     AluOp("fneg", "f->f", lambda n, a: -a),
     AluOp("fabs", "f->f", lambda n, a: abs(a)),
     AluOp("fsign", "f->f", lambda n, a: 0.0 if math.isnan(a) else a and math.copysign(1.0, a)),
@@ -114,8 +154,8 @@ _FLOAT = [
     AluOp("ftrunc", "f->f", lambda n, a: num.integral(math.trunc, a)),
     AluOp("fround_even", "f->f", lambda n, a: num.integral(round, a)),
     AluOp("ffract", "f->f", lambda n, a: a - num.integral(math.floor, a)),
-    AluOp("fmod", "f,f->f", lambda n, a, b: a % b if b else None, INEXACT),
-    AluOp("frem", "f,f->f", num.real(math.fmod), INEXACT),
+    AluOp("fmod", "f,f->f", lambda n, a, b: a % b if b else None, INEXACT, precise.MODULO),
+    AluOp("frem", "f,f->f", num.real(math.fmod), INEXACT | BOUNDED_IN_KERNELS, precise.REMAINDER),
     AluOp("fisnan", "f->b", lambda n, a: math.isnan(a)),
     AluOp("fisinf", "f->b", lambda n, a: math.isinf(a)),
     AluOp("fisfinite", "f->b", lambda n, a: math.isfinite(a)),
@@ -155,6 +195,7 @@ def _conversions() -> Iterator[AluOp]:
                 f"f2{kind}{size}",
                 f"f->{kind}{size}",
                 lambda n, a, size=size, kind=kind: num.float_to_integer(a, size, kind == "i"),
+                MAY_FAULT,
             )
         yield AluOp(f"b2i{size}", f"b*->u{size}", lambda n, a: a != 0)
     for size in (16, 32, 64):
@@ -167,7 +208,11 @@ def _vector_rows() -> Iterator[AluOp]:
     for w in _WIDTHS:
         yield AluOp(f"vec{w}", ",".join(["1x"] * w) + f"->{w}x", lambda n, *a: list(a), GATHER)
         yield AluOp(
-            f"fdot{w}", f"{w}f,{w}f->1f", lambda n, a, b: num.dot(a, b), COMMUTATIVE | INEXACT
+            f"fdot{w}",
+            f"{w}f,{w}f->1f",
+            lambda n, a, b: num.dot(a, b),
+            COMMUTATIVE | INEXACT,
+            precise.DOT,
         )
         yield AluOp(f"ball_iequal{w}", f"{w}u,{w}u->1b", lambda n, a, b: a == b, COMMUTATIVE)
         yield AluOp(f"bany_inequal{w}", f"{w}u,{w}u->1b", lambda n, a, b: a != b, COMMUTATIVE)

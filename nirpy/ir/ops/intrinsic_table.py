@@ -1,10 +1,8 @@
-"""The rows of the intrinsics that nirpy understands, under NIR's names where it has them.
-
-Indices keep Mesa's spelling: `atomic_op=iadd`, `execution_scope=WORKGROUP`, `memory_scope=DEVICE`,
-`mem_semantics=ACQ|REL`, `mem_modes=ssbo|shared`. An atomic without `mem_semantics` is relaxed.
-"""
+"""The rows of the intrinsics that nirpy understands, under NIR's names where it has them."""
 
 from __future__ import annotations
+
+from typing import Any
 
 from nirpy.ir.modes import (
     BUFFER_MODES,
@@ -13,9 +11,12 @@ from nirpy.ir.modes import (
     SHARED,
     VISIBLE_MODES,
 )
+from nirpy.ir.ops import index_table as ix
+from nirpy.ir.ops.indices import Index
 from nirpy.ir.ops.intrinsics import (
     ATOMIC,
     CAN_ELIMINATE,
+    CAN_SPECULATE,
     CONVERGENT,
     FENCE,
     MAY_EXIT,
@@ -25,111 +26,175 @@ from nirpy.ir.ops.intrinsics import (
 )
 
 _ATOMIC = ATOMIC | FENCE
-_OLD_ATOMICS = "add imin umin imax umax and or xor exchange fadd fmin fmax".split()
+_ANYWHERE = PURE | CAN_SPECULATE
+_COLLECTIVE = CAN_ELIMINATE | CONVERGENT
+_ORDER = (ix.MEMORY_SCOPE, ix.MEM_SEMANTICS, ix.MEM_MODES)
+_BARRIER = (ix.EXECUTION_SCOPE, *_ORDER)
+_SCOPED = (ix.MEMORY_SCOPE,)
+_OFFSET = (ix.BASE, ix.COMPONENT, ix.ALIGN_MUL, ix.ALIGN_OFFSET, ix.MEMORY_SCOPE)
+# What the end of an atomic's name implies. Older dumps have the operation there.
+_ATOMIC_NAMES = {
+    **{f"_{name}": name for name in "imin umin imax umax fadd fmin fmax".split()},
+    **{f"_{name}": f"i{name}" for name in ("add", "and", "or", "xor")},
+    "_exchange": "xchg",
+    "_swap": "cmpxchg",
+    "_comp_swap": "cmpxchg",
+}
 
 
 def _rows(
-    names: str, srcs: str | None, flags: int = 0, reads: int = 0, writes: int = 0
+    names: str,
+    srcs: str | None,
+    flags: int = 0,
+    reads: int = 0,
+    writes: int = 0,
+    indices: tuple[Index[Any], ...] = (),
+    **implied: str,
 ) -> list[IntrinsicOp]:
-    has_result = bool(flags & (CAN_ELIMINATE | ATOMIC))
-    return [IntrinsicOp(name, srcs, flags, reads, writes, has_result) for name in names.split()]
+    """`srcs` is a letter for each source, or a signature where all of them are plain values."""
+    signature = srcs if srcs and "->" in srcs else ""
+    letters = None if signature else srcs
+    has_result = bool(flags & (CAN_ELIMINATE | ATOMIC)) and implied.get("atomic_op") != "store"
+    return [
+        IntrinsicOp(
+            name, letters, flags, reads, writes, has_result, None, signature, indices, implied
+        )
+        for name in names.split()
+    ]
 
 
-def _atomics(prefix: str, address: str, modes: int) -> list[IntrinsicOp]:
+def _atomics(prefix: str, address: str, modes: int, accesses: bool = False) -> list[IntrinsicOp]:
     """The sources are the address, then the operand; for a swap, expected and new value."""
-    plain = " ".join([f"{prefix}_atomic", *(f"{prefix}_atomic_{op}" for op in _OLD_ATOMICS)])
-    swaps = f"{prefix}_atomic_swap {prefix}_atomic_comp_swap"
-    return _rows(plain, address + "v", _ATOMIC, modes, modes) + _rows(
-        swaps, address + "vv", _ATOMIC, modes, modes
-    )
+    indices = (ix.ATOMIC_OP, ix.UNEQUAL_SEMANTICS, ix.BASE, *_ORDER)
+    rows = _rows(f"{prefix}_atomic", address + "v", _ATOMIC, modes, modes, indices)
+    names = _ATOMIC_NAMES | ({"_load": "load", "_store": "store"} if accesses else {})
+    for suffix, op in names.items():
+        name, srcs = (
+            f"{prefix}_atomic{suffix}",
+            address + {"cmpxchg": "vv", "load": ""}.get(op, "v"),
+        )
+        rows += _rows(name, srcs, _ATOMIC, modes, modes, indices, atomic_op=op)
+    return rows
+
+
+def _old_barrier(name: str, scope: str, modes: str, execution: str = "NONE") -> list[IntrinsicOp]:
+    """Before it had indices for them, Mesa had a barrier for each use."""
+    implied = {"execution_scope": execution, "memory_scope": scope, "mem_modes": modes}
+    seen = VISIBLE_MODES
+    return _rows(name, "", CONVERGENT, seen, seen, _BARRIER, mem_semantics="ACQ|REL", **implied)
 
 
 _DEREFS = [
-    *_rows("load_deref", "r", CAN_ELIMINATE),
-    *_rows("store_deref", "wv"),
-    *_rows("copy_deref", "wr"),  # member by member: padding stays as it is
-    *_rows("memcpy_deref", "wrv"),
-    *_atomics("deref", "m", 0),
-    *_rows("deref_atomic_load", "m", _ATOMIC),
-    IntrinsicOp("deref_atomic_store", "mv", _ATOMIC, has_result=False),
-    *_rows("deref_buffer_array_length deref_mode_is", "a", PURE),
-    *_rows("lifetime_start lifetime_end", "a"),  # hints, which passes may drop
+    *_rows("load_deref", "r", CAN_ELIMINATE, indices=_SCOPED),
+    *_rows("store_deref", "wv", indices=_SCOPED),
+    *_rows("copy_deref", "wr", indices=_SCOPED),  # member by member: padding stays as it is
+    *_rows("memcpy_deref", "wrv", indices=_SCOPED),
+    *_atomics("deref", "m", 0, accesses=True),
+    *_rows("deref_buffer_array_length", "a", PURE),
+    *_rows("deref_mode_is", "a", _ANYWHERE, indices=(ix.MEM_MODES,)),
+    *_rows("lifetime_start lifetime_end", "a", indices=(ix.SIZE,)),  # hints, which passes may drop
     *_rows("interp_deref_at_centroid", "a", PURE | CONVERGENT),
     *_rows("interp_deref_at_sample interp_deref_at_offset", "av", PURE | CONVERGENT),
 ]
 
 # A block is named by its first source; the offset is in bytes. Stores take their value first.
 _EXPLICIT = [
-    *_rows("load_ubo", "vv", PURE),
-    *_rows("load_push_constant load_uniform load_constant load_kernel_input", "v", PURE),
-    *_rows("load_ssbo", "vv", CAN_ELIMINATE, BUFFER_MODES),
-    *_rows("store_ssbo", "vvv", 0, 0, BUFFER_MODES),
-    *_atomics("ssbo", "vv", BUFFER_MODES),
-    *_rows("ssbo_atomic_load", "vv", _ATOMIC, BUFFER_MODES, BUFFER_MODES),
-    IntrinsicOp("ssbo_atomic_store", "vvv", _ATOMIC, BUFFER_MODES, BUFFER_MODES, False),
-    *_rows("get_ssbo_size load_vulkan_descriptor vulkan_resource_index", "v", PURE),
-    *_rows("load_global", "v", CAN_ELIMINATE, BUFFER_MODES),
-    *_rows("store_global", "vv", 0, 0, BUFFER_MODES),
+    *_rows("load_ubo", "vv", PURE, indices=_OFFSET),
+    *_rows(
+        "load_push_constant load_uniform load_constant load_kernel_input",
+        "v",
+        PURE,
+        indices=_OFFSET,
+    ),
+    *_rows("load_ssbo", "vv", CAN_ELIMINATE, BUFFER_MODES, indices=_OFFSET),
+    *_rows("store_ssbo", "vvv", 0, 0, BUFFER_MODES, indices=_OFFSET),
+    *_atomics("ssbo", "vv", BUFFER_MODES, accesses=True),
+    *_rows("get_ssbo_size load_vulkan_descriptor", "v", PURE),
+    *_rows("vulkan_resource_index", "v", PURE, indices=(ix.DESC_SET, ix.BINDING)),
+    *_rows("load_global", "v", CAN_ELIMINATE, BUFFER_MODES, indices=_OFFSET),
+    *_rows("store_global", "vv", 0, 0, BUFFER_MODES, indices=_OFFSET),
     *_atomics("global", "v", BUFFER_MODES),
-    *_rows("load_shared", "v", CAN_ELIMINATE, SHARED),
-    *_rows("store_shared", "vv", 0, 0, SHARED),
+    *_rows("load_shared", "v", CAN_ELIMINATE, SHARED, indices=_OFFSET),
+    *_rows("store_shared", "vv", 0, 0, SHARED, indices=_OFFSET),
     *_atomics("shared", "v", SHARED),
-    *_rows("load_scratch", "v", CAN_ELIMINATE, FUNCTION_TEMP),
-    *_rows("store_scratch", "vv", 0, 0, FUNCTION_TEMP),
-    *_rows("load_input", "v", PURE),
-    *_rows("load_interpolated_input", "vv", PURE),
-    *_rows("store_output", "vv", 0, 0, SHADER_OUT),
+    *_rows("load_scratch", "v", CAN_ELIMINATE, FUNCTION_TEMP, indices=_OFFSET),
+    *_rows("store_scratch", "vv", 0, 0, FUNCTION_TEMP, indices=_OFFSET),
+    *_rows("load_input", "v", PURE, indices=_OFFSET),
+    *_rows("load_interpolated_input", "vv", PURE, indices=_OFFSET),
+    *_rows("store_output", "vv", 0, 0, SHADER_OUT, indices=_OFFSET),
 ]
 
 _ORDERING = [
-    *_rows("barrier scoped_barrier", "", FENCE | CONVERGENT),
-    *_rows(
-        "control_barrier memory_barrier group_memory_barrier memory_barrier_buffer "
-        "memory_barrier_shared memory_barrier_image memory_barrier_tcs_patch "
-        "begin_invocation_interlock end_invocation_interlock",
-        "",
-        CONVERGENT,
-        VISIBLE_MODES,
-        VISIBLE_MODES,
-    ),
-    *_rows("emit_vertex end_primitive", "", 0, SHADER_OUT, SHADER_OUT),  # index: stream_id
+    *_rows("barrier scoped_barrier", "", FENCE | CONVERGENT, indices=_BARRIER),
+    *_old_barrier("control_barrier", "WORKGROUP", "shared", execution="WORKGROUP"),
+    *_old_barrier("memory_barrier", "DEVICE", "ssbo|global|shared|image"),
+    *_old_barrier("group_memory_barrier", "WORKGROUP", "ssbo|global|shared|image"),
+    *_old_barrier("memory_barrier_buffer", "DEVICE", "ssbo|global"),
+    *_old_barrier("memory_barrier_shared", "WORKGROUP", "shared"),
+    *_old_barrier("memory_barrier_image", "DEVICE", "image"),
+    *_old_barrier("memory_barrier_tcs_patch", "WORKGROUP", "shader_out"),
+    *_old_barrier("begin_invocation_interlock end_invocation_interlock", "DEVICE", "none"),
+    *_rows("emit_vertex end_primitive", "", 0, SHADER_OUT, SHADER_OUT, (ix.STREAM_ID,)),
     # Where SPIR-V ends the block with one of the first two, `halt` follows it.
     *_rows("discard terminate demote", "", MAY_EXIT),
-    *_rows("discard_if terminate_if demote_if", "v", MAY_EXIT),
-    *_rows("is_helper_invocation", "", CAN_ELIMINATE),
+    *_rows("discard_if terminate_if demote_if", "1b*->", MAY_EXIT),
+    *_rows("is_helper_invocation", "->1b*", CAN_ELIMINATE),
 ]
 
 _INVOCATION = [
     *_rows(
-        "load_local_invocation_index load_local_invocation_id load_workgroup_id "
-        "load_global_invocation_id load_base_global_invocation_id load_num_workgroups "
-        "load_workgroup_size load_vertex_id load_vertex_id_zero_base load_instance_id "
-        "load_base_instance load_frag_coord load_front_face load_barycentric_pixel "
-        "load_barycentric_centroid load_barycentric_sample",
-        "",
-        PURE,
+        "load_local_invocation_id load_workgroup_id load_global_invocation_id "
+        "load_base_global_invocation_id load_num_workgroups load_workgroup_size",
+        "->3u*",
+        _ANYWHERE,
     ),
-    *_rows("ddx ddy ddx_fine ddy_fine ddx_coarse ddy_coarse", "v", PURE | CONVERGENT),
-    *_rows("fwidth fwidth_fine fwidth_coarse", "v", PURE | CONVERGENT),
-    *_rows("elect", "", CAN_ELIMINATE | CONVERGENT),
     *_rows(
-        "ballot reduce inclusive_scan exclusive_scan read_first_invocation vote_all vote_any",
-        "v",
-        CAN_ELIMINATE | CONVERGENT,
+        "load_local_invocation_index load_vertex_id load_vertex_id_zero_base load_instance_id "
+        "load_base_instance",
+        "->1u*",
+        _ANYWHERE,
     ),
-    *_rows("read_invocation shuffle", "vv", CAN_ELIMINATE | CONVERGENT),
-    *_rows("convert_alu_types", "v", PURE),
+    *_rows("load_frag_coord", "->4f*", _ANYWHERE),
+    *_rows("load_front_face", "->1b*", _ANYWHERE),
+    *_rows(
+        "load_barycentric_pixel load_barycentric_centroid load_barycentric_sample",
+        "->2f*",
+        _ANYWHERE,
+    ),
+    *_rows("ddx ddy ddx_fine ddy_fine ddx_coarse ddy_coarse", "f->f", PURE | CONVERGENT),
+    *_rows("fwidth fwidth_fine fwidth_coarse", "f->f", PURE | CONVERGENT),
+]
+
+_SUBGROUPS = [
+    *_rows("elect", "->1b*", _COLLECTIVE),
+    *_rows("vote_all vote_any", "1b*->1b*", _COLLECTIVE),
+    *_rows("ballot", "1b*->Nu*", _COLLECTIVE),
+    *_rows("read_first_invocation", "x->x", _COLLECTIVE),
+    *_rows("read_invocation shuffle", "x,1u*->x", _COLLECTIVE),
+    *_rows("reduce", "x->x", _COLLECTIVE, indices=(ix.REDUCTION_OP, ix.CLUSTER_SIZE)),
+    *_rows("inclusive_scan exclusive_scan", "x->x", _COLLECTIVE, indices=(ix.REDUCTION_OP,)),
+]
+
+_CONVERSION = (ix.SRC_TYPE, ix.DEST_TYPE, ix.ROUNDING_MODE, ix.SATURATE)
+_VALUES = [
+    *_rows("convert_alu_types", "x->x*", PURE, indices=_CONVERSION),
 ]
 
 # Sources go by `Intrinsic.roles`, Mesa's texture source names: texture_deref or texture_handle,
 # sampler_deref or sampler_handle (absent if the texture is combined), coord (with the layer
 # last), projector, comparator, bias, lod, min_lod, ddx, ddy, offset, ms_index; and `value`.
-# The index `gather_component` completes tg4. `bounds_check` marks a txs that only guards an access.
+# The index `bounds_check` marks a txs that only guards an access.
+_TEXEL = (ix.GATHER_COMPONENT, ix.EXTEND)
 _TEXTURES = [
-    *_rows("tex txb lod", None, TEXTURE_OP | PURE | CONVERGENT),
-    *_rows("txl txd txf txf_ms txs tg4 query_levels texture_samples", None, TEXTURE_OP | PURE),
-    *_rows("image_load", None, TEXTURE_OP | CAN_ELIMINATE, BUFFER_MODES),
-    *_rows("image_store", None, TEXTURE_OP, 0, BUFFER_MODES),
+    *_rows("tex txb lod", None, TEXTURE_OP | PURE | CONVERGENT, indices=_TEXEL),
+    *_rows(
+        "txl txd txf txf_ms txs tg4 query_levels texture_samples",
+        None,
+        TEXTURE_OP | PURE,
+        indices=_TEXEL,
+    ),
+    *_rows("image_load", None, TEXTURE_OP | CAN_ELIMINATE, BUFFER_MODES, indices=_TEXEL),
+    *_rows("image_store", None, TEXTURE_OP, 0, BUFFER_MODES, indices=_TEXEL),
     # (texture): lets this invocation read what it wrote, which Metal does not promise otherwise.
     *_rows("image_fence", "v", 0, BUFFER_MODES, BUFFER_MODES),
     *_rows("combine_sampler", "vv", PURE),  # (texture, sampler) -> sampled texture
@@ -140,8 +205,8 @@ _TEXTURES = [
 
 def _mesa_images(prefix: str, image: str) -> list[IntrinsicOp]:
     return [
-        *_rows(f"{prefix}_load", image + "vvv", CAN_ELIMINATE, BUFFER_MODES),
-        *_rows(f"{prefix}_store", image + "vvvv", 0, 0, BUFFER_MODES),
+        *_rows(f"{prefix}_load", image + "vvv", CAN_ELIMINATE, BUFFER_MODES, 0, (ix.IMAGE_ARRAY,)),
+        *_rows(f"{prefix}_store", image + "vvvv", 0, 0, BUFFER_MODES, (ix.IMAGE_ARRAY,)),
         *_rows(f"{prefix}_size {prefix}_samples", None, PURE),
         *_atomics(prefix, image + "vv", BUFFER_MODES),
     ]
@@ -152,6 +217,8 @@ INTRINSIC_ROWS = [
     *_EXPLICIT,
     *_ORDERING,
     *_INVOCATION,
+    *_SUBGROUPS,
+    *_VALUES,
     *_TEXTURES,
     *_mesa_images("image_deref", "a"),
     *_mesa_images("bindless_image", "v"),

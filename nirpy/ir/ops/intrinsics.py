@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any, Final, final
 
 from nirpy.ir.modes import ALL_MODES, READ_ONLY_MODES
+from nirpy.ir.ops.alu import parse_signature
+from nirpy.ir.ops.indices import Index
 
 CAN_ELIMINATE: Final = 1  # may go if its result is unused
 CAN_REORDER: Final = 2  # equal sources give an equal result, anywhere
@@ -15,6 +17,7 @@ FENCE: Final = 8  # orders memory as its `mem_semantics` and `mem_modes` indices
 ATOMIC: Final = 16
 TEXTURE_OP: Final = 32
 CONVERGENT: Final = 64  # depends on which other invocations run it
+CAN_SPECULATE: Final = 128  # may run where the program would not have run it
 
 FLAG_NAMES: Final = {
     CAN_ELIMINATE: "can_eliminate",
@@ -24,6 +27,7 @@ FLAG_NAMES: Final = {
     ATOMIC: "atomic",
     TEXTURE_OP: "texture",
     CONVERGENT: "convergent",
+    CAN_SPECULATE: "can_speculate",
 }
 
 
@@ -36,6 +40,10 @@ class IntrinsicOp:
     `reads` and `writes` are the modes touched besides: a private mode there means only the
     variables whose address has escaped. `evaluate`, on a custom op, takes each source's lanes
     and returns the result's.
+
+    `signature` gives the shapes of the sources and the result, as an ALU operation's does.
+    `indices` are those that the op understands, and `implied` has the values that its name stands
+    for. Any other index is kept and never read.
     """
 
     def __init__(
@@ -47,7 +55,13 @@ class IntrinsicOp:
         writes: int = 0,
         has_result: bool | None = None,
         evaluate: Callable[..., Any] | None = None,
+        signature: str = "",
+        indices: tuple[Index[Any], ...] = (),
+        implied: dict[str, str] | None = None,
     ) -> None:
+        inputs, output = parse_signature(signature)
+        if signature and srcs is None:
+            srcs = "v" * len(inputs)
         self.name = name
         self.srcs = srcs
         self.flags = flags
@@ -55,6 +69,13 @@ class IntrinsicOp:
         self.writes = writes
         self.has_result = has_result  # None if either will do
         self.evaluate = evaluate
+        self.signature = signature
+        self.inputs = inputs
+        self.output = output
+        self.indices = indices
+        self.implied = implied or {}
+        self.needs_index = any([index.default is None for index in indices])
+        self.can_speculate = bool(flags & CAN_SPECULATE)
         self.read_srcs = _positions(srcs, "rm")
         self.written_srcs = _positions(srcs, "wm")
         self.deref_srcs = _positions(srcs, "rwma")

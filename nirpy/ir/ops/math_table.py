@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 
 from nirpy.ir.numbers import bits_to_float, float_to_bits, to_signed
 from nirpy.ir.ops import arithmetic as num
-from nirpy.ir.ops.alu import COMMUTATIVE, INEXACT, AluOp
+from nirpy.ir.ops import precision_table as precise
+from nirpy.ir.ops.alu import BOUNDED_IN_KERNELS, COMMUTATIVE, INEXACT, AluOp
 
 Vector = list[float]
 
@@ -60,68 +61,97 @@ def _normalized_pair(name: str, count: int, size: int, signed: bool) -> Iterator
         fields = [word >> (i * size) & mask for i in range(count)]
         return [max((to_signed(f, size) if signed else f) / scale, -1.0) for f in fields]
 
-    yield AluOp(f"pack_{name}", f"{count}f32->1u32", pack, INEXACT)
+    yield AluOp(f"pack_{name}", f"{count}f32->1u32", pack, INEXACT, precise.packs_alike(scale))
     yield AluOp(f"unpack_{name}", f"1u32->{count}f32", unpack, INEXACT)
 
 
-_UNARY: dict[str, Callable[..., float]] = {
-    "fsqrt": num.real(math.sqrt),
-    "frsq": num.real(lambda a: num.divide(1.0, math.sqrt(a))),
-    "fsin": num.real(math.sin),
-    "fcos": num.real(math.cos),
-    "ftan": num.real(math.tan),
-    "fasin": num.real(math.asin),
-    "facos": num.real(math.acos),
-    "fatan": num.real(math.atan),
-    "fsinh": num.real(math.sinh, odd=True),
-    "fcosh": num.real(math.cosh),
-    "ftanh": num.real(math.tanh),
-    "fasinh": num.real(math.asinh),
-    "facosh": num.real(math.acosh),
-    "fatanh": num.real(lambda a: math.copysign(math.inf, a) if abs(a) == 1 else math.atanh(a)),
-    "fexp": num.real(math.exp),
-    "fexp2": num.real(math.exp2),
-    "flog": num.logarithm(math.log),
-    "flog2": num.logarithm(math.log2),
-    "fradians": num.real(math.radians),
-    "fdegrees": num.real(math.degrees),
-}
+def _unary(
+    name: str, function: Callable[..., float], precise_for: precise.Condition | None = None
+) -> AluOp:
+    return AluOp(name, "f->f", function, INEXACT | BOUNDED_IN_KERNELS, precise_for)
+
+
+def _atanh(a: float) -> float:
+    return math.copysign(math.inf, a) if abs(a) == 1 else math.atanh(a)
+
 
 MATH_ROWS = [
-    *(AluOp(name, "f->f", function, INEXACT) for name, function in _UNARY.items()),
-    AluOp("fatan2", "f,f->f", num.real(math.atan2), INEXACT),
-    AluOp("fpow", "f,f->f", num.real(num.power), INEXACT),
-    AluOp("ldexp", "f,i*->f", num.real(math.ldexp, odd=True)),
-    AluOp("frexp_sig", "f->f", lambda n, a: math.frexp(a)[0]),
-    AluOp("frexp_exp", "f->i32", lambda n, a: math.frexp(a)[1]),
+    _unary("fsqrt", num.real(math.sqrt)),
+    _unary("frsq", num.real(lambda a: num.divide(1.0, math.sqrt(a)))),
+    _unary("fsin", num.real(math.sin), precise.ANGLE),
+    _unary("fcos", num.real(math.cos), precise.ANGLE),
+    _unary("ftan", num.real(math.tan), precise.TANGENT),
+    _unary("fasin", num.real(math.asin)),
+    _unary("facos", num.real(math.acos), precise.ACOS),
+    _unary("fatan", num.real(math.atan)),
+    _unary("fsinh", num.real(math.sinh, odd=True), precise.HYPERBOLIC),
+    _unary("fcosh", num.real(math.cosh), precise.COSH),
+    _unary("ftanh", num.real(math.tanh), precise.HYPERBOLIC),
+    _unary("fasinh", num.real(math.asinh), precise.ASINH),
+    _unary("facosh", num.real(math.acosh), precise.ACOSH),
+    _unary("fatanh", num.real(_atanh), precise.HYPERBOLIC),
+    _unary("fexp", num.real(math.exp)),
+    _unary("fexp2", num.real(math.exp2)),
+    _unary("flog", num.logarithm(math.log), precise.LOGARITHM),
+    _unary("flog2", num.logarithm(math.log2), precise.LOGARITHM),
+    _unary("fradians", num.real(math.radians)),
+    _unary("fdegrees", num.real(math.degrees)),
+    AluOp("fatan2", "f,f->f", num.real(math.atan2), INEXACT | BOUNDED_IN_KERNELS, precise.ATAN2),
+    AluOp("fpow", "f,f->f", num.real(num.power), INEXACT | BOUNDED_IN_KERNELS, precise.POWER),
+    AluOp("ldexp", "f,i*->f", num.real(math.ldexp, odd=True), BOUNDED_IN_KERNELS, precise.LDEXP),
+    AluOp("frexp_sig", "f->f", lambda n, a: math.frexp(a)[0], 0, precise.FINITE),
+    AluOp("frexp_exp", "f->i32", lambda n, a: math.frexp(a)[1], 0, precise.FINITE),
     AluOp("fquantize2f16", "f->f", _quantize),
-    AluOp("fclamp", "f,f,f->f", lambda n, a, lo, hi: num.minimum(num.maximum(a, lo), hi)),
-    AluOp("iclamp", "i,i,i->i", lambda n, a, lo, hi: num.clamp(a, lo, hi)),
-    AluOp("uclamp", "u,u,u->u", lambda n, a, lo, hi: num.clamp(a, lo, hi)),
-    AluOp("flrp", "f,f,f->f", lambda n, a, b, t: a * (1 - t) + b * t, INEXACT),
+    AluOp(
+        "fclamp",
+        "f,f,f->f",
+        lambda n, a, lo, hi: num.minimum(num.maximum(a, lo), hi),
+        0,
+        precise.CLAMP,
+    ),
+    AluOp("iclamp", "i,i,i->i", lambda n, a, lo, hi: num.clamp(a, lo, hi), 0, precise.CLAMP),
+    AluOp("uclamp", "u,u,u->u", lambda n, a, lo, hi: num.clamp(a, lo, hi), 0, precise.CLAMP),
+    AluOp("flrp", "f,f,f->f", lambda n, a, b, t: a * (1 - t) + b * t, INEXACT, precise.MIX),
     AluOp("fstep", "f,f->f", lambda n, edge, x: 0.0 if x < edge else 1.0),
-    AluOp("fsmoothstep", "f,f,f->f", _smoothstep, INEXACT),
-    AluOp("flength", "Nf->1f", lambda n, a: math.hypot(*a), INEXACT),
-    AluOp("fdistance", "Nf,Nf->1f", lambda n, a, b: math.dist(a, b), COMMUTATIVE | INEXACT),
-    AluOp("fnormalize", "Nf->Nf", lambda n, a: [num.divide(x, math.hypot(*a)) for x in a], INEXACT),
-    AluOp("fcross", "3f,3f->3f", _cross, INEXACT),
-    AluOp("freflect", "Nf,Nf->Nf", _reflect, INEXACT),
-    AluOp("frefract", "Nf,Nf,1f*->Nf", _refract, INEXACT),
+    AluOp("fsmoothstep", "f,f,f->f", _smoothstep, INEXACT, precise.SMOOTHSTEP),
+    AluOp("flength", "Nf->1f", lambda n, a: math.hypot(*a), INEXACT, precise.LENGTH),
+    AluOp(
+        "fdistance",
+        "Nf,Nf->1f",
+        lambda n, a, b: math.dist(a, b),
+        COMMUTATIVE | INEXACT,
+        precise.DISTANCE,
+    ),
+    AluOp(
+        "fnormalize",
+        "Nf->Nf",
+        lambda n, a: [num.divide(x, math.hypot(*a)) for x in a],
+        INEXACT,
+        precise.NORMALIZE,
+    ),
+    AluOp("fcross", "3f,3f->3f", _cross, INEXACT, precise.CROSS),
+    AluOp("freflect", "Nf,Nf->Nf", _reflect, INEXACT, precise.REFLECT),
+    AluOp("frefract", "Nf,Nf,1f*->Nf", _refract, INEXACT, precise.REFRACT),
     AluOp(
         "ffaceforward",
         "Nf,Nf,Nf->Nf",
         lambda n, a, incident, normal: a if num.dot(normal, incident) < 0 else [-x for x in a],
+        0,
+        precise.FACEFORWARD,
     ),
     AluOp(
         "pack_half_2x16",
         "2f32->1u32",
         lambda n, a: float_to_bits(a[0], 16) | float_to_bits(a[1], 16) << 16,
         INEXACT,
+        precise.HALF,
     ),
     AluOp(
         "unpack_half_2x16",
         "1u32->2f32",
         lambda n, a: [bits_to_float(a & 0xFFFF, 16), bits_to_float(a >> 16, 16)],
+        0,
+        precise.PACKED_HALVES,
     ),
     *_normalized_rows(),
 ]

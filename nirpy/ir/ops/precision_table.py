@@ -1,4 +1,4 @@
-"""For which operands all devices give a row's result, apart from rounding.
+"""The `precise_for` of rows: for which operands all devices give the result, apart from rounding.
 
 Vulkan, WGSL and Metal promise of many operations only the precision of a formula, or only a
 precision within some range. `mod(1.0, 0.1)` is 0.099999987, but `x - y * floor(x / y)` gives 0.
@@ -8,17 +8,50 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from nirpy.ir.numbers import MIN_EXPONENT, bits_to_float
 from nirpy.ir.ops.arithmetic import narrowed
-from nirpy.ir.ops.estimates import Estimate, UncertainError, total
 
-Vector = list[Estimate]
+if TYPE_CHECKING:  # it needs `fractions`, which is slow to import
+    from nirpy.ir.ops.estimates import Estimate
+
+Vector: TypeAlias = "list[Estimate]"
+Condition: TypeAlias = Callable[[int, list[list[Any]]], bool]
+
+
+def within(domain: Callable[..., bool]) -> Condition:
+    """`domain` takes the bit size and one lane of each operand."""
+    return lambda size, operands: all(domain(size, *lane) for lane in zip(*operands, strict=True))
+
+
+def _by_vector(formula: Callable[..., Vector | None]) -> Condition:
+    """`formula` gives the results that must be accurate, or None if it promises nothing."""
+
+    def condition(bit_size: int, operands: list[list[Any]]) -> bool:
+        from fractions import Fraction
+
+        from nirpy.ir.ops.estimates import Estimate, UncertainError
+
+        if not all(math.isfinite(x) for lanes in operands for x in lanes):
+            return False
+        try:
+            results = formula(*[[Estimate(bit_size, Fraction(x)) for x in xs] for xs in operands])
+        except UncertainError:
+            return False
+        return results is not None and all(result.is_accurate() for result in results)
+
+    return condition
+
+
+def _by_lane(formula: Callable[..., Vector | None]) -> Condition:
+    whole = _by_vector(lambda *vectors: formula(*[vector[0] for vector in vectors]))
+    return within(lambda size, *lane: whole(size, [[x] for x in lane]))
 
 
 def _dot(a: Vector, b: Vector) -> Estimate:
+    from nirpy.ir.ops.estimates import total
+
     return total([x.times(y) for x, y in zip(a, b, strict=True)])
 
 
@@ -39,9 +72,9 @@ def _mix(x: Estimate, y: Estimate, t: Estimate) -> Vector:
     return [x.times(t.exactly(1).minus(t)).plus(y.times(t)), x.plus(y.minus(x).times(t))]
 
 
-def _smoothstep(low: Estimate, high: Estimate, x: Estimate) -> Vector:
+def _smoothstep(low: Estimate, high: Estimate, x: Estimate) -> Vector | None:
     if low.value >= high.value:
-        raise UncertainError
+        return None
     t = x.minus(low).over(high.minus(low))
     if t.value + t.error <= 0 or t.value - t.error >= 1:
         return []
@@ -75,29 +108,6 @@ def _refract(incident: Vector, normal: Vector, ratio: Vector) -> Vector:
 def _faceforward(_a: Vector, incident: Vector, normal: Vector) -> Vector:
     _dot(normal, incident).is_negative()
     return []
-
-
-# Each gives the results that must be accurate.
-_LANE_FORMULAS: dict[str, Callable[..., Vector]] = {
-    "fdiv": lambda x, y: [x.over(y)],
-    "frcp": lambda x: [x.exactly(1).over(x)],
-    "fmod": lambda x, y: [_modulo(x, y)],
-    "frem": _remainder,
-    "ffma": lambda a, b, c: [a.times(b).plus(c)],
-    "ffma_weak": lambda a, b, c: [a.times(b).plus(c)],
-    "flrp": _mix,
-    "fsmoothstep": _smoothstep,
-}
-_VECTOR_FORMULAS: dict[str, Callable[..., Vector]] = {
-    **{f"fdot{width}": lambda a, b: [_dot(a, b)] for width in (2, 3, 4, 5, 8, 16)},
-    "flength": lambda a: [_length(a)],
-    "fdistance": lambda a, b: [_length([x.minus(y) for x, y in zip(a, b, strict=True)])],
-    "fnormalize": _normalize,
-    "fcross": _cross,
-    "freflect": _reflect,
-    "frefract": _refract,
-    "ffaceforward": _faceforward,
-}
 
 
 def _max_exponent(bit_size: int) -> int:
@@ -134,7 +144,7 @@ def _is_ordinary_half(x: float) -> bool:
     return x == 0 or 2.0 ** MIN_EXPONENT[16] <= abs(x) <= 65504
 
 
-def _packs_alike(scale: int) -> Callable[[int, float], bool]:
+def packs_alike(scale: int) -> Condition:
     """The product is rounded first, and a tie may then go up, away from zero or to even."""
 
     def test(_n: int, x: float) -> bool:
@@ -144,67 +154,43 @@ def _packs_alike(scale: int) -> Callable[[int, float], bool]:
             results |= {round(y), math.floor(y + 0.5), math.copysign(math.floor(abs(y) + 0.5), y)}
         return len(results) == 1
 
-    return test
+    return within(test)
 
 
-# Each takes the bit size and one lane of each operand.
-_DOMAINS: dict[str, Callable[..., bool]] = {
-    "fsin": _is_angle,
-    "fcos": _is_angle,
-    "ftan": lambda n, x: _is_angle(n, x) and abs(math.cos(x)) >= 1 / 8,
-    "facos": lambda n, x: x == 1 or x <= 63 / 64,  # by way of 1 - x * x
-    "fatan2": _is_atan2_operand,
-    "fsinh": _is_hyperbolic_operand,
-    "fcosh": lambda n, x: abs(x) < _max_exponent(n) * math.log(2),
-    "ftanh": _is_hyperbolic_operand,
-    "fasinh": lambda n, x: x >= -2 and _is_hyperbolic_operand(n, x),
-    "facosh": lambda n, x: _is_logarithm_operand(n, x) and x < 2.0 ** (_max_exponent(n) // 2),
-    "fatanh": _is_hyperbolic_operand,
-    "flog": _is_logarithm_operand,
-    "flog2": _is_logarithm_operand,
-    "fpow": _is_power_operand,
-    "ldexp": lambda n, x, e: (
+QUOTIENT = _by_lane(lambda x, y: [x.over(y)])
+RECIPROCAL = _by_lane(lambda x: [x.exactly(1).over(x)])
+MODULO = _by_lane(lambda x, y: [_modulo(x, y)])
+REMAINDER = _by_lane(_remainder)
+MULTIPLY_ADD = _by_lane(lambda a, b, c: [a.times(b).plus(c)])
+MIX = _by_lane(_mix)
+SMOOTHSTEP = _by_lane(_smoothstep)
+DOT = _by_vector(lambda a, b: [_dot(a, b)])
+LENGTH = _by_vector(lambda a: [_length(a)])
+DISTANCE = _by_vector(lambda a, b: [_length([x.minus(y) for x, y in zip(a, b, strict=True)])])
+NORMALIZE = _by_vector(_normalize)
+CROSS = _by_vector(_cross)
+REFLECT = _by_vector(_reflect)
+REFRACT = _by_vector(_refract)
+FACEFORWARD = _by_vector(_faceforward)
+
+ANGLE = within(_is_angle)
+TANGENT = within(lambda n, x: _is_angle(n, x) and abs(math.cos(x)) >= 1 / 8)
+ACOS = within(lambda n, x: x == 1 or x <= 63 / 64)  # by way of 1 - x * x
+ATAN2 = within(_is_atan2_operand)
+HYPERBOLIC = within(_is_hyperbolic_operand)
+COSH = within(lambda n, x: abs(x) < _max_exponent(n) * math.log(2))
+ASINH = within(lambda n, x: x >= -2 and _is_hyperbolic_operand(n, x))
+ACOSH = within(lambda n, x: _is_logarithm_operand(n, x) and x < 2.0 ** (_max_exponent(n) // 2))
+LOGARITHM = within(_is_logarithm_operand)
+POWER = within(_is_power_operand)
+LDEXP = within(
+    lambda n, x, e: (
         MIN_EXPONENT[n] <= e <= _max_exponent(n) and math.frexp(x)[1] + e <= _max_exponent(n) + 1
-    ),
-    **dict.fromkeys(("frexp_sig", "frexp_exp"), lambda n, x: math.isfinite(x)),
-    **dict.fromkeys(("fclamp", "iclamp", "uclamp"), lambda n, x, low, high: low <= high),
-    "pack_half_2x16": lambda n, x: _is_ordinary_half(x),
-    "unpack_half_2x16": lambda n, word: all(
-        _is_ordinary_half(bits_to_float(word >> shift & 0xFFFF, 16)) for shift in (0, 16)
-    ),
-    "pack_unorm_4x8": _packs_alike(0xFF),
-    "pack_snorm_4x8": _packs_alike(0x7F),
-    "pack_unorm_2x16": _packs_alike(0xFFFF),
-    "pack_snorm_2x16": _packs_alike(0x7FFF),
-}
-
-# OpenCL bounds the error of these for all operands.
-_ACCURATE_IN_KERNELS = frozenset(
-    """
-    fdiv frcp frem ffma fsin fcos ftan facos fatan2 fsinh fcosh ftanh fasinh facosh fatanh flog
-    flog2 fpow ldexp
-    """.split()
+    )
 )
-
-CONDITIONAL_OPS = frozenset([*_LANE_FORMULAS, *_VECTOR_FORMULAS, *_DOMAINS])
-
-
-def devices_agree(name: str, bit_size: int, operands: list[list[Any]], is_kernel: bool) -> bool:
-    """`name` is one of `CONDITIONAL_OPS`, and `operands` has the numbers in each source's lanes."""
-    if is_kernel and name in _ACCURATE_IN_KERNELS:
-        return True
-    if name in _DOMAINS:
-        return all(_DOMAINS[name](bit_size, *lane) for lane in zip(*operands, strict=True))
-    if not all(math.isfinite(x) for lanes in operands for x in lanes):
-        return False
-    try:
-        vectors = [[Estimate(bit_size, Fraction(x)) for x in lanes] for lanes in operands]
-        if name in _VECTOR_FORMULAS:
-            results = _VECTOR_FORMULAS[name](*vectors)
-        else:
-            results = [
-                x for lane in zip(*vectors, strict=True) for x in _LANE_FORMULAS[name](*lane)
-            ]
-    except UncertainError:
-        return False
-    return all(result.is_accurate() for result in results)
+FINITE = within(lambda n, x: math.isfinite(x))
+CLAMP = within(lambda n, x, low, high: low <= high)
+HALF = within(lambda n, x: _is_ordinary_half(x))
+PACKED_HALVES = within(
+    lambda n, word: all(_is_ordinary_half(bits_to_float(word >> s & 0xFFFF, 16)) for s in (0, 16))
+)

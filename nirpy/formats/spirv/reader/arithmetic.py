@@ -17,6 +17,7 @@ from nirpy.ir.ops.alu import AluOp
 from nirpy.ir.ops.known import ALU_OPS, BCSEL, COPY_LOGICAL, MOV, SELECT
 from nirpy.ir.types import MATRIX, OPAQUE, POINTER, VECTOR, Type, part_type
 from nirpy.ir.values import Value
+from nirpy.validate.target import admit
 
 ALU_BY_OPCODE: Final = {
     opcode: ALU_OPS[name]
@@ -41,7 +42,9 @@ def read_alu(cursor: Cursor, op: AluOp, type: Type, srcs: list[Value]) -> Instr 
             if swizzles is None:
                 swizzles = [() for _ in srcs]
             swizzles[index] = (0,) * type.components
-    return cursor.builder.alu(op, type, srcs, swizzles)
+    made = cursor.builder.alu(op, type, srcs, swizzles)
+    admit(made, cursor.module.shader.target)  # an extension may stand for a capability
+    return made
 
 
 def read_special(cursor: Cursor, opcode: int, type: Type, at: int, end: int) -> Instr | None:

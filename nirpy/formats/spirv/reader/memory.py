@@ -201,7 +201,7 @@ def read_array_length(cursor: Cursor, at: int) -> bool:
 def _scope(cursor: Cursor, id: int) -> str:
     """Its name, or "" if it is no plain constant."""
     scope = cursor.module.constant_bits(id)
-    return SCOPES[scope] if 0 <= scope < len(SCOPES) else ""
+    return SCOPES[scope].value if 0 <= scope < len(SCOPES) else ""
 
 
 def _ordering(cursor: Cursor, scope: str, semantics: int) -> dict[str, int | str]:
@@ -211,7 +211,7 @@ def _ordering(cursor: Cursor, scope: str, semantics: int) -> dict[str, int | str
             ordered |= mask
     if not any([entry.stage == "task" for entry in cursor.module.shader.entry_points]):
         ordered &= ~modes.TASK_PAYLOAD
-    order = "|".join([name for name, bits in ORDERINGS.items() if semantics & bits])
+    order = "|".join([str(each.name) for each, bits in ORDERINGS.items() if semantics & bits])
     return {
         "memory_scope": scope,
         "mem_semantics": order or "NONE",

@@ -16,8 +16,9 @@ from nirpy.formats.spirv.writer.output import enumerant, put, unsupported
 from nirpy.formats.spirv.writer.values import ARITHMETIC_FLAGS, Values, with_base
 from nirpy.ir import modes, types
 from nirpy.ir.instructions import DEREF_STRUCT, Intrinsic
+from nirpy.ir.ops.index_table import SIZE, STREAM_ID
 from nirpy.ir.ops.intrinsics import ATOMIC, TEXTURE_OP
-from nirpy.ir.ops.known import COPY_DEREF, LOAD_DEREF, MEMCPY_DEREF, STORE_DEREF
+from nirpy.ir.ops.known import COPY_DEREF, INTRINSICS, LOAD_DEREF, MEMCPY_DEREF, STORE_DEREF
 from nirpy.ir.types import FLOAT, POINTER, VOID
 
 _PLAIN: Final = {name: opcode for opcode, name in meanings.PLAIN_OPCODES.items()}
@@ -47,7 +48,7 @@ def write_intrinsic(values: Values, instr: Intrinsic) -> None:
 
 
 def _write_rare(values: Values, instr: Intrinsic, name: str) -> None:
-    if name in ("barrier", "scoped_barrier") or name in ordering.FIXED_BARRIERS:
+    if "barrier" in name and name in INTRINSICS:
         ordering.write_barrier(values, instr)
     elif name in _PLAIN:
         _write_plain(values, instr, _PLAIN[name])
@@ -80,9 +81,9 @@ def _write_rare(values: Values, instr: Intrinsic, name: str) -> None:
 
 
 def _write_plain(values: Values, instr: Intrinsic, opcode: int) -> None:
-    stream = instr.indices.get("stream_id")
+    stream = STREAM_ID.of(instr)
     has_streams = "GeometryStreams" in values.out.capabilities
-    if isinstance(stream, int) and (stream or has_streams):
+    if STREAM_ID.name in instr.indices and (stream or has_streams):
         opcode = Op.EmitStreamVertex if opcode == Op.EmitVertex else Op.EndStreamPrimitive
         values.effect(opcode, [index_id(values.out, stream & 0xFFFFFFFF)])
     elif instr.type.kind == VOID:
@@ -95,8 +96,8 @@ def _write_plain(values: Values, instr: Intrinsic, opcode: int) -> None:
 
 def _write_lifetime(values: Values, marker: Intrinsic) -> None:
     """A marker is a hint, so one that SPIR-V would not take is left out."""
-    deref, size = marker.deref(), marker.indices.get("size", 0)
-    if values.out.is_kernel and deref.modes == modes.FUNCTION_TEMP and isinstance(size, int):
+    deref, size = marker.deref(), SIZE.of(marker)
+    if values.out.is_kernel and deref.modes == modes.FUNCTION_TEMP:
         opcode = Op.LifetimeStart if marker.op.name == "lifetime_start" else Op.LifetimeStop
         values.effect(opcode, [use_as_is(values, deref), size if deref.pointee is types.U8 else 0])
 

@@ -14,6 +14,7 @@ from nirpy.formats.spirv.writer.variables import write_variable
 from nirpy.ir import types
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.modes import SHADER_IN
+from nirpy.ir.ops.index_table import SyncScope
 from nirpy.ir.types import FLOAT, UINT
 from nirpy.ir.values import Variable
 
@@ -82,7 +83,9 @@ def write_subgroup(values: Values, instr: Intrinsic) -> None:
         return
     if name not in _SUBGROUP or (name == "ballot" and (type.components, type.bit_size) != (4, 32)):
         raise unsupported(f"it has no intrinsic {name}")
-    ids = [scope_id(values, "SUBGROUP")] + [use_as_is(values, src) for src in instr.srcs[:1]]
+    ids = [scope_id(values, SyncScope.SUBGROUP)] + [
+        use_as_is(values, src) for src in instr.srcs[:1]
+    ]
     ids += [use(values, src, with_base(src.type, UINT, 1)) for src in instr.srcs[1:]]
     if name == "ballot":
         type = with_base(type, UINT, 4)
@@ -99,7 +102,7 @@ def _write_scan(values: Values, instr: Intrinsic) -> None:
     if type.bit_size == 1:
         reduction = reduction.replace("Bitwise", "Logical")
     ids = [
-        scope_id(values, "SUBGROUP"),
+        scope_id(values, SyncScope.SUBGROUP),
         _SCANS.index(instr.op.name),
         use(values, instr.srcs[0], type),
     ]

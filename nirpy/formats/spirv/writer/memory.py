@@ -21,6 +21,7 @@ from nirpy.formats.spirv.writer.values import Result, Values
 from nirpy.ir import modes, types
 from nirpy.ir.instructions import DEREF_CAST, DEREF_PTR_AS_ARRAY, Deref, Intrinsic, full_mask
 from nirpy.ir.layout import lane_bytes, layout_of, pointer_stride
+from nirpy.ir.ops.index_table import MEMORY_SCOPE, SyncScope
 from nirpy.ir.types import POINTER, STRUCT, VECTOR, Type
 from nirpy.ir.values import constant_int
 
@@ -123,7 +124,7 @@ def _memory_operands(
     if out.has_vulkan_model and not deref.modes & modes.PRIVATE_MODES:
         if access & modes.COHERENT:
             words[0] |= coherence | meanings.NON_PRIVATE
-            words.append(scope_id(values, str(instr.indices.get("memory_scope", "QUEUE_FAMILY"))))
+            words.append(scope_id(values, MEMORY_SCOPE.of(instr), SyncScope.QUEUE_FAMILY))
         elif "non_private" in instr.indices:
             words[0] |= meanings.NON_PRIVATE
     return words if words[0] else []

@@ -13,6 +13,8 @@ from nirpy.formats.spirv.writer.pending import borrow
 from nirpy.formats.spirv.writer.values import Values
 from nirpy.ir import modes
 from nirpy.ir.instructions import Alu, Intrinsic
+from nirpy.ir.ops import index_table as ix
+from nirpy.ir.ops.index_table import Ordering, SyncScope
 from nirpy.ir.ops.known import MOV
 from nirpy.ir.types import B1, FLOAT, U32, Type
 from nirpy.ir.values import constant_int
@@ -25,33 +27,21 @@ _ORDERS: Final = {
     (False, True): meanings.RELEASE,
     (True, True): meanings.ACQUIRE_RELEASE,
 }
-_VULKAN_MODEL_ONLY: Final = ("AVAILABLE", "VISIBLE", "VOLATILE")
-# Mesa's older barriers: is it a control barrier, the memory scope, the modes.
-FIXED_BARRIERS: Final = {
-    "control_barrier": ("WORKGROUP", "WORKGROUP", "shared"),
-    "memory_barrier": ("NONE", "DEVICE", "ssbo|global|shared|image"),
-    "group_memory_barrier": ("NONE", "WORKGROUP", "ssbo|global|shared|image"),
-    "memory_barrier_buffer": ("NONE", "DEVICE", "ssbo|global"),
-    "memory_barrier_shared": ("NONE", "WORKGROUP", "shared"),
-    "memory_barrier_image": ("NONE", "DEVICE", "image"),
-    "memory_barrier_tcs_patch": ("NONE", "WORKGROUP", "shader_out"),
-}
+_VULKAN_MODEL_ONLY: Final = (Ordering.AVAILABLE, Ordering.VISIBLE, Ordering.VOLATILE)
 
 
-def scope_id(values: Values, name: str) -> int:
-    if name == "QUEUE_FAMILY" and not values.out.has_vulkan_model:
-        name = "DEVICE"
-    if name not in meanings.SCOPES:
-        raise unsupported(f"it has no scope {name}")
-    return scalar_id(values.out, U32, meanings.SCOPES.index(name))
+def scope_id(values: Values, scope: SyncScope, default: SyncScope = SyncScope.NONE) -> int:
+    scope = default if scope is SyncScope.NONE else scope
+    if scope is SyncScope.QUEUE_FAMILY and not values.out.has_vulkan_model:
+        scope = SyncScope.DEVICE
+    return scalar_id(values.out, U32, meanings.SCOPES.index(scope))
 
 
-def _semantics(values: Values, order_text: str, modes_text: str, implied: int) -> int:
-    out, names = values.out, order_text.split("|")
-    order = meanings.SEQUENTIAL if "SEQ_CST" in names else _ORDERS["ACQ" in names, "REL" in names]
-    ordered = implied if order and out.is_foreign else 0
-    for name in modes_text.split("|"):
-        ordered |= modes.MODES_BY_NAME.get(name, 0)
+def _semantics(values: Values, instr: Intrinsic, implied: int) -> int:
+    out, names = values.out, ix.MEM_SEMANTICS.of(instr)
+    order = _ORDERS[Ordering.ACQ in names, Ordering.REL in names]
+    order = meanings.SEQUENTIAL if Ordering.SEQ_CST in names else order
+    ordered = ix.MEM_MODES.of(instr) | (implied if order and out.is_foreign else 0)
     storage = 0
     for bit, mask in meanings.ORDERED_MODES.items():
         if ordered & mask:
@@ -68,50 +58,39 @@ def _semantics(values: Values, order_text: str, modes_text: str, implied: int) -
 
 
 def write_barrier(values: Values, barrier: Intrinsic) -> None:
-    indices, order = barrier.indices, "ACQ|REL"
-    if barrier.op.name in FIXED_BARRIERS:
-        execution, scope, ordered = FIXED_BARRIERS[barrier.op.name]
-    else:
-        execution = str(indices.get("execution_scope", "NONE"))
-        scope = str(indices.get("memory_scope", "NONE"))
-        order, ordered = str(indices.get("mem_semantics", "")), str(indices.get("mem_modes", ""))
-    semantics = _semantics(values, order, ordered, 0)
-    if execution == "NONE" and (scope == "NONE" or (values.out.is_foreign and not semantics)):
+    execution, scope = ix.EXECUTION_SCOPE.of(barrier), ix.MEMORY_SCOPE.of(barrier)
+    semantics, waits = _semantics(values, barrier, 0), execution is not SyncScope.NONE
+    if not waits and (scope is SyncScope.NONE or (values.out.is_foreign and not semantics)):
         return
-    ids = [
-        scope_id(values, execution if scope == "NONE" else scope),
-        scalar_id(values.out, U32, semantics),
-    ]
-    if execution == "NONE":
-        values.effect(Op.MemoryBarrier, ids)
-    else:
+    ids = [scope_id(values, scope, execution), scalar_id(values.out, U32, semantics)]
+    if waits:
         values.effect(Op.ControlBarrier, [scope_id(values, execution)] + ids)
+    else:
+        values.effect(Op.MemoryBarrier, ids)
 
 
 def write_atomic(values: Values, atomic: Intrinsic) -> None:
-    out, indices, deref = values.out, atomic.indices, atomic.deref()
-    type, name = deref.pointee.value, atomic.op.name
-    scope = str(
-        indices.get("memory_scope", "WORKGROUP" if deref.modes == modes.SHARED else "DEVICE")
-    )
-    order, ordered = str(indices.get("mem_semantics", "")), str(indices.get("mem_modes", ""))
-    semantics = _semantics(values, order, ordered, deref.modes)
-    ids = [use_as_is(values, deref), scope_id(values, scope), scalar_id(out, U32, semantics)]
-    if "implicit_one" in indices and constant_int(atomic.srcs[-1]) == 1:
-        step = _STEPS.get(str(indices.get("atomic_op")))
+    out, deref = values.out, atomic.deref()
+    type, name = deref.pointee.value, ix.ATOMIC_OP.of(atomic)
+    usual = SyncScope.WORKGROUP if deref.modes == modes.SHARED else SyncScope.DEVICE
+    ids = [use_as_is(values, deref), scope_id(values, ix.MEMORY_SCOPE.of(atomic), usual)]
+    ids.append(scalar_id(out, U32, _semantics(values, atomic, deref.modes)))
+    if "implicit_one" in atomic.indices and constant_int(atomic.srcs[-1]) == 1:
+        step = _STEPS.get(name)
         if step is not None:  # an atomic counter may have no other addition
             values.define(atomic, type, values.emit(step, type, ids))
             return
     operands = [use(values, src, type) for src in reversed(atomic.srcs[1:])]
-    if name == "deref_atomic_store":
+    if name == "store":
         values.effect(Op.AtomicStore, ids + operands)
         return
     if out.suits_wgpu and len(operands) == 1 and not borrow(values, atomic.srcs[1]):
         operands = [_copy(values, type, operands[0])]
-    opcode = Op.AtomicLoad if name == "deref_atomic_load" else _opcode(atomic)
+    opcode = Op.AtomicLoad if name == "load" else _ATOMICS.get(name, 0)
+    if not opcode:
+        raise unsupported(f"it has no atomic {name}")
     if opcode == Op.AtomicCompareExchange:
-        unequal = indices.get("unequal_semantics", 0)
-        ids.append(scalar_id(out, U32, unequal & 0xFFFFFFFF if isinstance(unequal, int) else 0))
+        ids.append(scalar_id(out, U32, ix.UNEQUAL_SEMANTICS.of(atomic) & 0xFFFFFFFF))
     if out.is_foreign:
         _infer_atomic(values, opcode, type)
     id = values.emit(opcode, type, ids + operands)
@@ -131,16 +110,6 @@ def _is_passed_on(atomic: Intrinsic) -> bool:
 def _copy(values: Values, type: Type, id: int) -> int:
     """wgpu needs this for an operand from an ended construct, and for an exchange's result."""
     return values.emit(Op.Select, type, [scalar_id(values.out, B1, 1), id, id])
-
-
-def _opcode(atomic: Intrinsic) -> int:
-    if len(atomic.srcs) == 3:
-        return Op.AtomicCompareExchange
-    name = str(atomic.indices.get("atomic_op", atomic.op.name.removeprefix("deref_atomic_")))
-    opcode = _ATOMICS.get("xchg" if name == "exchange" else name) or _ATOMICS.get("i" + name)
-    if opcode is None or opcode == Op.AtomicCompareExchange:
-        raise unsupported(f"it has no atomic {name}")
-    return opcode
 
 
 def _infer_atomic(values: Values, opcode: int, type: Type) -> None:

@@ -20,6 +20,8 @@ from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import Type
 from nirpy.ir.unreachable import prune_unreachable
 from nirpy.ir.values import END_KINDS, Value
+from nirpy.validate.rows import fits_row
+from nirpy.validate.target import admit
 
 _TEMPORARIES: Final = modes.FUNCTION_TEMP | modes.SHADER_TEMP
 _MAX_MEMBERS: Final = 4096
@@ -86,9 +88,7 @@ def _check_uses(function: Function) -> None:
 
 def _mend_intrinsic(builder: Builder, instr: Intrinsic, unknown: dict[str, IntrinsicOp]) -> None:
     op = instr.op
-    has_result = instr.type.kind != types.VOID
-    other_sources = op.srcs is not None and len(op.srcs) != len(instr.srcs)
-    if other_sources or (op.has_result is not None and op.has_result != has_result):
+    if not fits_row(instr):
         instr.op = unknown.setdefault(op.name, unknown_intrinsic(op.name))
         return
     data = instr.srcs[1].type if op is STORE_DEREF else instr.type
@@ -171,15 +171,13 @@ def _set_target(shader: Shader, stage: str) -> None:
     if stage == "kernel":
         shader.notes.append(_LAYOUT_NOTE)
         return
-    int_sizes, float_sizes, widest = {32}, {32}, 4
+    target.casts = target.natural_layout = False
+    target.int_sizes = target.float_sizes = (32,)
+    target.max_components = widest = 4
     for function in shader.functions:
         for instr in function.instructions():
             widest = max(widest, instr.type.components)
-            if isinstance(instr, Alu) and instr.op.is_per_lane and instr.op.inputs:
-                kind, size = instr.op.output.kind, instr.type.bit_size
-                # A conversion may serve storage alone; only arithmetic proves support.
-                if instr.op.output.bit_size == 0 and kind != "x" and size > 1:
-                    (float_sizes if kind == "f" else int_sizes).add(size)
-    target.casts = target.natural_layout = False
-    target.int_sizes, target.float_sizes = tuple(sorted(int_sizes)), tuple(sorted(float_sizes))
-    target.max_components = widest if widest in (8, 16) else 4
+            if isinstance(instr, Alu):
+                admit(instr, target)
+    if widest in (8, 16):
+        target.max_components = widest
