@@ -21,11 +21,7 @@ from nirpy.rewrite.values import constant_aggregate, retyped
 
 def constant_folding(function: Function, context: Context) -> bool:
     builder = Builder(function)
-    progress = False
-    for instr in function.instructions():
-        if isinstance(instr, Alu):
-            progress = fold(builder, context, instr) or progress
-    return progress
+    return any([fold(builder, context, i) for i in function.instructions() if isinstance(i, Alu)])
 
 
 def fold(builder: Builder, context: Context, alu: Alu) -> bool:

@@ -33,11 +33,7 @@ MAX_EARLY_EXITS: Final = 8
 
 
 def dead_cf(function: Function, context: Context) -> bool:
-    constructs = [
-        instr
-        for instr in function.actions()
-        if instr.kind & CONTROL_KINDS and isinstance(instr, Construct)
-    ]
+    constructs = _constructs(function)
     if not constructs:
         return False
     cleaner = _Cleaner(function, context)
@@ -47,11 +43,15 @@ def dead_cf(function: Function, context: Context) -> bool:
             progress = cleaner.take_known_branch(construct) or progress
     if progress:
         prune_unreachable(function)
-        constructs = [instr for instr in function.actions() if isinstance(instr, Construct)]
+        constructs = _constructs(function)
     for construct in constructs:
         if construct.body is not None:
             progress = cleaner.simplify(construct) or progress
     return progress
+
+
+def _constructs(function: Function) -> list[Construct]:
+    return [i for i in function.actions() if i.kind & CONTROL_KINDS and isinstance(i, Construct)]
 
 
 @final

@@ -29,11 +29,8 @@ def dead_components(function: Function, context: Context) -> bool:
     if not gathers:
         return False
     _mark_wanted_lanes(listing)
-    progress = False
-    for gather in gathers:
-        if gather.mark and gather.mark != full_mask(gather.type):
-            progress = _drop_lanes(function, context, gather) or progress
-    return progress
+    partly_read = [gather for gather in gathers if gather.mark not in (0, full_mask(gather.type))]
+    return any([_drop_lanes(function, context, gather) for gather in partly_read])
 
 
 def _mark_wanted_lanes(listing: list[Instr]) -> None:

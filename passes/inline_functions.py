@@ -28,7 +28,7 @@ from nirpy.ir.types import VOID
 from nirpy.ir.unreachable import prune_unreachable
 from nirpy.ir.values import CONTROL_KINDS, Value, Variable
 from nirpy.manager.protocol import Context, shader_pass
-from nirpy.rewrite.control import move_range
+from nirpy.rewrite.control import builder_before, move_range
 from nirpy.rewrite.values import forward
 
 MAX_NESTING: Final = 500  # well inside SPIR-V's 1,023, as writers add levels of their own
@@ -142,8 +142,7 @@ class _Inliner:
 
     def _inline(self, caller: Function, call: Call, callee: _Callee) -> None:
         function = call.callee
-        builder = Builder(caller)
-        builder.move_before(call)
+        builder = builder_before(call)
         body, before = builder.body, builder.before
         is_last = self._is_last_use(function)
         self.calls_left[function] -= 1

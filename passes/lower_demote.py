@@ -22,6 +22,7 @@ from nirpy.ir.types import VOID_TYPE
 from nirpy.ir.unreachable import prune_unreachable, remove_from
 from nirpy.manager.protocol import Context, shader_pass
 from nirpy.passes.lower_discard_stores import affected_by_demotes, demotes_in, guard, tests_helper
+from nirpy.rewrite.control import builder_before
 
 
 def lower_demote(shader: Shader, context: Context) -> bool:
@@ -58,7 +59,7 @@ def _discard_at_once(shader: Shader) -> None:
             final = [d for d in demotes_in([function]) if earliest_after(function, [d]) > last]
             for demote in reversed(final):
                 if not is_in_continue_list(demote):  # which must reach its back edge
-                    _replace_by_discard(Builder(function), demote)
+                    _replace_by_discard(builder_before(demote), demote)
             prune_unreachable(function)
 
 
@@ -70,7 +71,6 @@ def _involves_neighbours(instr: Instr) -> bool:
 
 
 def _replace_by_discard(builder: Builder, demote: Instr) -> None:
-    builder.move_before(demote)
     if demote.srcs:
         builder.intrinsic(INTRINSICS["discard_if"], VOID_TYPE, [demote.srcs[0]])
         demote.remove()
@@ -88,10 +88,9 @@ def _discard_at_the_end(shader: Shader, roots: list[Function]) -> None:
     for demote in demotes:
         demote.remove()
     for function in functions:
-        builder = Builder(function)
         for end in function.instructions():
             if isinstance(end, Exit) and _ends_quietly(end, function in roots):
-                builder.move_before(end)
+                builder = builder_before(end)
                 discarded = builder.load(builder.deref_var(flag))
                 builder.intrinsic(INTRINSICS["discard_if"], VOID_TYPE, [discarded])
 

@@ -9,7 +9,7 @@ is undefined. The helper test reads the flag too. A `terminate` needs none of th
 from __future__ import annotations
 
 from nirpy.analysis.calls import called_functions, reached_from
-from nirpy.analysis.loops import earliest_after
+from nirpy.analysis.loops import earliest_after, enclosing
 from nirpy.analysis.texture_uses import STORED, texture_use
 from nirpy.ir import (
     Alu,
@@ -30,6 +30,7 @@ from nirpy.ir.ops.known import LOAD_DEREF, STORE_DEREF
 from nirpy.ir.types import B1, space
 from nirpy.ir.values import constant_int
 from nirpy.manager.protocol import Context, shader_pass
+from nirpy.rewrite.control import add_jump, builder_before
 
 _EXPLICIT_WRITES = ("store_ssbo", "store_global", "ssbo_atomic", "global_atomic")
 
@@ -65,9 +66,9 @@ def guard(shader: Shader, demotes: list[Instr], affected: list[Intrinsic]) -> Va
     flag.initializer = shader.zero(B1)
     shader.variables.append(flag)
     for demote in demotes:
-        _set_flag(_builder_before(demote), demote, flag)
+        _set_flag(builder_before(demote), demote, flag)
     for instr in affected:
-        (_include_flag if tests_helper(instr) else _guard)(_builder_before(instr), instr, flag)
+        (_include_flag if tests_helper(instr) else _guard)(builder_before(instr), instr, flag)
     return flag
 
 
@@ -130,17 +131,10 @@ def _merges(value: Value, flag: Variable, other: Value) -> bool:
 def _heeds(instr: Intrinsic, flag: Variable) -> bool:
     if tests_helper(instr):
         return all([_merges(user, flag, instr) for user in instr.users()])
-    branch = instr.body.owner if instr.body is not None and instr.prev is None else None
+    branch = enclosing(instr) if instr.prev is None else None
     if not isinstance(branch, If) or instr.body is not branch.bodies[1]:
         return False
     return branch.srcs[0] is branch.prev and _accessed(branch.prev, LOAD_DEREF) is flag
-
-
-def _builder_before(instr: Instr) -> Builder:
-    assert instr.body is not None
-    builder = Builder(instr.body.function)
-    builder.move_before(instr)
-    return builder
 
 
 def _set_flag(builder: Builder, demote: Instr, flag: Variable) -> None:
@@ -167,8 +161,7 @@ def _guard(builder: Builder, write: Intrinsic, flag: Variable) -> None:
     branch = builder.add_if(builder.load(builder.deref_var(flag)))
     write.move_to(branch.bodies[1])
     for arm in branch.bodies:
-        builder.move_to_end(arm)
-        builder.jump(branch.exit)
+        add_jump(arm, branch.exit, [])
     if users:
         result = branch.exit.add_phi(write.type, [builder.shader.zero(write.type), write])
         for user in users:

@@ -21,7 +21,14 @@ from typing import Final, final
 from nirpy.analysis.aliasing import are_apart
 from nirpy.analysis.cache import cached
 from nirpy.analysis.locations import Locations
-from nirpy.analysis.offsets import chain_of, is_step_known, known_alignment, power_of_two_in, uncast
+from nirpy.analysis.offsets import (
+    chain_of,
+    is_step_known,
+    known_alignment,
+    power_of_two_in,
+    step_offset,
+    uncast,
+)
 from nirpy.ir import Alu, Builder, Const, Deref, Function, Intrinsic, Target, Type, Value
 from nirpy.ir.layout import has_known_bytes, layout_of
 from nirpy.ir.modes import GENERIC_MODES, GLOBAL, NON_UNIFORM
@@ -263,12 +270,8 @@ class _ByteMover:
         return builder.op("ult", low, high)
 
     def _is_fixed(self, deref: Deref) -> bool:
-        for step in chain_of(deref):
-            if len(step.srcs) == 2 and not isinstance(step.srcs[1], Const):
-                return False
-            if not is_step_known(step, self.target.natural_layout):
-                return False
-        return True
+        natural = self.target.natural_layout
+        return all([is_step_known(s, natural) and not step_offset(s)[1] for s in chain_of(deref)])
 
     def _offset(self, deref: Deref) -> Offset:
         """From the start of its buffer. The steps that pick one of an array move no bytes."""

@@ -11,17 +11,16 @@ from nirpy.analysis.textures import has_signed_coordinate
 from nirpy.ir import ALU_OPS, Builder, Const, Function, Intrinsic, Value, types
 from nirpy.ir.ops.known import IADD, MOV
 from nirpy.manager.protocol import Context, function_pass
+from nirpy.rewrite.control import builder_before
 
 
 def lower_signed_coordinates(function: Function, context: Context) -> bool:
     progress = False
-    builder = Builder(function)
     for instr in function.instructions():
         if not isinstance(instr, Intrinsic) or not has_signed_coordinate(instr):
             continue
         if context.rewrite("make a texel coordinate unsigned", instr):
-            builder.move_before(instr)
-            _lower(builder, instr)
+            _lower(builder_before(instr), instr)
             progress = True
     return progress
 

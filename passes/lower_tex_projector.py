@@ -10,19 +10,18 @@ from __future__ import annotations
 from nirpy.analysis.textures import COORDINATE_LANES, innermost, is_projective, texture_sources
 from nirpy.ir import ALU_OPS, INTRINSICS, Builder, Function, Intrinsic, Value, types
 from nirpy.manager.protocol import Context, function_pass
+from nirpy.rewrite.control import builder_before
 
 
 def lower_tex_projector(function: Function, context: Context) -> bool:
     progress = False
-    builder = Builder(function)
     for instr in function.instructions():
         if not isinstance(instr, Intrinsic) or not is_projective(instr):
             continue
         texture = texture_sources(instr).get("texture")
         shape = None if texture is None else innermost(texture.type).shape
         if shape is not None and context.rewrite("divide by the projector", instr):
-            builder.move_before(instr)
-            _lower(builder, instr, COORDINATE_LANES[shape.dim])
+            _lower(builder_before(instr), instr, COORDINATE_LANES[shape.dim])
             progress = True
     return progress
 

@@ -27,13 +27,8 @@ _NOT: Final = ALU_OPS["inot"]
 
 def opt_if(function: Function, context: Context) -> bool:
     builder = Builder(function)
-    progress = False
-    for instr in reversed(function.actions()):
-        if isinstance(instr, If):
-            progress = (
-                _flatten(builder, context, instr) or _drop_negation(context, instr) or progress
-            )
-    return progress
+    branches = [instr for instr in reversed(function.actions()) if isinstance(instr, If)]
+    return any([_flatten(builder, context, b) or _drop_negation(context, b) for b in branches])
 
 
 def _flatten(builder: Builder, context: Context, branch: If) -> bool:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from nirpy.analysis.locations import FAR, Frame, Location, Locations, Root
-from nirpy.ir.instructions import Deref
+from nirpy.ir import Deref, Variable
 from nirpy.ir.modes import (
     BUFFER_MODES,
     FUNCTION_TEMP,
@@ -20,7 +20,7 @@ from nirpy.ir.modes import (
     RESTRICT,
     SHARED,
 )
-from nirpy.ir.values import CONST, PARAM, Variable, constant_int
+from nirpy.ir.values import CONST, PARAM, constant_int
 
 UNKNOWN_SIZE: Final = FAR
 

@@ -7,11 +7,10 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirpy.ir import Shader, Target, Type, Variable
 from nirpy.ir.layout import lane_bytes
 from nirpy.ir.modes import PUSH_CONST, SSBO, UBO
-from nirpy.ir.shader import Shader, Target
-from nirpy.ir.types import ARRAY, FLOAT, POINTER, VECTOR, Type
-from nirpy.ir.values import Variable
+from nirpy.ir.types import ARRAY, FLOAT, POINTER, VECTOR
 
 DESCRIPTOR_TYPES: Final = {UBO: "UBO", SSBO: "SSBO"}
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar, cast
 
-from nirpy.ir.shader import Function, Shader
+from nirpy.ir import Function, Shader
 
 T = TypeVar("T")
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from nirpy.errors import ValidationError
-from nirpy.ir.instructions import Call, Instr, Intrinsic
-from nirpy.ir.shader import Function, Shader
+from nirpy.ir import Call, Function, Instr, Intrinsic, Shader
 
 
 def calls_in(function: Function) -> list[Call]:
@@ -15,10 +14,7 @@ def runs_function(instr: Instr) -> bool:
     """Is it a call, or an instruction with a function operand, such as a callback?"""
     if not isinstance(instr, Intrinsic):
         return isinstance(instr, Call)
-    for operand in instr.operands:
-        if isinstance(operand, Function):
-            return True
-    return False
+    return bool(instr.operands) and any([isinstance(each, Function) for each in instr.operands])
 
 
 def functions_run_by(function: Function) -> list[Function]:

@@ -9,8 +9,7 @@ from __future__ import annotations
 
 from typing import final
 
-from nirpy.ir.control import Construct, Join
-from nirpy.ir.instructions import Instr
+from nirpy.ir import Construct, Instr, Join
 from nirpy.ir.values import CONTROL_KINDS
 
 

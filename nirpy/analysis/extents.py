@@ -13,11 +13,11 @@ from __future__ import annotations
 from nirpy.analysis.aliasing import UNKNOWN_SIZE, Span, raw_span_at, span_at
 from nirpy.analysis.lanes import lanes_in
 from nirpy.analysis.locations import Location, Locations
-from nirpy.ir.instructions import Intrinsic
+from nirpy.ir import Intrinsic, Type
 from nirpy.ir.layout import lane_bytes, layout_of
 from nirpy.ir.ops.intrinsics import ATOMIC
 from nirpy.ir.ops.known import COPY_DEREF, LOAD_DEREF, MEMCPY_DEREF, STORE_DEREF
-from nirpy.ir.types import ARRAY, NO_OFFSET, STRUCT, Type
+from nirpy.ir.types import ARRAY, NO_OFFSET, STRUCT
 from nirpy.ir.values import constant_int
 
 

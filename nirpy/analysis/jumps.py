@@ -11,9 +11,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from nirpy.ir.control import Body, Construct, If, Join, Jump, Loop, Scope, Switch
-from nirpy.ir.instructions import Instr
-from nirpy.ir.shader import Function
+from nirpy.ir import Body, Construct, Function, If, Instr, Join, Jump, Loop, Scope, Switch
 from nirpy.ir.values import CONTROL_KINDS
 
 # How a scope is spelled.

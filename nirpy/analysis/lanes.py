@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from nirpy.ir.instructions import Alu, Instr, Intrinsic, full_mask
+from nirpy.ir import Alu, Instr, Intrinsic, Value
+from nirpy.ir.instructions import full_mask
 from nirpy.ir.modes import NON_UNIFORM
 from nirpy.ir.ops.alu import GATHER
 from nirpy.ir.ops.known import MOV, STORE_DEREF
-from nirpy.ir.values import Value
 
 
 def lane_origin(value: Value, lane: int) -> tuple[Value, int]:

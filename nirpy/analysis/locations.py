@@ -10,9 +10,10 @@ from __future__ import annotations
 from typing import Final, TypeAlias, final
 
 from nirpy.analysis.cache import cached
-from nirpy.analysis.offsets import step_offset, steps_after
+from nirpy.analysis.offsets import chain_of, step_offset, steps_after
 from nirpy.analysis.references import escaped_locals
 from nirpy.analysis.volatility import Volatility
+from nirpy.ir import Alu, Deref, Function, Param, Type, Undef, Value, Variable
 from nirpy.ir.instructions import (
     DEREF_ARRAY,
     DEREF_CAST,
@@ -20,15 +21,12 @@ from nirpy.ir.instructions import (
     DEREF_STRUCT,
     DEREF_VAR,
     DEREF_WILDCARD,
-    Alu,
-    Deref,
 )
 from nirpy.ir.layout import has_known_bytes, layout_of
 from nirpy.ir.modes import BLOCK_MODES, FUNCTION_TEMP, READ_ONLY_MODES, RESTRICT, SSBO
 from nirpy.ir.ops.known import IADD
-from nirpy.ir.shader import Function
-from nirpy.ir.types import ARRAY, UNSIZED, Type, without_arrays
-from nirpy.ir.values import DEREF, Param, Undef, Value, Variable, constant_int
+from nirpy.ir.types import ARRAY, UNSIZED, without_arrays
+from nirpy.ir.values import DEREF, constant_int
 
 FAR: Final = 1 << 60  # beyond every offset
 
@@ -236,10 +234,7 @@ def _is_binding_array(array: Deref | None) -> bool:
     """A dump does not say which structs are blocks, but one within a member is none."""
     if array is None or array.pointee.kind != ARRAY or array.pointee.stride:
         return False
-    link: Deref | None = array
-    while link is not None and link.step != DEREF_VAR:
-        link = link.parent if link.step in (DEREF_ARRAY, DEREF_WILDCARD) else None
-    if link is None:
+    if any([link.step not in (DEREF_VAR, DEREF_ARRAY, DEREF_WILDCARD) for link in chain_of(array)]):
         return False
     type = without_arrays(array.pointee)
     return type.is_block or type.is_open

@@ -5,10 +5,7 @@ The answers come from the tree as it is now, so a pass may ask again after each 
 
 from __future__ import annotations
 
-from nirpy.ir.control import Construct, Loop
-from nirpy.ir.instructions import Alu, Deref, Instr
-from nirpy.ir.shader import Function
-from nirpy.ir.values import Value
+from nirpy.ir import Alu, Construct, Deref, Function, Instr, Loop, Value
 
 
 def enclosing(instr: Instr) -> Construct | None:

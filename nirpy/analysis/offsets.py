@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from typing import Any, Final
 
+from nirpy.ir import Deref, Type, Variable
 from nirpy.ir.instructions import (
     DEREF_CAST,
     DEREF_PTR_AS_ARRAY,
     DEREF_STRUCT,
     DEREF_VAR,
     DEREF_WILDCARD,
-    Deref,
 )
 from nirpy.ir.layout import has_known_bytes, layout_of, pointer_stride
 from nirpy.ir.modes import BLOCK_MODES
-from nirpy.ir.types import STRUCT, Type
-from nirpy.ir.values import Variable, constant_int
+from nirpy.ir.types import STRUCT
+from nirpy.ir.values import constant_int
 
 MAX_ALIGN: Final = 1 << 30  # Mesa's `align_mul` for a constant offset
 
@@ -42,22 +42,17 @@ def steps_after(known: dict[Deref, Any], deref: Deref) -> list[Deref]:
     return chain
 
 
-def index_stride(step: Deref) -> int:
-    """The bytes that an array step moves for each index."""
-    outer = step.srcs[0].type
-    if step.step == DEREF_PTR_AS_ARRAY:
-        return pointer_stride(outer)
-    return layout_of(outer.element).step
-
-
 def step_offset(step: Deref) -> tuple[int, int]:
     """The constant bytes that a step adds, and the stride of its run-time index or else 0."""
     if step.step == DEREF_VAR or step.step == DEREF_CAST:
         return 0, 0
+    outer = step.srcs[0].type
     if step.step == DEREF_STRUCT:
-        return layout_of(step.srcs[0].type.element).offsets[step.member], 0
+        return layout_of(outer.element).offsets[step.member], 0
+    is_pointer_step = step.step == DEREF_PTR_AS_ARRAY
+    stride = pointer_stride(outer) if is_pointer_step else layout_of(outer.element).step
     index = None if step.step == DEREF_WILDCARD else constant_int(step.srcs[1])
-    return (0, index_stride(step)) if index is None else (index * index_stride(step), 0)
+    return (0, stride) if index is None else (index * stride, 0)
 
 
 def is_step_known(step: Deref, natural_layout: bool) -> bool:

@@ -6,9 +6,9 @@ from typing import final
 
 from nirpy.analysis.cache import cached
 from nirpy.analysis.calls import reached_from
-from nirpy.ir.instructions import DEREF_VAR, Deref, Instr, Intrinsic
-from nirpy.ir.shader import Function, Shader
-from nirpy.ir.values import DEREF, Decoration, Variable
+from nirpy.ir import Decoration, Deref, Function, Instr, Intrinsic, Shader, Variable
+from nirpy.ir.instructions import DEREF_VAR
+from nirpy.ir.values import DEREF
 
 
 def mentioned(shader: Shader) -> set[object]:
@@ -81,12 +81,8 @@ class Uses:
 
 def written_variables(function: Function) -> list[Variable]:
     """The variables that the function may write, itself or through an address that it hands on."""
-    written: list[Variable] = []
-    for variable, roots in variable_derefs(function).items():
-        uses = Uses(roots)
-        if uses.escapes or uses.writes:
-            written.append(variable)
-    return written
+    uses = {variable: Uses(roots) for variable, roots in variable_derefs(function).items()}
+    return [variable for variable, its in uses.items() if its.escapes or its.writes]
 
 
 def escaped_locals(function: Function) -> set[Variable]:

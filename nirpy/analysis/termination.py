@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirpy.ir.control import HALT, Exit, If, Jump, Loop, Phi
-from nirpy.ir.instructions import Alu, Instr, Intrinsic
+from nirpy.ir import Alu, Exit, If, Instr, Intrinsic, Jump, Loop, Phi, Value
+from nirpy.ir.control import HALT
 from nirpy.ir.numbers import to_signed
-from nirpy.ir.values import CONTROL_KINDS, Value, constant_int
+from nirpy.ir.values import CONTROL_KINDS, constant_int
 
 _TERMINATIONS: Final = ("discard", "terminate", "discard_if", "terminate_if")
 

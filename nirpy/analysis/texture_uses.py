@@ -5,12 +5,8 @@ from __future__ import annotations
 from typing import Final, TypeAlias, final
 
 from nirpy.analysis.textures import innermost, texture_sources
-from nirpy.ir import modes, types
-from nirpy.ir.instructions import Call, Deref, Intrinsic
+from nirpy.ir import Call, Deref, Function, Intrinsic, Param, Type, Value, Variable, modes, types
 from nirpy.ir.ops.known import LOAD_DEREF
-from nirpy.ir.shader import Function
-from nirpy.ir.types import Type
-from nirpy.ir.values import Param, Value, Variable
 
 TextureRoot: TypeAlias = Variable | Param
 

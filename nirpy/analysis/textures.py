@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirpy.ir import types
-from nirpy.ir.instructions import Intrinsic
-from nirpy.ir.types import ARRAY, POINTER, Type
-from nirpy.ir.values import Const, Value
+from nirpy.ir import Const, Intrinsic, Type, Value, types
+from nirpy.ir.types import ARRAY, POINTER
 
 COORDINATE_LANES: Final = {
     "1D": 1,

@@ -5,11 +5,9 @@ from __future__ import annotations
 from typing import Final, final
 
 from nirpy.analysis.constants import evaluate
-from nirpy.ir.control import Body, If, Jump, Loop, Phi
-from nirpy.ir.instructions import Alu
-from nirpy.ir.shader import Shader
+from nirpy.ir import Alu, Body, Const, If, Jump, Loop, Phi, Shader, Value
 from nirpy.ir.types import VECTOR
-from nirpy.ir.values import CONST, CONTROL_KINDS, Const, Value
+from nirpy.ir.values import CONST, CONTROL_KINDS
 
 MAX_OPERATIONS: Final = 24  # that a test, a step or an index is computed with
 

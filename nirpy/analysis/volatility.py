@@ -11,13 +11,12 @@ from __future__ import annotations
 from typing import Final, final
 
 from nirpy.analysis.offsets import steps_after
-from nirpy.ir.instructions import DEREF_CAST, DEREF_STRUCT, Deref, Intrinsic
+from nirpy.ir import Deref, Function, Intrinsic, Param, Shader, Value, Variable
+from nirpy.ir.instructions import DEREF_CAST
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import COHERENT, IMAGE, OTHER, PRIVATE_MODES, VOLATILE
 from nirpy.ir.ops.known import LOAD_DEREF, STORE_DEREF
-from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import POINTER, TEXTURE
-from nirpy.ir.values import Param, Value, Variable
 
 UNSTABLE: Final = VOLATILE | COHERENT
 
@@ -80,11 +79,9 @@ class Volatility:
         parent = deref.srcs[0]
         if not isinstance(parent, Deref):
             return self._of_unknown_pointer(parent, deref.modes)
-        if deref.step == DEREF_STRUCT:
-            return parent.pointee.members[deref.member].access & UNSTABLE
         if deref.step == DEREF_CAST and deref.pointee is not parent.pointee:
             return layout_of(parent.pointee).access & UNSTABLE  # the view may reach any member
-        return 0
+        return deref.member_access & UNSTABLE
 
     def _of_image(self, handle: Value) -> int:
         """An image's texels have the qualifiers of the variable that holds its handle."""

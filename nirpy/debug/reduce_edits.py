@@ -6,6 +6,7 @@ They use no pass, since any pass may be the one at fault.
 from __future__ import annotations
 
 from nirpy.analysis.loops import ancestors
+from nirpy.analysis.offsets import chain_of
 from nirpy.ir import (
     Alu,
     Body,
@@ -139,12 +140,7 @@ def _fits(new: Type, old: Type) -> bool:
 
 def _simpler_derefs(deref: Deref) -> list[Value]:
     """An ancestor of the same type, or an earlier deref that is spelled the same."""
-    found: list[Value] = []
-    link = deref.parent
-    while link is not None:
-        if link.type is deref.type:
-            found.append(link)
-        link = link.parent
+    found: list[Value] = [link for link in chain_of(deref)[-2::-1] if link.type is deref.type]
     assert deref.body is not None
     spelling = (deref.step, deref.type, deref.variable, deref.member, deref.srcs)
     for other in deref.body.function.instructions()[: deref.order]:

@@ -158,6 +158,12 @@ class Deref(Instr):
         return self.type.space.modes
 
     @property
+    def member_access(self) -> int:
+        """The qualifiers of the member that this step enters, if it enters one."""
+        is_member = self.step == DEREF_STRUCT
+        return self.srcs[0].type.element.members[self.member].access if is_member else 0
+
+    @property
     def parent(self) -> Deref | None:
         if self.step == DEREF_VAR:
             return None

@@ -11,7 +11,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any, Final, final
 
 from nirpy.errors import NirpyError, PassError, ValidationError
-from nirpy.ir.shader import Function, Shader
+from nirpy.ir import Function, Shader
 from nirpy.manager.pipeline import SETTLE, Pipeline, Step
 from nirpy.manager.protocol import Context, Pass
 from nirpy.validate import validate_function, validate_module, validate_shader

@@ -24,8 +24,8 @@ else:
         "nirpy.ir.ssa": "Slot SsaWalk sole_value",
         "nirpy.ir.unreachable": "cut_off is_unreachable prune_unreachable remove_from",
         ".addresses": "Offset ZERO_OFFSET deref_at_byte remove_if_unused resized_integer",
-        ".control": "CountedLoop add_jump ends_with_jump_to hoist move_range redirect resolve_phis "
-        "values_on_edge",
+        ".control": "CountedLoop add_jump builder_before ends_with_jump_to hoist move_range "
+        "redirect resolve_phis values_on_edge",
         ".copies": "MAX_UNROLLED can_split is_splittable split_copy",
         ".matrices": "fold_matrix_op",
         ".patterns": "Rules",

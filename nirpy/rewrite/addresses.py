@@ -9,7 +9,6 @@ from nirpy.ir import Builder, Deref, Type, Value
 from nirpy.ir.layout import pointer_stride
 from nirpy.ir.ops.known import IMUL
 from nirpy.ir.types import U8, U32, U64, pointer
-from nirpy.ir.values import constant_int
 
 
 def remove_if_unused(deref: Deref) -> None:
@@ -34,9 +33,6 @@ class Offset:
         return Offset(self.constant + distance, self.dynamic, self.multiple)
 
     def plus_index(self, builder: Builder, index: Value, stride: int, type: Type) -> Offset:
-        known = constant_int(index)
-        if known is not None:
-            return self.plus(known * stride)
         scaled = resized_integer(builder, index, type, "i")
         if stride != 1:
             scaled = builder.alu(IMUL, type, [scaled, builder.shader.integer(stride, type)])

@@ -79,3 +79,10 @@ def redirect(jump: Instr, join: Join) -> None:
     jump.join = join
     join.edges.append(jump)
     jump.touch()
+
+
+def builder_before(instr: Instr) -> Builder:
+    assert instr.body is not None
+    builder = Builder(instr.body.function)
+    builder.move_before(instr)
+    return builder

@@ -7,7 +7,7 @@ from typing import Final, final
 from nirpy.analysis.aliasing import are_apart
 from nirpy.analysis.cache import cached
 from nirpy.analysis.locations import Locations
-from nirpy.analysis.offsets import chain_of, index_stride, power_of_two_in
+from nirpy.analysis.offsets import chain_of, power_of_two_in, step_offset
 from nirpy.ir import Builder, Deref, Intrinsic, Type, Value, types
 from nirpy.ir.block_layout import without_layout
 from nirpy.ir.instructions import DEREF_CAST, DEREF_PTR_AS_ARRAY, DEREF_STRUCT, DEREF_WILDCARD
@@ -90,10 +90,8 @@ def _may_overlap_partly(locations: Locations, destination: Deref, source: Deref)
     root = locations.of(destination).root
     if root is not locations.of(source).root or root.variable is None:
         return True
-    for step in chain_of(destination) + chain_of(source):
-        if step.step in (DEREF_CAST, DEREF_PTR_AS_ARRAY, DEREF_WILDCARD):
-            return True
-    return False
+    steps = chain_of(destination) + chain_of(source)
+    return any([step.step in (DEREF_CAST, DEREF_PTR_AS_ARRAY, DEREF_WILDCARD) for step in steps])
 
 
 def _staging(builder: Builder, source: Deref) -> _Side:
@@ -126,7 +124,7 @@ class _Side:
             if step.step == DEREF_WILDCARD:
                 for later in chain[position:]:
                     if align and later.step == DEREF_WILDCARD:
-                        align = min(align, power_of_two_in(index_stride(later)))
+                        align = min(align, power_of_two_in(step_offset(later)[1]))
                 return _Side(chain[position - 1], chain[position:], access, align)
         return _Side(deref, [], access, align)
 

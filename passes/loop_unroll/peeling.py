@@ -6,11 +6,11 @@ from nirpy.analysis.trips import TripCount
 from nirpy.ir import Builder, Exit, Instr, Phi, Shader, Value
 from nirpy.ir.clone import Cloner
 from nirpy.ir.control import UNREACHABLE
+from nirpy.rewrite.control import builder_before
 
 
 def unroll(counted: TripCount, contents: list[Instr]) -> None:
-    builder = Builder(counted.way_out.function)
-    builder.move_before(counted.loop)
+    builder = builder_before(counted.loop)
     for _ in range(counted.trips):
         _peel(builder, counted, contents)
     counted.test.set_src(0, _verdict(builder.shader, counted, True))

@@ -8,7 +8,7 @@ from nirpy.analysis.lanes import lanes_in
 from nirpy.analysis.offsets import chain_of
 from nirpy.ir import Builder, Deref, Function, Intrinsic, Type, Value
 from nirpy.ir.block_layout import without_layout
-from nirpy.ir.instructions import DEREF_STRUCT, full_mask
+from nirpy.ir.instructions import full_mask
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import NON_UNIFORM, PUSH_CONST, READ_ONLY, RELAXED_PRECISION, UBO, WRITE_ONLY
 from nirpy.ir.ops.known import INTRINSICS, LOAD_DEREF, STORE_DEREF
@@ -215,6 +215,5 @@ def _member_access(deref: Deref) -> int:
     """The qualifiers of a handle: those of the members that lead to it, not of its block."""
     access = 0
     for step in chain_of(deref):
-        if step.step == DEREF_STRUCT:
-            access |= step.srcs[0].type.element.members[step.member].access
+        access |= step.member_access
     return access

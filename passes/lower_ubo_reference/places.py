@@ -7,7 +7,7 @@ from typing import final
 from nirpy.analysis.buffer_views import DESCRIPTOR_TYPES
 from nirpy.analysis.offsets import chain_of
 from nirpy.ir import Builder, Deref, Function, Intrinsic, Target, Type, Value, Variable
-from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT
+from nirpy.ir.instructions import DEREF_ARRAY
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import NON_UNIFORM, PUSH_CONST
 from nirpy.ir.ops.known import INTRINSICS
@@ -85,10 +85,7 @@ class Places:
         place = self.known[link]
         for step in reversed(steps):
             self.builder.move_before(step)
-            access = 0
-            if step.step == DEREF_STRUCT:
-                access = step.srcs[0].type.element.members[step.member].access
-            place = place.moved(place.offset.after(self.builder, step, U32), access)
+            place = place.moved(place.offset.after(self.builder, step, U32), step.member_access)
             self.known[step] = place
         return place
 
@@ -143,10 +140,5 @@ class Places:
 
 def _selected_variable(deref: Deref) -> Variable | None:
     """The variable, if `deref` is one whole block of it: no step so far has entered a block."""
-    link: Deref | None = deref
-    while link is not None and link.variable is None:
-        parent = link.parent
-        if parent is not None and parent.pointee.kind != ARRAY:
-            return None
-        link = parent
-    return None if link is None else link.variable
+    chain = chain_of(deref)
+    return chain[0].variable if all([link.pointee.kind == ARRAY for link in chain[:-1]]) else None

@@ -14,7 +14,7 @@ Accesses that name no declared variable, as in a dump from a driver, stay as the
 
 from __future__ import annotations
 
-from nirpy.ir import Alu, Builder, Deref, Intrinsic, Phi, Shader, Value, Variable
+from nirpy.ir import Alu, Deref, Intrinsic, Phi, Shader, Value, Variable
 from nirpy.ir.modes import PUSH_CONST, SSBO, UBO
 from nirpy.ir.ops.known import BCSEL, MOV
 from nirpy.ir.values import UNDEF
@@ -22,6 +22,7 @@ from nirpy.manager.protocol import Context, shader_pass
 from nirpy.passes.raise_buffer_access.storage import raise_storage_access
 from nirpy.passes.raise_buffer_access.views import Binding, Site, bindings_of
 from nirpy.passes.raise_buffer_access.words import raise_word_load
+from nirpy.rewrite.control import builder_before
 
 _Key = tuple[int, int, int]
 
@@ -60,10 +61,7 @@ def raise_buffer_access(shader: Shader, context: Context) -> bool:
 
 def _raise_binding(binding: Binding) -> None:
     for access in binding.accesses:
-        assert access.body is not None
-        builder = Builder(access.body.function)
-        builder.move_before(access)
-        site = Site(builder, binding, access, _block_source(access))
+        site = Site(builder_before(access), binding, access, _block_source(access))
         if binding.mode == SSBO:
             raise_storage_access(site)
         else:

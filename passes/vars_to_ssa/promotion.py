@@ -95,11 +95,8 @@ class _Promoter:
         return None if variable is None else self.candidates.get(variable)
 
     def expand_copies(self) -> bool:
-        expanded = False
-        for candidate in self.candidates.values():
-            if candidate.copies and candidate.is_promotable:
-                expanded = self._expand_copies_of(candidate) or expanded
-        return expanded
+        copied = [each for each in self.candidates.values() if each.copies and each.is_promotable]
+        return any([self._expand_copies_of(candidate) for candidate in copied])
 
     def _expand_copies_of(self, candidate: Candidate) -> bool:
         planned: dict[Intrinsic, list[tuple[int, Type]]] = {}

@@ -123,7 +123,7 @@ class Carver:
                         return
         self.candidate.cells.extend(padding.values())
         for access in accesses:
-            access.cells.sort(key=_start_of)
+            access.cells.sort(key=lambda cell: cell.start)
 
     def _padding_cell(self, offset: int) -> Cell:
         initialized = self.candidate.variable.initializer is not None
@@ -140,12 +140,8 @@ def _all_cover(accesses: list[Access], start: int, end: int) -> bool:
 def _gaps(access: Access) -> list[int]:
     gaps: list[int] = []
     position = access.start
-    for cell in sorted(access.cells, key=_start_of):
+    for cell in sorted(access.cells, key=lambda cell: cell.start):
         gaps.extend(range(position, min(cell.start, position + MAX_PARTS + 1)))
         position = max(position, cell.end)
     gaps.extend(range(position, min(access.end, position + MAX_PARTS + 1)))
     return gaps
-
-
-def _start_of(cell: Cell) -> int:
-    return cell.start
