@@ -46,7 +46,8 @@ def make_job():
 
 
 @pytest.fixture(scope="session")
-def webgpu(make_job):
+def webgpu():
+    pytest.importorskip("numpy")
     from tests.support.webgpu import connect
 
     return connect()

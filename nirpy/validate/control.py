@@ -94,7 +94,7 @@ class ControlRules:
         owner = join.owner
         inside = self.open_bodies.get(owner)
         if inside is None:
-            raise ValidationError("a jump's join does not enclose it", jump)
+            raise ValidationError("a jump's target does not enclose it", jump)
         if join.body is None:
             if isinstance(owner, If) and jump.body is not inside:
                 raise ValidationError("only the end of its own arm may leave an if", jump)

@@ -3,18 +3,12 @@
 import pytest
 
 import nirpy
+from nirpy.ir.values import Decoration
 from tests.support import corpus_rows
 
 PIPELINES = ["", "O", "lower_memcpy,lower_ubo_reference"]
 SUITES = ["piglit-cl", "piglit-glsl", "spirv-cross-asm", "spirv-cross-glsl"]
 ENVIRONMENTS = ["vulkan1.1", "vulkan1.1spv1.4", "vulkan1.3", "opencl1.2", "spv1.6"]
-
-# Written by hand, with signedness or branches that wgpu would refuse or misread.
-RESHAPED_FOR_WGPU = """
-    bitcast_sar bitcast_sdiv bitcast_slr image-query-no-sampler noopt-arithmetic-conversion-signs
-    noopt-bitfield-signed-operations noopt-loop-header-self-continue-break noopt-srem
-    switch-break-ladder
-""".split()
 
 
 def outputs(path):
@@ -38,13 +32,23 @@ def instructions(module):
     return count
 
 
+def written_as_library(path):
+    """wgpu refuses any module with Linkage, so such a one is not reshaped for it."""
+    shader = nirpy.load(path)
+    shader.preamble.append(Decoration("Capability", ("Linkage",)))
+    return nirpy.dumps(shader, "spv")
+
+
 def check(tools, path, env):
     written = outputs(path)
     for module in dict.fromkeys(written):
         complaint = tools.complaint(module, env)
         assert not complaint, f"{path.name}: {complaint}"
-    spare = 6 if path.name.partition(".")[0] in RESHAPED_FOR_WGPU else 0
-    assert instructions(written[0]) <= instructions(path.read_bytes()) + spare, path.name
+    before, after = instructions(path.read_bytes()), instructions(written[0])
+    if after > before:
+        # Only what wgpu needs may add instructions, and only a few.
+        assert instructions(written_as_library(path)) <= before, path.name
+        assert after <= before + 6, path.name
 
 
 @pytest.mark.parametrize("suite", SUITES)
