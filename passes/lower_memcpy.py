@@ -9,9 +9,12 @@ bytes, that both addresses are known to be aligned to, and the tail in ever narr
 than `max_unrolled` chunks, or a size known only at run time, take a loop.
 
 The sides may overlap: unrolled code reads all before it writes, and a loop runs away from the
-overlap. Each byte is read and written once, with the qualifiers of its side.
+overlap. Each byte is read and written once, with the qualifiers of its side. The exception is a
+loop between two bindings that may overlap, which have no addresses to compare: it first changes
+the start of the destination, and runs backward if that changes the source.
 
-A copy stays, with a message, if the target has no pointer casts or no integer narrow enough.
+A copy stays, with a message, if the target has no pointer casts or no integer narrow enough, or
+if that test would add accesses to volatile memory.
 """
 
 from __future__ import annotations
@@ -68,7 +71,7 @@ def lower_one_memcpy(
         _copy_typed(builder, copy, typed)
     else:
         mover = _ByteMover(builder, locations, copy)
-        obstacle = mover.obstacle()
+        obstacle = mover.obstacle(unrolled)
         if obstacle:
             context.note(f"lower_memcpy left a copy in {builder.function.name}: {obstacle}")
             return False
@@ -183,11 +186,15 @@ class _ByteMover:
     def _has(self, width: int) -> bool:
         return width >= 4 or width * 8 in self.target.int_sizes
 
-    def obstacle(self) -> str:
+    def obstacle(self, max_unrolled: int) -> str:
         if not self.target.casts and self.destination.modes | self.source.modes != GLOBAL:
             return "its sides differ in type, and the target has no pointer casts"
         if not self.widths or self.widths[-1] > self.grain:
             return f"the target has no {self.grain * 8}-bit integers"
+        size = _constant_size(self.size)
+        loops = size is None or size // self.widths[0] > max_unrolled
+        if loops and self._must_probe() and self.locations.volatility.is_volatile(self.copy):
+            return "its sides are volatile, and may overlap by an unknown distance"
         return ""
 
     def move(self, max_unrolled: int) -> None:
@@ -253,9 +260,10 @@ class _ByteMover:
         if has_one_root and self._is_fixed(destination) and self._is_fixed(source):
             above = self._offset(destination).constant > self._offset(source).constant
             return builder.shader.integer(1, B1) if above else None
+        if self._must_probe():
+            return self._starts_within_source()
         modes = destination.modes | source.modes
-        if modes & ~GENERIC_MODES or destination.type.components != 1:
-            # Buffers have no addresses here. Two names for one buffer start at the same byte.
+        if not self._has_addresses():
             low = self._offset(source).value(builder, self.index_type)
             high = self._offset(destination).value(builder, self.index_type)
             return builder.op("ilt", low, high)
@@ -268,6 +276,45 @@ class _ByteMover:
         address = vector(UINT, destination.type.bit_size)
         low, high = builder.alu(MOV, address, [source]), builder.alu(MOV, address, [destination])
         return builder.op("ult", low, high)
+
+    def _has_addresses(self) -> bool:
+        modes = self.destination.modes | self.source.modes
+        return not modes & ~GENERIC_MODES and self.destination.type.components == 1
+
+    def _must_probe(self) -> bool:
+        """A host may bind two ranges of one buffer that start any distance apart."""
+        locations, destination, source = self.locations, self.destination, self.source
+        if self._has_addresses() or are_apart(locations, destination, source):
+            return False
+        return locations.of(destination).root is not locations.of(source).root
+
+    def _starts_within_source(self) -> Value:
+        """Invert the destination's first chunk, and see whether the source's checksum changes."""
+        builder, first = self.builder, self._number(0)
+        width = max([width for width in self.widths if width <= min(self.grain, 4)])
+        count = self._divide(resized_integer(builder, self.size, self.index_type, "u"), width)
+        self._cast(self.source, width)
+        chunk = self._cast(self.destination, width).pointee
+        body, before = builder.body, builder.before
+        branch = builder.open_if(builder.op("ine", count, first))
+        old_sum = self._checksum(width, count)
+        old = self._load_from(self.destination, self.copy.access, width, first)
+        self._store(width, first, builder.op("inot", old))
+        change: Value = builder.op("ixor", old_sum, self._checksum(width, count))
+        self._store(width, first, old)
+        builder.jump(branch.exit)
+        builder.body, builder.before = body, before
+        zero: Value = builder.shader.zero(chunk)
+        changes = [change if edge.body is branch.bodies[0] else zero for edge in branch.exit.edges]
+        return builder.op("ine", branch.exit.add_phi(chunk, changes), zero)
+
+    def _checksum(self, width: int, count: Value) -> Value:
+        builder, chunk = self.builder, self._cast(self.source, width).pointee
+        loop = CountedLoop(builder, count)
+        total = loop.loop.head.add_phi(chunk, [builder.shader.zero(chunk)])
+        total.add_src(builder.op("ixor", total, self._load(width, loop.index)))
+        loop.close()
+        return total
 
     def _is_fixed(self, deref: Deref) -> bool:
         natural = self.target.natural_layout
@@ -305,7 +352,10 @@ class _ByteMover:
         return self.builder.deref_ptr_as_array(first, index)
 
     def _load(self, width: int, index: Value) -> Value:
-        load = self.builder.load(self._chunk(self.source, width, index), self.copy.src_access)
+        return self._load_from(self.source, self.copy.src_access, width, index)
+
+    def _load_from(self, side: Deref, access: int, width: int, index: Value) -> Value:
+        load = self.builder.load(self._chunk(side, width, index), access)
         load.align, load.indices = width, self.copy.indices
         return load
 

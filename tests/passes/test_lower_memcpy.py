@@ -278,3 +278,47 @@ def test_overlap_between_pointers_of_unknown_origin(size, to, origin):
     expected = bytearray(range(200))
     expected[to : to + 150] = expected[origin : origin + 150]
     assert bytes(execute(lowered(text), [bytes(range(200)), 150]).argument(0)) == expected
+
+
+def between_bindings(size, qualifier=""):
+    return f"""
+        struct From (block) {{ uint[60, stride=4] words (offset=0) }}
+        struct To (block) {{ uint[60, stride=4] cells (offset=0) }}
+        struct Size (block) {{ uint count (offset=0) }}
+        decl_var ssbo {qualifier} From a (desc_set=0, binding=0)
+        decl_var ssbo To b (desc_set=0, binding=1)
+        decl_var ubo Size given (desc_set=0, binding=2)
+        impl main {{
+            %given = deref_var &given
+            %at = deref_struct &%given->count
+            %size = @load_deref (%at)
+            %a = deref_var &a
+            %b = deref_var &b
+            %from = deref_struct &%a->words
+            %to = deref_struct &%b->cells
+            @memcpy_deref (%to, %from, {size})
+        }}
+    """
+
+
+@pytest.mark.parametrize(("size", "count"), [(150, 150), ("%size", 43), ("%size", 0)])
+@pytest.mark.parametrize(("to", "origin"), [(0, 0), (16, 0), (0, 16), (160, 0)])
+def test_bindings_that_overlap_at_any_distance(size, count, to, origin):
+    text = nirpy.dumps(lowered(between_bindings(size)), "nir")
+    # Do as a host would, after the lowering: bind one buffer twice, at two offsets.
+    text = text.replace("cells (offset=0)", f"cells (offset={to})")
+    text = text.replace("words (offset=0)", f"words (offset={origin})")
+    text = text.replace("binding=1", "binding=0")
+    given = bytes(n % 251 for n in range(400))
+    expected = bytearray(given)
+    expected[to : to + count] = given[origin : origin + count]
+    buffers = {0: given, 2: count.to_bytes(4, "little")}
+    assert bytes(execute(nirpy.loads(text), buffers=buffers).buffer(0)) == expected
+
+
+def test_a_volatile_side_is_not_probed():
+    assert_unchanged("lower_memcpy", between_bindings(200, "volatile"))
+
+
+def test_restrict_bindings_need_one_loop():
+    assert load_sizes(lowered(between_bindings(200, "restrict"))) == [4, 4]
