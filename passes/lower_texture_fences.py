@@ -4,7 +4,9 @@ On Metal a thread need not see its own write to a `read_write` texture until it 
 on it. A texture is followed through the parameters that it is passed to. No fence is added where
 no write can have come before, nor right after another. A write through another binding counts
 too, unless one of the two is restrict. The fence makes the texture that is read `read_write`, so
-one that is declared read-only gets none: its host need not allow that.
+one that is declared read-only gets none: its host need not allow that. Vulkan promises
+such a read, like a sample, nothing written through another descriptor until a barrier, and
+barriers are written with a fence of their own.
 """
 
 from __future__ import annotations

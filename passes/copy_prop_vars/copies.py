@@ -38,12 +38,24 @@ def route_to_source(locations: Locations, copy: Copy, deref: Deref) -> Route | N
     route = None if copy.is_bytewise else _typed_route(locations, copy, deref)
     if route is not None and copy.source.modes & PUSH_CONST and _adds_run_time_index(route):
         return None  # Vulkan wants it the same in all invocations, which the copy does not need
+    if route is not None and _picks_scattered_column(copy, route):
+        return None  # wgpu refuses that, though it takes the load of the whole matrix
     return route or _byte_route(locations, copy, deref)
 
 
 def _adds_run_time_index(route: Route) -> bool:
     indices = route.indices + [step.srcs[1] for step in route.steps if step.step == DEREF_ARRAY]
     return any([not index.kind & MODULE_KINDS for index in indices])
+
+
+def _picks_scattered_column(copy: Copy, route: Route) -> bool:
+    """Would it choose a column of a row-major matrix at run time?"""
+    type = copy.source.pointee
+    for step in reversed(route.steps):
+        if type.row_major and constant_int(step.srcs[1]) is None:
+            return True
+        type = type.part(step.member)
+    return False
 
 
 def _typed_route(locations: Locations, copy: Copy, deref: Deref) -> Route | None:

@@ -21,8 +21,6 @@ PROBES = {str(number): line for number, line in enumerate(LINES, 1) if line[:1] 
 CANNOT_RUN = ("atomicCompareExchangeWeak", "bump(&t[i])")
 # These have what docs/spirv.md lists as beyond wgpu's reader.
 BEYOND_WGPU = {"image", "interface"}
-# An array's index leaves a loop, and wgpu then wants a feature for indices that are not uniform.
-BEYOND_WGPU |= {"noopt-complex-opaque-handle-reuse-in-loop.asm.frag"}
 
 
 def program(probe):
@@ -146,3 +144,34 @@ def test_the_bound_on_a_layer_holds_outside_wgpu(layer, texel):
     ]
     (result,) = run_cases(nirpy.loads(written(program(probe))), {"bindings": bindings})
     assert result.passed and result.is_checked, result
+
+
+def test_halves_between_stages(naga, tools):
+    source = """enable f16;
+        struct Passed { @builtin(position) at: vec4f, @location(0) rgb: vec3h, @location(1) a: f16 }
+        @vertex fn corner(@location(0) tint: vec3h) -> Passed { return Passed(vec4f(), tint, 1); }
+        @fragment fn shade(p: Passed) -> @location(0) vec4h { return vec4(p.rgb, p.a); }"""
+    assert count_accepted(naga, {"halves": source}) == 1
+    for output in both_outputs(source):
+        tools.validate(output)
+
+
+@pytest.mark.parametrize("source", ["one", "several[i]"])
+def test_a_column_of_a_copy_of_a_row_major_matrix(source, naga, tools):
+    module = tools.glslang(f"""#version 450
+        layout(binding = 0, row_major) uniform U {{ mat4 one, several[2]; }};
+        layout(binding = 1) buffer B {{ float x; int i; }};
+        void main() {{ mat4 copy = {source}; x = copy[i].y; }}""")
+    assert count_accepted(naga, {"column": module}) == 1
+
+
+def test_a_uniform_index_of_a_texture_that_outlives_its_loop(naga, tools):
+    module = tools.glslang("""#version 450
+        layout(binding = 0) uniform U { int first; };
+        layout(binding = 1) uniform texture2D maps[4];
+        layout(binding = 2) uniform sampler s;
+        layout(binding = 3) buffer B { float x; };
+        #define SAMPLE(at) textureLod(sampler2D(maps[first + 1], s), vec2(at), 0).x
+        void main() { do { x += SAMPLE(x); } while (x < 9); x = SAMPLE(x); }""")
+    assert count_accepted(naga, {"index": module}) == 1
+    tools.through(module, "O")

@@ -9,6 +9,7 @@ from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.grammar import CORE, table
 from nirpy.formats.spirv.meanings import CARRIED_TERMINATORS
 from nirpy.formats.spirv.writer.arithmetic import write_alu
+from nirpy.formats.spirv.writer.binding_indices import with_early_indices
 from nirpy.formats.spirv.writer.blocks import Block, Edge, simplify
 from nirpy.formats.spirv.writer.constants import initialize_by_code
 from nirpy.formats.spirv.writer.debug import Lines
@@ -56,7 +57,8 @@ class BodyWriter:
     def write(self) -> list[Block]:
         values, lines, checks_scopes = self.values, self.lines, self.out.suits_wgpu
         initialize_by_code(values)
-        for instr in values.function.instructions():
+        function = values.function
+        for instr in with_early_indices(function) if checks_scopes else function.instructions():
             kind, source = instr.kind, instr.source
             if source is not lines.source and source is not None and kind != PHI and kind != JUMP:
                 lines.move_to(source)

@@ -10,6 +10,7 @@ from nirpy.formats.spirv.writer.output import has_sized_copies, is_kernel
 from nirpy.formats.spirv.writer.wgpu import may_reach_wgpu
 from nirpy.ir.control import Construct
 from nirpy.ir.instructions import DEREF_WILDCARD, Deref, Intrinsic
+from nirpy.ir.modes import RELAXED_PRECISION
 from nirpy.ir.ops.known import INTRINSICS, MEMCPY_DEREF
 from nirpy.ir.shader import Shader
 from nirpy.ir.values import CONTROL_KINDS, DEREF, IF, INTRINSIC
@@ -32,8 +33,9 @@ def required_passes(shader: Shader, has_demote: bool = False) -> str:
     is_structured = not is_kernel(shader)
     switch_breaks = not may_reach_wgpu(shader)
     memcpy = offsets = wildcards = jumps = demotes = is_deep = False
+    is_spirv = any([fact.name == "Version" for fact in shader.preamble])
     # SPIR-V that demotes has declared the capability, and a helper test needs it in any case.
-    has_demote = has_demote or any([fact.name == "Version" for fact in shader.preamble])
+    has_demote = has_demote or is_spirv
     for function in shader.functions:
         constructs = depth = 0
         for instr in function.instructions():
@@ -57,6 +59,8 @@ def required_passes(shader: Shader, has_demote: bool = False) -> str:
     passes = ["lower_memcpy"] if memcpy and not has_sized_copies(shader) else []
     passes += ["lower_var_copies"] if wildcards else []
     passes += ["raise_buffer_access"] if offsets else []
+    if not is_spirv and any([v.flags & RELAXED_PRECISION for v in shader.variables]):
+        passes.append("lower_half_io")
     reshaping = ["lower_demote"] if demotes and not has_demote else []
     reshaping += ["flatten_else_if(length=8)"] if is_deep and is_structured else []
     passes += reshaping

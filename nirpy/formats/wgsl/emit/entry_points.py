@@ -87,6 +87,8 @@ class _EntryWriter:
             made.builtin = STAGE_BUILTINS[port.builtin, stage, direction][1]
         if port.builtin == "sample_mask":
             made.type = types.array(U32, 1)
+        if made.type.bit_size == 16:
+            made.flags = modes.RELAXED_PRECISION  # a target may pass it in 32 bits
         names: list[str] = []
         if (stage == "fragment") == is_input:
             words = [port.interpolation, port.sampling]
