@@ -15,17 +15,18 @@ import re
 import sys
 import time
 import tracemalloc
+from collections.abc import Callable
 from pathlib import Path
 
 from harness import Failed, spirv_opt_library, tool
 
 
-def run_nirpy(code: bytes) -> tuple[bytes, float]:
+def run_nirpy(code: bytes, passes: str = "O") -> tuple[bytes, float]:
     import nirpy  # here, so that it is no part of spirv-opt's memory
 
     start = time.process_time()
     shader = nirpy.loads(code)
-    nirpy.optimize(shader)
+    nirpy.optimize(shader, passes)
     return nirpy.dumps(shader, "spv"), time.process_time() - start
 
 
@@ -36,7 +37,10 @@ def run_spirv_opt(code: bytes) -> tuple[bytes, float]:
     return result.code, result.seconds
 
 
-OPTIMIZERS = {"nirpy": run_nirpy, "spirv-opt": run_spirv_opt}
+OPTIMIZERS: dict[str, Callable[[bytes], tuple[bytes, float]]] = {
+    "nirpy": run_nirpy,
+    "spirv-opt": run_spirv_opt,
+}
 
 
 @functools.cache
