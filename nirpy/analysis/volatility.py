@@ -14,7 +14,7 @@ from nirpy.analysis.offsets import steps_after
 from nirpy.ir import Deref, Function, Intrinsic, Param, Shader, Value, Variable
 from nirpy.ir.instructions import DEREF_CAST
 from nirpy.ir.layout import layout_of
-from nirpy.ir.modes import COHERENT, IMAGE, OTHER, PRIVATE_MODES, VOLATILE
+from nirpy.ir.modes import COHERENT, IMAGE, OTHER, PRIVATE_MODES, UNIFORM, VOLATILE
 from nirpy.ir.ops.known import LOAD_DEREF, STORE_DEREF
 from nirpy.ir.types import POINTER, TEXTURE
 
@@ -89,6 +89,8 @@ class Volatility:
             handle = handle.srcs[0]
         if isinstance(handle, Deref) and handle.pointee.kind == TEXTURE:
             return self.of_address(handle)
+        if handle.type.kind == TEXTURE:  # a parameter, or a choice among images
+            return self._of_unknown_pointer(handle, UNIFORM | IMAGE)
         return 0
 
     def _of_unknown_pointer(self, pointer: Value, modes: int) -> int:

@@ -317,3 +317,22 @@ class TestHiddenAccesses:
             f"decl_var uniform {qualifier} uimage1D<format=R32ui> image (desc_set=0, binding=0)",
         )
         assert text.count("image_load") == loads
+
+    @pytest.mark.parametrize(("qualifier", "loads"), [("volatile", 1), ("", 0)])
+    def test_an_image_stays_volatile_in_a_callee(self, qualifier, loads):
+        shader = nirpy.loads(f"""
+            decl_var uniform {qualifier} uimage1D<format=R32ui> image (desc_set=0, binding=0)
+            decl_function peek (uimage1D<format=R32ui> given) (dont_inline)
+            impl peek {{
+                %given = @load_param (param_idx=0)
+                %at = load_const (0)
+                32x4 %r = @image_load (%given (texture_handle), %at (coord))
+            }}
+            impl main {{
+                %p = deref_var &image
+                %image = @load_deref (%p)
+                call peek %image
+            }}
+        """)
+        nirpy.optimize(shader, "O")
+        assert nirpy.dumps(shader, "nir").count("image_load") == loads
