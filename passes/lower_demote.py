@@ -66,8 +66,8 @@ def _discard_at_once(shader: Shader) -> None:
 def _involves_neighbours(instr: Instr) -> bool:
     if not isinstance(instr, Intrinsic):
         return isinstance(instr, Call) and not instr.callee.is_defined
-    is_carried = instr.op.name.startswith("spv.")
-    return is_carried or instr.op.flags & CONVERGENT != 0 or tests_helper(instr)
+    is_unknown = instr.op.name not in INTRINSICS
+    return is_unknown or instr.op.flags & CONVERGENT != 0 or tests_helper(instr)
 
 
 def _replace_by_discard(builder: Builder, demote: Instr) -> None:

@@ -1,8 +1,8 @@
 """Turn a projective sample into a division and an ordinary sample.
 
 The coordinate, but for its layer, and the depth reference are divided by the projector, which
-is how the operation is defined. Mesa gives the projector as a source; SPIR-V's `Proj`
-instructions, which the IR carries, have it in the lane after the coordinate.
+is how the operation is defined. Mesa gives the projector as a source; `tex_proj` and
+`txl_proj` have it in the lane after the coordinate.
 """
 
 from __future__ import annotations
@@ -28,9 +28,7 @@ def lower_tex_projector(function: Function, context: Context) -> bool:
 
 def _lower(builder: Builder, instr: Intrinsic, lanes: int) -> None:
     op, sources = instr.op, dict(zip(instr.roles, instr.srcs))
-    if not sources:
-        sources = texture_sources(instr)
-        sources = {"texture_handle": sources.pop("texture"), **sources}
+    if "projector" not in sources:
         sources["projector"] = builder.swizzle(sources["coord"], (lanes,))
         sources["coord"] = builder.swizzle(sources["coord"], tuple(range(lanes)))
         by_role = {"bias": "txb", "lod": "txl", "ddx": "txd"}
@@ -44,7 +42,7 @@ def _lower(builder: Builder, instr: Intrinsic, lanes: int) -> None:
         sources["comparator"] = _divided(builder, sources["comparator"], 1, projector)
     made = builder.intrinsic(op, instr.type, list(sources.values()))
     made.roles, made.name, made.flags = tuple(sources), instr.name, instr.flags
-    if instr.roles:
+    if op is instr.op:
         made.indices = instr.indices
     instr.replace_with(made)
 

@@ -16,7 +16,7 @@ from nirpy.manager.protocol import Context, function_pass
 def lower_texture_1d_level(function: Function, context: Context) -> bool:
     progress = False
     for instr in function.instructions():
-        if not isinstance(instr, Intrinsic) or not instr.roles or not has_1d_level(instr):
+        if not isinstance(instr, Intrinsic) or instr.operands or not has_1d_level(instr):
             continue
         if context.rewrite("use level zero of a 1D texture", instr):
             _use_level_zero(function, instr)

@@ -16,13 +16,14 @@ TEMPLATE = """\
 # ALU operations
 
 These are the names in [the text](ir.md), in `instr.op.name` and for `build.op`. What each computes
-is its row in `nirpy/ir/ops/alu_table.py` or `math_table.py`.
+is its row in `nirpy/ir/ops/alu_table.py`, `math_table.py` or `library_table.py`.
 
 A shape lists the operands and the result, each as `[lanes]kind[bits]`:
 
 - The kind is `f` float, `i` signed, `u` unsigned, `b` bool or `x` any bits. It says how the bits
   are read, so `iadd` serves signed and unsigned numbers alike.
-- Without lanes, the operation works lane by lane. `N` is any number, the same wherever it stands.
+- Without lanes, the operation works lane by lane. `N` is any number, the same wherever it stands,
+  and `M` is any number of its own.
 - Without bits, a bool has one, and all the others have the same size. `*` is any size.
 
 A shift count has as many lanes as the value, and any bit size. It is unsigned and taken modulo the

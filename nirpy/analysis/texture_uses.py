@@ -17,8 +17,8 @@ STORED: Final = 8  # written, and not by an atomic
 
 _PASS_THROUGH: Final = ("combine_sampler", "texture_of", "image_texel_pointer")
 _IMAGE_USES: Final = {
-    **dict.fromkeys(("image_load", "spv.OpImageRead", "spv.OpImageSparseRead"), READ),
-    **dict.fromkeys(("image_store", "spv.OpImageWrite"), WRITTEN | STORED),
+    **dict.fromkeys(("image_load", "image_read", "image_sparse_read"), READ),
+    **dict.fromkeys(("image_store", "image_write"), WRITTEN | STORED),
     **dict.fromkeys(("image_fence", "image_texel_pointer"), READ | WRITTEN),
 }
 
@@ -40,9 +40,9 @@ def root_of(value: Value) -> TextureRoot | None:
 
 
 def texture_use(instr: Intrinsic) -> int:
-    if (instr.roles or instr.operands) and "comparator" in texture_sources(instr):
+    if "comparator" in instr.roles:
         return COMPARED
-    return _IMAGE_USES.get(instr.op.name, 0)
+    return _IMAGE_USES.get(instr.op.name.removesuffix("_volatile"), 0)
 
 
 def used_texture(instr: Intrinsic) -> Value:

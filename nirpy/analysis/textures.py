@@ -1,4 +1,4 @@
-"""The sources of a texture operation by role, also where the IR only carries the operation."""
+"""The sources of a texture operation by role."""
 
 from __future__ import annotations
 
@@ -19,53 +19,15 @@ COORDINATE_LANES: Final = {
 _TEXEL_OPS: Final = ("txf", "txf_ms", "image_load", "image_store")
 LEVEL_ROLES: Final = ("lod", "bias", "min_lod", "ddx", "ddy")
 
-_SAMPLES: Final = {
-    f"Sample{projective}{compared}{level}Lod": ("coord", "comparator")[: 1 + bool(compared)]
-    for projective in ("", "Proj")
-    for compared in ("", "Dref")
-    for level in ("Implicit", "Explicit")
-}
-# The roles of the operands between the image and the mask of optional ones.
-CARRIED_TEXTURE_OPS: Final[dict[str, tuple[str, ...]]] = {
-    **{f"spv.OpImage{name}": roles for name, roles in _SAMPLES.items() if "Proj" in name},
-    **{f"spv.OpImageSparse{name}": roles for name, roles in _SAMPLES.items() if "Proj" not in name},
-    "spv.OpImageSparseFetch": ("coord",),
-    "spv.OpImageSparseRead": ("coord",),
-    "spv.OpImageSparseGather": ("coord", "component"),
-    "spv.OpImageSparseDrefGather": ("coord", "comparator"),
-    "spv.OpImageGather": ("coord", "component"),
-    "spv.OpImageDrefGather": ("coord", "comparator"),
-    "spv.OpImageRead": ("coord",),
-    "spv.OpImageWrite": ("coord", "value"),
-}
-_OPTIONAL: Final = (
-    (0x1, "bias"),
-    (0x2, "lod"),
-    (0x4, "ddx"),
-    (0x4, "ddy"),
-    (0x18, "offset"),
-    (0x20, "offsets"),
-    (0x40, "ms_index"),
-    (0x80, "min_lod"),
-    (0x100, "available_scope"),
-    (0x200, "visible_scope"),
-    (0x10000, "offsets"),
-)
-
 
 def texture_sources(instr: Intrinsic) -> dict[str, Value]:
     """Empty for any other intrinsic. Handles and derefs alike are `texture` and `sampler`."""
     roles = [role.removesuffix("_handle").removesuffix("_deref") for role in instr.roles]
-    fixed = CARRIED_TEXTURE_OPS.get(instr.op.name)
-    if fixed is not None:
-        mask = sum([operand for operand in instr.operands if isinstance(operand, int)])
-        roles = ["texture", *fixed, *[role for bit, role in _OPTIONAL if mask & bit]]
     return dict(zip(roles, instr.srcs))
 
 
 def is_projective(instr: Intrinsic) -> bool:
-    name = instr.op.name
-    return "projector" in instr.roles or ("Proj" in name and name in CARRIED_TEXTURE_OPS)
+    return "projector" in instr.roles or instr.op.name in ("tex_proj", "txl_proj")
 
 
 def innermost(type: Type) -> Type:

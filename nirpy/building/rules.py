@@ -23,6 +23,7 @@ from nirpy.ir import (
 )
 from nirpy.ir.numbers import float_to_bits
 from nirpy.ir.ops.alu import SHARED_SIZE
+from nirpy.ir.ops.library_table import LIBRARY_ROWS
 from nirpy.ir.types import (
     ARRAY,
     B1,
@@ -187,6 +188,8 @@ def alu_op(name: str, count: int) -> AluOp:
         close = get_close_matches(name, [n for n, o in ALU_OPS.items() if not o.is_structural], 1)
         hint = f": did you mean {close[0]}?" if close else ""
         raise UsageError(f"there is no operation '{name}' on scalars and vectors{hint}")
+    if op in LIBRARY_ROWS and name != "fround":
+        raise UsageError(f"{name} is an operation that only OpenCL or an extension has")
     if count != len(op.inputs):
         raise UsageError(f"{name} takes {len(op.inputs)} operands, not {count}")
     return op

@@ -143,7 +143,7 @@ def _waits_at_barriers(root: Function) -> bool:
                 seen.add(instr.callee)
                 pending.append(instr.callee)
             elif isinstance(instr, Intrinsic) and (
-                instr.op.name == "spv.OpGroupWaitEvents"
+                instr.op.name == "group_wait_events"
                 or (
                     EXECUTION_SCOPE in instr.op.indices
                     and EXECUTION_SCOPE.of(instr) is SyncScope.WORKGROUP

@@ -228,7 +228,7 @@ class GeneratedInputs(Inputs):
             random = mix(self.seed, number)
             if type.base == BOOL:
                 is_drawn = is_required(declaration) or number in self.specialization
-                other = int(declaration.op.endswith("False"))
+                other = int(declaration.operands == (0,))
                 self.specialization[number] = random & 1 if is_drawn else other
             elif type.base == FLOAT:
                 self.specialization[number] = self._result(random, type)

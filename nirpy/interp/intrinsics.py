@@ -10,6 +10,7 @@ from nirpy.interp import (
     atomics,
     conversions,
     interface,
+    library,
     opaque,
     subgroups,
     textures,
@@ -44,7 +45,7 @@ _BUILTINS: Final = {
 def run(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> Data:
     op = instr.op
     handler = _HANDLERS.get(op.name)
-    if handler is not None:
+    if handler is not None and op.evaluate is None:  # a custom op may have any name
         return handler(invocation, instr, sources)
     if op.evaluate is not None:
         operands = [opaque.flatten(invocation, x, s.type) for x, s in zip(sources, instr.srcs)]
@@ -52,11 +53,6 @@ def run(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> Data:
             return undefined_lanes(instr.type)
         lanes = op.evaluate(*[list(lanes) for lanes in operands]) or ()
         return variables.fitted(from_optional(lanes, instr.type.bit_size), instr.type)
-    if op.name.startswith("spv."):
-        from nirpy.interp import carried  # its tables are slow to build, and seldom needed
-
-        if (carried_handler := carried.HANDLERS.get(op.name)) is not None:
-            return carried_handler(invocation, instr, sources)
     if not invocation.machine.inputs.is_generated and (alone := subgroups.alone(instr, sources)):
         return alone
     return opaque.function(invocation, op.name, instr, sources)
@@ -234,18 +230,13 @@ def _builtin(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> L
 
 
 def _convert(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> Lanes:
-    indices = {name: str(value).lower() for name, value in instr.indices.items()}
-    kinds = indices.get("src_type", "u")[0] + indices.get("dest_type", "u")[0]
-    names = {"rtne": "RTE", "rtz": "RTZ", "ru": "RTP", "rd": "RTN"}
-    names.update(zip("1234", ("RTE", "RTP", "RTN", "RTZ")))
-    rounding = names.get(indices.get("rounding_mode", ""), "")
+    kinds, rounding = ix.SRC_TYPE.of(instr) + ix.DEST_TYPE.of(instr), ix.ROUNDING_MODE.of(instr)
     sizes = instr.srcs[0].type.bit_size, instr.type.bit_size
-    saturates = indices.get("saturate") in ("1", "true")
-    return conversions.convert(sources[0], kinds, sizes, rounding, saturates)
+    return conversions.convert(sources[0], kinds, sizes, rounding, ix.SATURATE.of(instr))
 
 
 def _handlers() -> dict[str, Handler]:
-    table: dict[str, Handler] = {}
+    table: dict[str, Handler] = dict(library.HANDLERS)
     for name, op in INTRINSICS.items():
         if name.startswith(("image_deref_", "bindless_image_")):
             table[name] = textures.mesa_image_op

@@ -196,17 +196,17 @@ def _nearest(
 
 
 def kernel_image_op(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> Data:
-    """The IR carries a kernel's image instructions. Their sources: image, coordinate, texel."""
+    """A kernel's image operations. Their sources: image, coordinate, texel."""
     name, handle = instr.op.name, sources[0][0]
     if invocation.machine.inputs.is_generated or invocation.machine.entry.stage != "kernel":
         return opaque.function(invocation, name, instr, sources)
-    if "Query" in name:
+    if name == "image_extent":
         return fitted(_given_size(invocation, handle), instr.type)
-    if "Sample" in name:
+    if name == "image_sample":
         is_float = str(instr.indices.get("src_kinds"))[1] == "f"
         size = instr.srcs[1].type.bit_size if is_float else 0
         return _nearest(invocation, instr, handle, sources[1], size, [0, 0, 0])
-    value = sources[2] if name.endswith("Write") else None
+    value = sources[2] if name == "image_write" else None
     type = instr.type if value is None else instr.srcs[2].type
     place = sources[1][: len(_given_size(invocation, handle))]
     return _transfer(invocation, _texel(invocation, handle, place, type), type, value)

@@ -53,9 +53,9 @@ def constant(invocation: Invocation, value: Value) -> Data:
 
 def _declared(invocation: Invocation, declaration: Declaration) -> Data:
     machine, type = invocation.machine, declaration.type
-    if type.kind == OPAQUE and "Composite" in declaration.op:
+    if type.kind == OPAQUE and declaration.op in ("construct", "replicate"):
         return _opaque_constant(invocation, declaration.operands, type)
-    if declaration.op == "OpConstantSampler":
+    if declaration.op == "sampler":
         return (_literal_sampler(machine, declaration.operands),)
     try:
         return _with_lanes(machine.specialization.value(declaration), type)

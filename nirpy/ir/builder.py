@@ -270,7 +270,7 @@ def result_type(op: AluOp, srcs: list[Value], widths: list[int]) -> Type | None:
     components = 1
     for index in range(len(inputs)):
         port = inputs[index]
-        if port.width <= 0:
+        if port.shares_width:
             components = max(components, widths[index])
         if like is None and port.bit_size == SHARED_SIZE:
             like = srcs[index].type

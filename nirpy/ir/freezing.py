@@ -1,6 +1,6 @@
 """Turns specialization constants into plain ones, with all that is computed from them.
 
-With id 0 frozen at 8, `$n = OpSpecConstant(4)` and `$twice = IMul($n, 2)` go. Their users read 8
+With id 0 frozen at 8, `$n = spec_constant(4)` and `$twice = imul($n, 2)` go. Their users read 8
 and 16, and a `float[$twice]` becomes a `float[16]` in every variable, struct and pointer.
 
 Clones share types and declarations, so those are replaced and never edited.
@@ -105,7 +105,7 @@ class _Freezer:
         """Make every replacement before the first edit, since making one may fail."""
         shader = self.shader
         for old in shader.declarations:
-            if old.is_debug or old.op == "OpExtInst":  # its operands may point forward
+            if old.is_debug or old.op == "record":  # its operands may point forward
                 self.values[old] = _twin(old, old.type, old.operands)
         for old in shader.declarations:
             self.value(old)
@@ -122,7 +122,7 @@ class _Freezer:
         kept = [self.values[old] for old in shader.declarations]
         shader.declarations = [new for new in kept if isinstance(new, Declaration)]
         for new in shader.declarations:
-            if new.is_debug or new.op == "OpExtInst":
+            if new.is_debug or new.op == "record":
                 new.operands = self.operands(new.operands)
         for variable in shader.variables:
             self._update_variable(variable)

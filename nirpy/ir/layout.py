@@ -26,7 +26,7 @@ from nirpy.limits import MAX_ARRAY_LENGTH, MAX_TYPE_DEPTH
 
 HANDLE_BYTES: Final = 8
 BOOL_BYTES: Final = 4
-_CARRIED_VECTORS: Final = ("OpTypeVector", "OpTypeVectorIdEXT", "OpTypeMatrix")
+_CARRIED_VECTORS: Final = ("opaque_vector", "opaque_long_vector", "opaque_matrix")
 
 
 @final
@@ -115,7 +115,7 @@ def _carried_number_bytes(type: Type) -> int:
     A specializable count of lanes is taken for one, which tells them apart just as well.
     """
     first, second = (*type.operands, None, None)[:2]
-    if type.name in ("OpTypeFloat", "OpTypeInt") and isinstance(first, int):
+    if type.name in ("opaque_float", "opaque_int") and isinstance(first, int):
         return (first + 7) >> 3
     if type.name not in _CARRIED_VECTORS or not isinstance(first, Type):
         return 0

@@ -1,6 +1,6 @@
 """The values of specialization constants, once the host has chosen which defaults to override.
 
-An `OpSpecConstant` without an operand has no default. Several constants may share an id: each has
+A `spec_constant` without an operand has no default. Several constants may share an id: each has
 its own default, and the host sets them all at once.
 """
 
@@ -10,7 +10,6 @@ from collections.abc import Container, Mapping
 from typing import Any, Final, final
 
 from nirpy.errors import InputError, LimitError, UnsupportedError
-from nirpy.ir.ops.alu import repack
 from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.shader import EntryPoint, Shader
 from nirpy.ir.types import Type
@@ -20,21 +19,6 @@ _MAX_PARTS: Final = 1 << 20
 
 STAGES_WITH_WORKGROUPS: Final = ("compute", "task", "mesh", "kernel")
 WORKGROUP_SIZE: Final = Decoration("BuiltIn", ("WorkgroupSize",))
-
-# SPIR-V's name, then the row's. `#` is the result's bit size, and `~` swaps the operands.
-_ROW_NAMES: Final = dict(
-    pair.split(":")
-    for pair in """
-    IAdd:iadd ISub:isub IMul:imul UDiv:udiv SDiv:idiv UMod:umod SRem:irem SMod:imod SNegate:ineg
-    Not:inot BitwiseAnd:iand BitwiseOr:ior BitwiseXor:ixor ShiftLeftLogical:ishl
-    ShiftRightLogical:ushr ShiftRightArithmetic:ishr LogicalAnd:iand LogicalOr:ior LogicalNot:inot
-    LogicalEqual:ieq LogicalNotEqual:ine IEqual:ieq INotEqual:ine ULessThan:ult SLessThan:ilt
-    UGreaterThanEqual:uge SGreaterThanEqual:ige UGreaterThan:~ult SGreaterThan:~ilt
-    ULessThanEqual:~uge SLessThanEqual:~ige SConvert:i2i# UConvert:u2u# FConvert:f2f#
-    ConvertFToS:f2i# ConvertFToU:f2u# ConvertSToF:i2f# ConvertUToF:u2f# FNegate:fneg FAdd:fadd
-    FSub:fsub FMul:fmul FDiv:fdiv FRem:frem FMod:fmod QuantizeToF16:fquantize2f16
-    """.split()
-)
 
 
 def spec_id(declaration: Declaration) -> int | None:
@@ -47,7 +31,7 @@ def spec_id(declaration: Declaration) -> int | None:
 
 def is_required(declaration: Declaration) -> bool:
     """Is this a constant without a default, which the host must set?"""
-    return declaration.op == "OpSpecConstant" and not declaration.operands
+    return declaration.op == "spec_constant" and not declaration.operands
 
 
 def require_defaults(shader: Shader) -> None:
@@ -104,13 +88,12 @@ def formula(root: Operand) -> list[dict[str, object]]:
                 steps.append({"value": _literal(source)})
         step: dict[str, object]
         if not sources:
-            default = operands[0] if operands else int(declaration.op.endswith("True"))
+            default = operands[0] if operands else 0
             step = {"value": default} if id is None else {"constant": id}
             if id is not None and not is_required(declaration):
                 step["default"] = default
         else:
-            op = operands[0] if declaration.op == "OpSpecConstantOp" else "CompositeConstruct"
-            step = {"op": op, "steps": [places[source] for source in sources]}
+            step = {"op": declaration.op, "steps": [places[source] for source in sources]}
             literals = [operand for operand in operands if isinstance(operand, int)]
             if literals:
                 step["literals"] = literals
@@ -142,7 +125,7 @@ class Specialization:
         self._lacks: dict[Operand, Declaration] = {}  # a required constant that is not given
         # In definition order, so that a long chain of operations needs no recursion.
         for declaration in shader.declarations:
-            if not declaration.is_debug and declaration.op.startswith(("OpSpec", "OpConstant")):
+            if declaration.op != "record" and not declaration.is_debug:
                 lacking = [self._lacks[o] for o in declaration.operands if o in self._lacks]
                 if is_required(declaration) and spec_id(declaration) not in self.overrides:
                     lacking = [declaration]
@@ -185,7 +168,7 @@ class Specialization:
         """What gives each dimension: a literal, a Const or a Declaration."""
         for declaration in self.shader.declarations:
             if WORKGROUP_SIZE in declaration.decorations:
-                if declaration.op.endswith("Composite"):
+                if declaration.op == "construct":
                     return declaration.operands
                 return tuple([self._lane(declaration, axis) for axis in range(3)])
         for mode in entry.modes:
@@ -202,8 +185,7 @@ class Specialization:
         return value not in self._lacks
 
     def _lane(self, vector: Declaration, index: int) -> Declaration:
-        operands = ("CompositeExtract", vector, index)
-        made = Declaration("OpSpecConstantOp", vector.type.element, operands)
+        made = Declaration("extract", vector.type.element, (vector, index))
         self._values[made] = self._declared(made)
         return made
 
@@ -224,57 +206,46 @@ class Specialization:
         op, type, operands = declaration.op, declaration.type, declaration.operands
         number = spec_id(declaration)
         chosen = None if number is None else self.overrides.get(number)
-        if op in ("OpSpecConstantTrue", "OpSpecConstantFalse"):
-            return (int(op.endswith("True") if chosen is None else chosen != 0),)
-        if op == "OpSpecConstant" and type.components:
+        if op == "spec_constant" and type.components:
             bits = self.integer(operands[0]) if chosen is None else chosen
-            return (bits & ((1 << type.bit_size) - 1),)
-        if op == "OpSpecConstantOp":
-            return self._operation(str(operands[0]).removeprefix("Op"), type, operands[1:])
-        if op.endswith(("Composite", "CompositeReplicateEXT")):
-            parts = [self.value(operand) for operand in operands]
-            if op.endswith("Composite"):
-                return tuple([part[0] for part in parts] if type.components else parts)
-            if type.components or type.is_aggregate:
-                return self._repeated(parts[0][0] if type.components else parts[0], type)
-        raise UnsupportedError(op)
-
-    def _operation(self, name: str, type: Type, operands: tuple[Operand, ...]) -> tuple[Any, ...]:
+            return (int(bits != 0) if type.bit_size == 1 else bits & ((1 << type.bit_size) - 1),)
         sources = [operand for operand in operands if isinstance(operand, Value)]
         literals = [operand for operand in operands if isinstance(operand, int)]
         if len(sources) + len(literals) != len(operands):
-            raise UnsupportedError(name)  # of a variable's address
+            raise UnsupportedError(op)  # such as an operation on a variable's address
+        return self._operation(op, type, sources, literals)
+
+    def _operation(
+        self, name: str, type: Type, sources: list[Value], literals: list[int]
+    ) -> tuple[Any, ...]:
         values = [self.value(source) for source in sources]
-        if name == "VectorShuffle":
+        if name == "construct":
+            return tuple([part[0] for part in values] if type.components else values)
+        if name == "replicate" and (type.components or type.is_aggregate):
+            return self._repeated(values[0][0] if type.components else values[0], type)
+        if name == "shuffle":
             both = values[0] + values[1]
             return tuple([both[index] if 0 <= index < len(both) else None for index in literals])
-        if name == "CompositeExtract":
+        if name == "extract":
             part: Any = values[0]
             for index in literals:
                 if index >= len(part):
                     return self._filled(type, None)
                 part = part[index]
             return part if isinstance(part, tuple) else (part,)
-        if name == "CompositeInsert":
-            return _inserted(values[1], values[0], literals)
-        if name == "Select":
+        if name == "insert":
+            return _inserted(values[0], values[1], literals)
+        if name == "bcsel":
             if len(values[0]) == 1:
                 return values[1] if values[0][0] else values[2]
             return tuple([a if choice else b for choice, a, b in zip(*values)])
-        if not type.components:
+        row = ALU_OPS.get(name)
+        if row is None or not row.can_evaluate or not type.components:
             raise UnsupportedError(name)
         if any([None in value for value in values]):
             return self._filled(type, None)
         lanes = [list(value) for value in values]
         sizes = [source.type.bit_size for source in sources]
-        if name == "Bitcast":
-            return tuple(repack(lanes[0], sizes[0], type.bit_size))
-        row_name = _ROW_NAMES.get(name, "").replace("#", str(type.bit_size))
-        row = ALU_OPS.get(row_name.lstrip("~"))
-        if row is None:
-            raise UnsupportedError(name)
-        if row_name.startswith("~"):
-            lanes.reverse()
         return tuple(row.evaluate(lanes, sizes, type.bit_size))
 
 

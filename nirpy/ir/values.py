@@ -154,8 +154,14 @@ class Undef(Value):
 class Declaration(Value):
     """A module-level value that passes must not look into, such as a specialization constant.
 
-    `op` is a SPIR-V opcode name, or `address_of` with one Variable as operand. `is_debug` marks
-    debug records, which keep nothing alive.
+    `op` says what it is, and `is_debug` marks debug records, which keep nothing alive:
+
+    - `spec_constant`, with its default's bits if it has one;
+    - the name of an ALU row, with its sources, for a value computed from such constants;
+    - `construct` or `replicate` of parts; `extract`, `insert` or `shuffle`, whose numbers follow
+      their sources and may name lanes;
+    - `address_of` a Variable; a literal `sampler`; a `record`, which may point forward;
+    - anything else is carried, under the name that its format gave it.
     """
 
     def __init__(

@@ -38,7 +38,7 @@ def check_signature(instr: Instr, name: str, inputs: list[Port], output: Port) -
         port, type = inputs[index], srcs[index].type
         components = instr.src_components(index) if isinstance(instr, Alu) else type.components
         bit_size = type.bit_size
-        if width == 0 and port.width <= 0:
+        if width == 0 and port.shares_width:
             width = components
         if size == 0 and port.bit_size == SHARED_SIZE:
             size = bit_size
@@ -55,8 +55,8 @@ def _check_port(
     width: int,
     size: int,
 ) -> None:
-    if port.width > 0:
-        width = port.width
+    if not port.shares_width:
+        width = port.width if port.width > 0 else components
     if port.bit_size != SHARED_SIZE:
         size = port.bit_size if port.bit_size > 0 else bit_size
     if components == width > 0 and bit_size == size and bit_size >= port.min_bit_size:

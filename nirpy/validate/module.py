@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from nirpy.analysis.calls import callees_first
 from nirpy.errors import ValidationError
 from nirpy.ir.modes import FUNCTION_TEMP
+from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import compatible
-from nirpy.ir.values import MODULE_KINDS, Variable
+from nirpy.ir.values import MODULE_KINDS, Declaration, Value, Variable
 from nirpy.validate.functions import validate_function
+
+_SOURCE_COUNTS: Final = {"replicate": 1, "extract": 1, "bitcast": 1, "insert": 2, "shuffle": 2}
 
 
 def validate_shader(shader: Shader) -> None:
+    for declaration in shader.declarations:
+        _check_expression(declaration)
     for function in shader.functions:
         validate_function(function)
     validate_module(shader)
@@ -30,6 +37,15 @@ def validate_module(shader: Shader) -> None:
     for function in shader.functions:
         _check_variables(function, declared)
     callees_first(shader)
+
+
+def _check_expression(declaration: Declaration) -> None:
+    row = ALU_OPS.get(declaration.op)
+    count = _SOURCE_COUNTS.get(declaration.op, 0 if row is None else len(row.inputs))
+    sources = [each for each in declaration.operands if isinstance(each, Value)]
+    if count and len(sources) != count:
+        rule = f"{declaration.op} takes {count} sources, not {len(sources)}"
+        raise ValidationError(f"in the value ${declaration.name}, {rule}")
 
 
 def _declare(variable: Variable, declared: set[Variable]) -> None:

@@ -25,6 +25,8 @@ def takes_handle(user: Instr, handle: Value) -> bool:
 
 def _has_roles(user: Intrinsic, value: Value, suffix: str) -> bool:
     roles = [role for role, src in zip(user.roles, user.srcs) if src is value]
+    if user.operands:  # its format describes its sources, so they cannot change
+        return False
     return bool(roles) and all([role in ("texture" + suffix, "sampler" + suffix) for role in roles])
 
 

@@ -8,6 +8,7 @@ import nirpy
 from nirpy import IntrinsicOp, ShaderBuilder
 from nirpy.interp import execute
 from nirpy.ir import ALU_OPS, PURE, types
+from nirpy.ir.ops.library_table import LIBRARY_ROWS
 from nirpy.ir.types import B1, F32, I32, U32, UNSIZED, Member
 from nirpy.testing import run_checked
 
@@ -166,5 +167,6 @@ def test_each_operation_is_refused_or_gives_valid_spirv(width, tools):
                     b.store(b.local(name, result.type), result)
                 except nirpy.UsageError:
                     refused.add(name)
-    assert refused <= {"b32csel", "vector_extract", "vector_insert"}
+    library = {op.name for op in LIBRARY_ROWS}
+    assert refused - library <= {"b32csel", "vector_extract", "vector_insert"}
     tools.validate(nirpy.dumps(b.finish(), "spv"))

@@ -71,7 +71,7 @@ def test_a_struct_by_value_may_leave_out_its_tail_padding():
 
 def test_push_constants_specialization_and_mixed_data(shader):
     head = """
-        decl_value $n: uint = OpSpecConstant (4) #[SpecId(7)]
+        decl_value $n: uint = spec_constant (4) #[SpecId(7)]
         decl_var push_const uint pushed
     """
     body = "%p = deref_var &pushed; %x = @load_deref (%p); put 0 %x; put 1 $n; %y = get 2; put 2 %y"
@@ -101,13 +101,13 @@ def test_an_image_is_given_row_by_row(shader):
 )
 def test_a_kernel_samples_as_its_literal_sampler_says(normalized, coordinate, kind, expected):
     kernel = nirpy.loads(f"""
-        decl_value $sampler: sampler = OpConstantSampler (ClampToEdge, {normalized}, Nearest)
+        decl_value $sampler: sampler = sampler (ClampToEdge, {normalized}, Nearest)
         impl main (utexture1D from, uimage1D to) {{
             32 %at = load_const ({coordinate})
             32 %zero = load_const (0)
             usampler1D %both = @combine_sampler (%from, $sampler)
-            uvec4 %t = @spv.OpImageSampleExplicitLod (%both, %at, %zero) (src_kinds=x{kind}f)
-            @spv.OpImageWrite (%to, %zero, %t)
+            uvec4 %t = @image_sample (%both, %at, %zero) (src_kinds=x{kind}f)
+            @image_write (%to, %zero, %t)
         }}
     """)
     args = [{"image": [4], "input": data(10, 11, 12, 13)}, {"image": [1], "input": data(0)}]

@@ -211,7 +211,7 @@ def test_buffers_may_be_one_unless_they_are_restrict(check, qualifier, verdict):
 
 
 def test_a_specialization_constant_is_not_its_default(check):
-    head = "decl_value $n: uint = OpSpecConstant (4) #[SpecId(7)]"
+    head = "decl_value $n: uint = spec_constant (4) #[SpecId(7)]"
     assert "SpecId 7" in check("-put 0 $n\n+put 0 4", head).counterexample
 
 

@@ -60,7 +60,7 @@ def test_lengths_and_sizes_become_literals(shader):
     cells = tiles.type.element.members[1].type
     assert (tiles.type.length, cells.length, cells.length_spec) == (2, 6, None)
     assert frozen.entry_points[0].workgroup_size == (2, 1, 1)
-    assert "OpSpec" not in nirpy.dumps(frozen)
+    assert "decl_value" not in nirpy.dumps(frozen)
 
 
 def test_value_that_empties_an_array_is_refused(shader):

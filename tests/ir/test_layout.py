@@ -14,7 +14,7 @@ HEAD = """
     struct Packed (packed) { uint8_t tag; uint word }
     struct Stated (block) { vec3 point (offset=16); float last (offset=28) }
     struct Dumped (open) { uint word }
-    decl_value $size: uint = OpSpecConstant (4)
+    decl_value $size: uint = spec_constant (4)
 """
 
 

@@ -89,7 +89,7 @@ def test_undefined_taints_only_its_own_lane(rewrites):
 
 
 def test_specialization_constant(keeps):
-    keeps("%r = iadd $size, 1", "decl_value $size: uint = OpSpecConstant (4) #[SpecId(0)]")
+    keeps("%r = iadd $size, 1", "decl_value $size: uint = spec_constant (4) #[SpecId(0)]")
 
 
 def test_other_rounding_mode(keeps):

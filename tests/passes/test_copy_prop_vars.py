@@ -457,7 +457,7 @@ class TestIndices:
             @store_deref (%a1, %x)
             %r = @load_deref (%special)
             """,
-            "decl_value $index: uint = OpSpecConstant (1) #[SpecId(0)]",
+            "decl_value $index: uint = spec_constant (1) #[SpecId(0)]",
         )
 
 

@@ -58,7 +58,7 @@ class TestConstantBranches:
         """)
 
     def test_specialization_constant(self, keeps):
-        keeps("if $on {\n@use (%x)\n}", "decl_value $on: bool = OpSpecConstantTrue () #[SpecId(0)]")
+        keeps("if $on {\n@use (%x)\n}", "decl_value $on: bool = spec_constant (1) #[SpecId(0)]")
 
     def test_loop_left_at_once(self, rewrites):
         rewrites("""

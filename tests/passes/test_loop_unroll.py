@@ -147,7 +147,7 @@ def test_loop_stays(keeps, loop):
 
 
 def test_specializable_limit(keeps):
-    keeps(counted(test="uge %n, $size"), "decl_value $size: uint = OpSpecConstant (4)")
+    keeps(counted(test="uge %n, $size"), "decl_value $size: uint = spec_constant (4)")
 
 
 def test_hint_allows_more(unrolls):

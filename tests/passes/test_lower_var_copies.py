@@ -69,7 +69,7 @@ def test_a_large_array_takes_one_loop():
 
 
 def test_a_specializable_length_is_not_taken_for_its_default():
-    head = "decl_value $n: uint = OpSpecConstant (2) #[SpecId(0)]"
+    head = "decl_value $n: uint = spec_constant (2) #[SpecId(0)]"
     result = lower(program("uint[$n=2]", "uint[$n=2]", head=head))
     assert "loop {" in result
 

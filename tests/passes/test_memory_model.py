@@ -170,7 +170,7 @@ class TestOrdering:
 class TestSpecializableLengths:
     HEAD = """shader: MESA_SHADER_COMPUTE
         target: casts=false, natural_layout=false
-        decl_value $n: uint = OpSpecConstant (2) #[SpecId(0)]
+        decl_value $n: uint = spec_constant (2) #[SpecId(0)]
         struct B (block) { uint[$n=2, stride=4] items (offset=0); uint count (offset=8) }
         decl_var ssbo restrict B a (desc_set=0, binding=0)
         decl_var ssbo restrict B b (desc_set=0, binding=1)

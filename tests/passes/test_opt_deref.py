@@ -150,7 +150,7 @@ class TestPastTheEnd:
 
     @pytest.mark.parametrize("variable", ["shared uint[4] t", "shader_temp uint[$size=4] t"])
     def test_visible_memory_and_specializable_length(self, keeps, variable):
-        head = f"{LOGICAL}\ndecl_value $size: uint = OpSpecConstant (4)\ndecl_var {variable}"
+        head = f"{LOGICAL}\ndecl_value $size: uint = spec_constant (4)\ndecl_var {variable}"
         keeps("%t = deref_var &t" + self.ACCESSES.format("t", 4), head)
 
 

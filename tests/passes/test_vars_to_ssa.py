@@ -164,7 +164,7 @@ class TestWhatStays:
         """)
 
     def test_specializable_length(self, keeps):
-        head = "decl_value $size: uint = OpSpecConstant (4)"
+        head = "decl_value $size: uint = spec_constant (4)"
         keeps(WORDS.replace("[4] a", "[$size=4] a") + "%r = @load_deref (%a)", head)
 
     def test_private_variable(self, keeps):

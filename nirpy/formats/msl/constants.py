@@ -28,6 +28,7 @@ from nirpy.formats.msl.syntax import (
     with_base,
 )
 from nirpy.ir.layout import layout_of
+from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.specialization import dependencies, is_required
 from nirpy.ir.types import ARRAY, BOOL, FLOAT, INT, STRUCT, UINT, VECTOR, Type
 from nirpy.ir.values import Const, Declaration, Decoration, Value
@@ -36,56 +37,39 @@ MAX_INLINE_LEAVES: Final = 4
 MAX_CONSTANT_TEXT: Final = 1 << 26
 MAX_FUNCTION_CONSTANT: Final = 65535
 
-# SPIR-V's operations on specialization constants: the kind of their operands, and their text.
+# Operations on specialization constants: the kind of their operands, and their text.
 # At program scope only operators and casts are allowed.
 _OPERATIONS: Final = {
-    "IAdd": (UINT, "{0} + {1}"),
-    "ISub": (UINT, "{0} - {1}"),
-    "IMul": (UINT, "1u * {0} * {1}"),
-    "SNegate": (UINT, "-{0}"),
-    "UDiv": (UINT, "{0} / {1}"),
-    "UMod": (UINT, "{0} % {1}"),
-    "SDiv": (INT, "{0} / {1}"),
-    "SRem": (INT, "{0} - {0} / {1} * {1}"),
-    "SMod": (INT, "{0} - ({0} / {1} - ({0} / {1} * {1} != {0} && ({0} < 0) != ({1} < 0))) * {1}"),
-    "ShiftLeftLogical": (UINT, "{0} << {1}"),
-    "ShiftRightLogical": (UINT, "{0} >> {1}"),
-    "ShiftRightArithmetic": (INT, "{0} >> {1}"),
-    "Not": (UINT, "~{0}"),
-    "BitwiseAnd": (UINT, "{0} & {1}"),
-    "BitwiseOr": (UINT, "{0} | {1}"),
-    "BitwiseXor": (UINT, "{0} ^ {1}"),
-    "LogicalNot": (BOOL, "!{0}"),
-    "LogicalAnd": (BOOL, "{0} && {1}"),
-    "LogicalOr": (BOOL, "{0} || {1}"),
-    "LogicalEqual": (BOOL, "{0} == {1}"),
-    "LogicalNotEqual": (BOOL, "{0} != {1}"),
-    "IEqual": (UINT, "{0} == {1}"),
-    "INotEqual": (UINT, "{0} != {1}"),
-    "ULessThan": (UINT, "{0} < {1}"),
-    "SLessThan": (INT, "{0} < {1}"),
-    "UGreaterThan": (UINT, "{0} > {1}"),
-    "SGreaterThan": (INT, "{0} > {1}"),
-    "ULessThanEqual": (UINT, "{0} <= {1}"),
-    "SLessThanEqual": (INT, "{0} <= {1}"),
-    "UGreaterThanEqual": (UINT, "{0} >= {1}"),
-    "SGreaterThanEqual": (INT, "{0} >= {1}"),
-    "FAdd": (FLOAT, "{0} + {1}"),
-    "FSub": (FLOAT, "{0} - {1}"),
-    "FMul": (FLOAT, "{0} * {1}"),
-    "FDiv": (FLOAT, "{0} / {1}"),
-    "FNegate": (FLOAT, "-{0}"),
+    "iadd": (UINT, "{0} + {1}"),
+    "isub": (UINT, "{0} - {1}"),
+    "imul": (UINT, "1u * {0} * {1}"),
+    "ineg": (UINT, "-{0}"),
+    "udiv": (UINT, "{0} / {1}"),
+    "umod": (UINT, "{0} % {1}"),
+    "idiv": (INT, "{0} / {1}"),
+    "irem": (INT, "{0} - {0} / {1} * {1}"),
+    "imod": (INT, "{0} - ({0} / {1} - ({0} / {1} * {1} != {0} && ({0} < 0) != ({1} < 0))) * {1}"),
+    "ishl": (UINT, "{0} << {1}"),
+    "ushr": (UINT, "{0} >> {1}"),
+    "ishr": (INT, "{0} >> {1}"),
+    "inot": (UINT, "~{0}"),
+    "iand": (UINT, "{0} & {1}"),
+    "ior": (UINT, "{0} | {1}"),
+    "ixor": (UINT, "{0} ^ {1}"),
+    "ieq": (UINT, "{0} == {1}"),
+    "ine": (UINT, "{0} != {1}"),
+    "ult": (UINT, "{0} < {1}"),
+    "ilt": (INT, "{0} < {1}"),
+    "uge": (UINT, "{0} >= {1}"),
+    "ige": (INT, "{0} >= {1}"),
+    "fadd": (FLOAT, "{0} + {1}"),
+    "fsub": (FLOAT, "{0} - {1}"),
+    "fmul": (FLOAT, "{0} * {1}"),
+    "fdiv": (FLOAT, "{0} / {1}"),
+    "fneg": (FLOAT, "-{0}"),
 }
-_CONVERSIONS: Final = {
-    "SConvert": (INT, INT),
-    "UConvert": (UINT, UINT),
-    "FConvert": (FLOAT, FLOAT),
-    "ConvertFToS": (FLOAT, INT),
-    "ConvertFToU": (FLOAT, UINT),
-    "ConvertSToF": (INT, FLOAT),
-    "ConvertUToF": (UINT, FLOAT),
-}
-_SETTABLE: Final = ("OpSpecConstant", "OpSpecConstantTrue", "OpSpecConstantFalse")
+_ON_BOOLS: Final = {"inot": "!{0}", "iand": "{0} && {1}", "ior": "{0} || {1}"}
+_BASES: Final = {"f": FLOAT, "i": INT, "u": UINT}
 
 
 def decoration(decorations: tuple[Decoration, ...], name: str) -> tuple[object, ...] | None:
@@ -219,23 +203,23 @@ class Constants:
     def _declare(self, declaration: Declaration) -> Expr:
         type = value_type(declaration.type)
         self.table.plain(type)
-        if declaration.op in _SETTABLE:
+        if declaration.op == "spec_constant":
             return self._declare_settable(declaration)
         parts = [self.expr(part) for part in declaration.operands if isinstance(part, Value)]
-        if declaration.op == "OpSpecConstantComposite":
+        if declaration.op == "construct":
             made = self.composite(type, parts)
-        elif declaration.op.endswith("ConstantCompositeReplicateEXT"):
+        elif declaration.op == "replicate":
             made = self.composite(type, parts * type.part_count)
-        elif declaration.op == "OpSpecConstantOp":
+        elif declaration.op in ALU_OPS or declaration.op == "shuffle":
             numbers = [number for number in declaration.operands if isinstance(number, int)]
-            made = self._operation(str(declaration.operands[0]), type, parts, numbers)
+            made = self._operation(declaration.op, type, parts, numbers)
         else:
             refuse(f"the declaration {declaration.op}")
         return self._named(declaration.name, reinterpret(made, type.base))
 
     def _declare_settable(self, declaration: Declaration) -> Expr:
         type, id = declaration.type, decorated_number(declaration.decorations, "SpecId")
-        bits = declaration.operands[0] if declaration.operands else declaration.op.endswith("True")
+        bits = declaration.operands[0] if declaration.operands else 0
         assert isinstance(bits, int)
         default = literal(type, (bits & ((1 << type.bit_size) - 1),))
         if id < 0:
@@ -261,11 +245,11 @@ class Constants:
         return Expr(name, type, SIMPLE)
 
     def _operation(self, name: str, type: Type, parts: list[Expr], numbers: list[int]) -> Expr:
-        if name == "CompositeExtract":
+        if name == "extract":
             return self._extract(parts[0], numbers)
-        if name == "CompositeInsert":
-            return self._insert(parts[1], parts[0], numbers)
-        if name == "VectorShuffle":
+        if name == "insert":
+            return self._insert(parts[0], parts[1], numbers)
+        if name == "shuffle":
             lanes = [self._extract(v, [lane]) for v in parts for lane in range(v.type.components)]
             return self.composite(type, [lanes[n if n < len(lanes) else 0] for n in numbers])
         if type.kind == VECTOR and type.components > 1:
@@ -302,17 +286,19 @@ class Constants:
 
 
 def _scalar_operation(name: str, type: Type, parts: list[Expr]) -> Expr:
-    if name == "Select":
+    if name == "bcsel":
         chosen, other = [reinterpret(part, type.base).text for part in parts[1:]]
         return Expr(f"({parts[0].text} ? {chosen} : {other})", type)
-    if name == "Bitcast":
+    if name == "bitcast":
         return reinterpret(parts[0], type.base)
-    if name == "QuantizeToF16":
+    if name == "fquantize2f16":
         return Expr(f"float(half({parts[0].text}))", type)
-    if name in _CONVERSIONS:
-        old, new = _CONVERSIONS[name]
+    if name[0] in _BASES and name[1] == "2":
+        old, new = _BASES[name[0]], _BASES[name[2]]
         return convert(reinterpret(parts[0], old), with_base(type, new))
     base, template = _OPERATIONS.get(name) or refuse(f"the specialization operation {name}")
+    if parts[0].type.base == BOOL:
+        base, template = BOOL, _ON_BOOLS.get(name, template)
     text = template.format(*[reinterpret(part, base).within(UNARY - 1) for part in parts])
     return unpromoted(Expr(f"({text})", type if type.base == BOOL else with_base(type, base)))
 

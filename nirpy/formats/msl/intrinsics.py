@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
-from nirpy.analysis.textures import CARRIED_TEXTURE_OPS
-from nirpy.formats.msl import accesses, carried, textures
+from nirpy.formats.msl import accesses, library, textures
 from nirpy.formats.msl.emitter import Emitter
 from nirpy.formats.msl.interpolation import interpolate
 from nirpy.formats.msl.subgroups import SUBGROUP_OPS, write_subgroup_op
@@ -31,7 +30,7 @@ _SYSTEM_VALUES: Final = {
 
 def write_intrinsic(emitter: Emitter, instr: Intrinsic) -> None:
     name = instr.op.name
-    writer = _WRITERS.get(name) or refuse(f"the instruction {name.removeprefix('spv.')}")
+    writer = _WRITERS.get(name) or refuse(f"the instruction {name.partition('.')[2] or name}")
     writer(emitter, instr)
 
 
@@ -76,10 +75,11 @@ def _table() -> dict[str, Callable[[Emitter, Intrinsic], None]]:
         ("deref_buffer_array_length", accesses.array_length),
         ("deref_atomic deref_atomic_swap deref_atomic_load deref_atomic_store", accesses.atomic),
         ("barrier scoped_barrier", accesses.barrier),
-        ("tex txb txl txd", textures.sample),
-        ("tg4", textures.gather),
-        ("txf txf_ms image_load", textures.read),
-        ("image_store", textures.write),
+        ("tex txb txl txd tex_proj txl_proj tex_sparse txl_sparse", textures.sample),
+        ("tg4 tg4_general tg4_sparse", textures.gather),
+        ("txf txf_ms image_load txf_sparse image_read image_sparse_read", textures.read),
+        ("image_read_volatile image_sparse_read_volatile", textures.read),
+        ("image_store image_write image_write_volatile", textures.write),
         ("image_fence", textures.fence),
         ("image_texel_pointer", textures.texel_pointer),
         ("txs", textures.size),
@@ -91,22 +91,19 @@ def _table() -> dict[str, Callable[[Emitter, Intrinsic], None]]:
         ("discard terminate demote discard_if terminate_if demote_if", _discard),
         ("interp_deref_at_centroid interp_deref_at_sample interp_deref_at_offset", interpolate),
         ("is_helper_invocation", _is_helper),
-        ("lifetime_start lifetime_end spv.OpAssumeTrueKHR", _nothing),
+        ("lifetime_start lifetime_end assume", _nothing),
         ("begin_invocation_interlock end_invocation_interlock", _nothing),
         (" ".join(_SYSTEM_VALUES), _system_value),
         (" ".join(SUBGROUP_OPS), write_subgroup_op),
-        (" ".join(carried.FORMULAS), carried.write_formula),
-        ("spv.OpPtrEqual spv.OpPtrNotEqual", carried.compare_pointers),
-        (" ".join(carried.DOT_PRODUCTS), carried.integer_dot),
-        ("spv.OpExpectKHR", carried.expect),
-        ("spv.OpBitcast", carried.cast_address),
-        ("spv.OpCompositeConstructReplicateEXT", carried.replicate),
-        ("spv.OpImageSparseTexelsResident", carried.is_resident),
-        ("spv.NonSemantic.DebugPrintf.DebugPrintf", carried.drop_printf),
+        (" ".join(library.FORMULAS), library.write_formula),
+        ("ptr_equal ptr_not_equal", library.compare_pointers),
+        (" ".join(library.DOT_PRODUCTS), library.integer_dot),
+        ("expect", library.expect),
+        ("address_bitcast", library.cast_address),
+        ("replicate", library.replicate),
+        ("is_sparse_texels_resident", library.is_resident),
+        ("debug_printf", library.drop_printf),
     ]
-    verbs = {"Sample": textures.sample, "Gather": textures.gather, "Write": textures.write}
-    for name in CARRIED_TEXTURE_OPS:
-        groups.append((name, next((verbs[v] for v in verbs if v in name), textures.read)))
     return {name: writer for names, writer in groups for name in names.split()}
 
 

@@ -39,7 +39,7 @@ class TextureCall:
         self.shape = self.type.shape
         self.lanes = COORDINATE_LANES[self.shape.dim]
         self.has_levels = self.shape.dim not in ("1D", "Buffer") and not self.shape.multisampled
-        self.is_sparse = "Sparse" in instr.op.name
+        self.is_sparse = "sparse" in instr.op.name
         if has_1d_level(instr):
             refuse("a level of a 1D texture: run lower_texture_1d_level first")
         if is_projective(instr):
@@ -92,7 +92,7 @@ class TextureCall:
         return [] if offset is None or self.type.dim == "1D" else [self.position(offset, "0")]
 
     def texel_coordinates(self, value: Value | None) -> list[str]:
-        if value is None or "offset" in self.instr.roles:
+        if value is None or ("offset" in self.instr.roles and not self.instr.operands):
             refuse("a texel with an offset: run lower_signed_coordinates first")
         coordinate = self.widened(value, UINT)
         offset = self.source("offset", UINT)  # of a sparse fetch, which no pass looks into

@@ -6,10 +6,11 @@ from typing import Final
 
 from nirpy.formats.spirv.grammar import CORE
 from nirpy.ir import modes
-from nirpy.ir.ops.index_table import Ordering, SyncScope
+from nirpy.ir.ops.index_table import Ordering, Rounding, SyncScope
 
 GLSL: Final = "GLSL.std.450"
 OPENCL: Final = "OpenCL.std"
+TRINARY: Final = "SPV_AMD_shader_trinary_minmax"
 
 
 def _pairs(text: str) -> dict[str, str]:
@@ -34,7 +35,8 @@ ALU_OPCODES: Final = _opcodes("""
     BitwiseXor=ixor BitwiseAnd=iand Not=inot BitReverse=bitfield_reverse BitCount=bit_count
     BitFieldInsert=bitfield_insert BitFieldSExtract=ibitfield_extract
     BitFieldUExtract=ubitfield_extract VectorExtractDynamic=vector_extract
-    VectorInsertDynamic=vector_insert LessOrGreater=fneo
+    VectorInsertDynamic=vector_insert LessOrGreater=fneo IsNormal=fisnormal SignBitSet=fsignbit
+    Ordered=ford Unordered=funord
 """)
 BOOL_OPCODES: Final = _opcodes(
     "LogicalEqual=ieq LogicalNotEqual=ine LogicalOr=ior LogicalAnd=iand LogicalNot=inot"
@@ -48,6 +50,15 @@ CONVERSION_OPCODES: Final = _opcodes("""
     ConvertFToU=f2u ConvertFToS=f2i ConvertSToF=i2f ConvertUToF=u2f UConvert=u2u SConvert=i2i
     FConvert=f2f
 """)
+ALU_NAMES: Final = {**ALU_OPCODES, **BOOL_OPCODES, **SWAPPED_OPCODES}
+CONVERSIONS: Final = {
+    f"{name}{size}": opcode
+    for opcode, name in CONVERSION_OPCODES.items()
+    for size in (8, 16, 32, 64)
+}
+_OPCODES: Final = {name: opcode for opcode, name in reversed(ALU_OPCODES.items())}
+_FOR_BOOLS: Final = {name: opcode for opcode, name in BOOL_OPCODES.items()}
+SATURATING_OPCODES: Final = _opcodes("SatConvertSToU=i2u SatConvertUToS=u2i")
 
 GLSL_FUNCTIONS: Final = _pairs("""
     RoundEven=fround_even Trunc=ftrunc FAbs=fabs SAbs=iabs FSign=fsign SSign=isign Floor=ffloor
@@ -62,6 +73,7 @@ GLSL_FUNCTIONS: Final = _pairs("""
     UnpackHalf2x16=unpack_half_2x16 UnpackSnorm4x8=unpack_snorm_4x8 UnpackUnorm4x8=unpack_unorm_4x8
     Length=flength Distance=fdistance Cross=fcross Normalize=fnormalize FaceForward=ffaceforward
     Reflect=freflect Refract=frefract FindILsb=find_lsb FindSMsb=ifind_msb FindUMsb=ufind_msb
+    Round=fround PackDouble2x32=pack_64_2x32 UnpackDouble2x32=unpack_64_2x32
 """)
 # Only these say what NaN gives. In the IR they are the ones marked exact.
 GLSL_NAN_AWARE: Final = _pairs("NMin=fmin NMax=fmax NClamp=fclamp")
@@ -69,7 +81,6 @@ GLSL_INTERPOLATION: Final = _pairs("""
     InterpolateAtCentroid=interp_deref_at_centroid InterpolateAtSample=interp_deref_at_sample
     InterpolateAtOffset=interp_deref_at_offset
 """)
-# `fract` and `normalize` are absent: they differ from the rows just below 1 and at 0.
 OPENCL_FUNCTIONS: Final = _pairs("""
     acos=facos acosh=facosh asin=fasin asinh=fasinh atan=fatan atan2=fatan2 atanh=fatanh ceil=fceil
     cos=fcos cosh=fcosh exp=fexp exp2=fexp2 fabs=fabs floor=ffloor fma=ffma fmax=fmax fmin=fmin
@@ -79,7 +90,38 @@ OPENCL_FUNCTIONS: Final = _pairs("""
     distance=fdistance length=flength s_abs=iabs s_add_sat=iadd_sat u_add_sat=uadd_sat
     s_clamp=iclamp u_clamp=uclamp s_max=imax u_max=umax s_min=imin u_min=umin s_mul_hi=imul_high
     u_mul_hi=umul_high s_sub_sat=isub_sat u_sub_sat=usub_sat popcount=bit_count u_abs=mov
+    normalize=fnormalize_or_zero fmax_common=fmax fmin_common=fmin round=fround_away ilogb=ilogb
+    fdim=fdim clz=uclz ctz=uctz rotate=rotate_left bitselect=bitselect shuffle=vector_shuffle
+    shuffle2=vector_shuffle2 select=vector_select s_abs_diff=uabs_isub u_abs_diff=uabs_usub
+    s_mad_hi=imad_high u_mad_hi=umad_high acospi=facospi asinpi=fasinpi atanpi=fatanpi
+    atan2pi=fatan2pi cbrt=fcbrt cospi=fcospi sinpi=fsinpi tanpi=ftanpi erf=ferf erfc=ferfc
+    exp10=fexp10 expm1=fexpm1 hypot=fhypot lgamma=flgamma tgamma=ftgamma log10=flog10 log1p=flog1p
+    powr=fpowr pown=fpown rootn=frootn copysign=fcopysign remainder=fremainder nextafter=fnextafter
+    logb=flogb maxmag=fmaxmag minmag=fminmag nan=fnan s_hadd=ihadd u_hadd=uhadd s_rhadd=irhadd
+    u_rhadd=urhadd s_mul24=imul24_relaxed u_mul24=umul24_relaxed s_mad24=imad24_relaxed
+    u_mad24=umad24_relaxed s_mad_sat=imad_sat u_mad_sat=umad_sat s_upsample=iupsample
+    u_upsample=uupsample fast_distance=fdistance_fast fast_length=flength_fast
+    fast_normalize=fnormalize_or_zero_fast
 """)
+OPENCL_FUNCTIONS.update(
+    {
+        f"{precision}_{name}": f"{ours or OPENCL_FUNCTIONS[name]}_{precision}"
+        for name, ours in _pairs(
+            "cos divide=fdiv exp exp2 exp10 log log2 log10 powr recip=frcp rsqrt sin sqrt tan"
+        ).items()
+        for precision in ("half", "native")
+    }
+)
+TRINARY_FUNCTIONS: Final = _pairs("""
+    FMin3AMD=fmin3 UMin3AMD=umin3 SMin3AMD=imin3 FMax3AMD=fmax3 UMax3AMD=umax3 SMax3AMD=imax3
+    FMid3AMD=fmed3 UMid3AMD=umed3 SMid3AMD=imed3
+""")
+ROUNDING_MODES: Final = {
+    "RTE": Rounding.NEAREST_EVEN,
+    "RTZ": Rounding.TOWARD_ZERO,
+    "RTP": Rounding.UP,
+    "RTN": Rounding.DOWN,
+}
 
 # Intrinsics whose sources are the instruction's operands.
 PLAIN_OPCODES: Final = _opcodes("""
@@ -99,6 +141,12 @@ ATOMIC_OPCODES: Final = _opcodes("""
 CARRIED_TERMINATORS: Final = frozenset(
     _opcodes("IgnoreIntersectionKHR TerminateRayKHR EmitMeshTasksEXT AbortKHR")
 )
+
+# Numbers, and vectors of them, that have a size but no arithmetic in the IR.
+OPAQUE_TYPES: Final = _pairs("""
+    OpTypeFloat=opaque_float OpTypeInt=opaque_int OpTypeVector=opaque_vector
+    OpTypeVectorIdEXT=opaque_long_vector OpTypeMatrix=opaque_matrix
+""")
 
 STAGES: Final = _pairs("""
     Vertex=vertex TessellationControl=tess_ctrl TessellationEvaluation=tess_eval Geometry=geometry
@@ -205,12 +253,32 @@ IMAGE_OPERANDS: Final = (
     (0x4, "ddx"),
     (0x4, "ddy"),
     (CONST_OFFSET | OFFSET, "offset"),
+    (0x20, "offsets"),
     (0x40, "ms_index"),
     (0x80, "min_lod"),
+    (0x100, "available_scope"),
+    (0x200, "visible_scope"),
+    (0x10000, "offsets"),
 )
+VOLATILE_TEXEL: Final = 0x800
 SIGN_EXTEND: Final = 0x1000
 ZERO_EXTEND: Final = 0x2000
 
 HINT_LETTERS: Final = "buif"
 """By scalar kind. A carried instruction's index `src_kinds` has one for each vector source, and
 `x` for any other, since a pass may put a value of another kind in its place."""
+
+
+def library_function(library: str, name: str, components: int) -> str:
+    """The ALU operation for an extended instruction with a result of this width, or ""."""
+    if library == GLSL:
+        return GLSL_FUNCTIONS.get(name) or GLSL_NAN_AWARE.get(name, "")
+    if library == OPENCL:
+        return "fcross4" if name == "cross" and components == 4 else OPENCL_FUNCTIONS.get(name, "")
+    return TRINARY_FUNCTIONS.get(name, "") if library == TRINARY else ""
+
+
+def core_opcode(name: str, on_bools: bool) -> int:
+    """The core instruction for an ALU operation other than a conversion, or 0."""
+    for_bools = _FOR_BOOLS.get("ine" if name == "ixor" else name, 0) if on_bools else 0
+    return for_bools or _OPCODES.get(name, 0)

@@ -8,7 +8,7 @@ from typing import Final, final
 from nirpy.errors import LimitError
 from nirpy.formats.text.defaults import innermost
 from nirpy.formats.text.entry_points import Header, settle_entry_points
-from nirpy.formats.text.migrations import migrate
+from nirpy.formats.text.migrations import lift_spirv_names, migrate
 from nirpy.formats.text.read_body import BodyReader
 from nirpy.formats.text.read_deref import SeenMembers
 from nirpy.formats.text.read_variable import read_variable
@@ -87,6 +87,8 @@ class _ShaderReader:
             cursor.seek(cursor.tokens.index(label) if label in cursor.tokens else 0)
             raise cursor.error(f"there is no variable `{label[:60]}`")
         self._settle_sizes()
+        if self.header.version < 2 or not (self.header.has_version or terms.is_dump):
+            lift_spirv_names(self.shader, list(terms.types.values()), terms.intrinsics.values())
         migrate(self.shader, self.header.version)
         settle_entry_points(self.shader, self.header, terms.is_dump)
         return self.shader

@@ -4,6 +4,7 @@ A signature such as `f,f->f` gives each operand as `[width]kind[bit size]`:
 
 - kind: `f` float, `i` signed, `u` unsigned, `b` bool, `x` raw bits under any hint;
 - no width: the operation works lane by lane; `N`: any width, the same wherever `N` stands;
+  `M`: any width, whatever the others are;
 - no bit size: the same for all such operands; `*`: any.
 
 An empty signature marks a structural operation, whose typing rule is in the validator.
@@ -26,6 +27,7 @@ BOUNDED_IN_KERNELS: Final = 64  # OpenCL bounds its error for all operands
 
 PER_LANE: Final = 0
 ANY_WIDTH: Final = -1
+OWN_WIDTH: Final = -2
 SHARED_SIZE: Final = 0
 ANY_SIZE: Final = -1
 
@@ -35,10 +37,11 @@ class Port:
     """One operand or the result of a signature."""
 
     def __init__(self, text: str) -> None:
-        rest = text.lstrip("N0123456789")
+        rest = text.lstrip("MN0123456789")
         width, size = text[: len(text) - len(rest)], rest[1:]
         self.kind = rest[0]
-        self.width = ANY_WIDTH if width == "N" else int(width or PER_LANE)
+        self.width = ANY_WIDTH if width == "N" else OWN_WIDTH if width == "M" else int(width or 0)
+        self.shares_width = self.width in (PER_LANE, ANY_WIDTH)
         self.bit_size = ANY_SIZE if size == "*" else int(size or SHARED_SIZE)
         if self.kind == "b" and not size:
             self.bit_size = 1

@@ -110,3 +110,17 @@ def dot(a: list[float], b: list[float]) -> float:
     for x, y in zip(a[1:], b[1:], strict=True):
         total += x * y
     return total
+
+
+def cross(a: list[float], b: list[float]) -> list[float]:
+    return [a[i] * b[j] - a[j] * b[i] for i, j in ((1, 2), (2, 0), (0, 1))]
+
+
+def identity(op: str, bit_size: int) -> int:
+    """The bits of the value that a reduction by this ALU operation starts from."""
+    if op.startswith("f"):
+        numbers = {"fmul": 1.0, "fmin": math.inf, "fmax": -math.inf}
+        return float_to_bits(numbers.get(op, 0.0), bit_size)
+    ones = (1 << bit_size) - 1
+    lanes = {"imul": 1, "iand": ones, "umin": ones, "imin": ones >> 1, "imax": 1 << bit_size - 1}
+    return lanes.get(op, 0)

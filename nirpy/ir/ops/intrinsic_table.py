@@ -6,7 +6,9 @@ from typing import Any
 
 from nirpy.ir.modes import (
     BUFFER_MODES,
+    CONSTANT,
     FUNCTION_TEMP,
+    GENERIC_MODES,
     SHADER_OUT,
     SHARED,
     VISIBLE_MODES,
@@ -23,6 +25,7 @@ from nirpy.ir.ops.intrinsics import (
     PURE,
     TEXTURE_OP,
     IntrinsicOp,
+    unknown_intrinsic,
 )
 
 _ATOMIC = ATOMIC | FENCE
@@ -167,10 +170,32 @@ _INVOCATION = [
 
 _SUBGROUPS = [
     *_rows("elect", "->1b*", _COLLECTIVE),
-    *_rows("vote_all vote_any", "1b*->1b*", _COLLECTIVE),
+    *_rows("vote_all vote_any quad_vote_all quad_vote_any", "1b*->1b*", _COLLECTIVE),
+    *_rows("vote_ieq", "Nu->1b*", _COLLECTIVE),
+    *_rows("vote_feq", "Nf->1b*", _COLLECTIVE),
     *_rows("ballot", "1b*->Nu*", _COLLECTIVE),
-    *_rows("read_first_invocation", "x->x", _COLLECTIVE),
-    *_rows("read_invocation shuffle", "x,1u*->x", _COLLECTIVE),
+    *_rows("inverse_ballot", "Nu->1b*", _COLLECTIVE),
+    *_rows("ballot_bitfield_extract", "Nu,1u*->1b*", _COLLECTIVE),
+    *_rows(
+        "ballot_bit_count_reduce ballot_bit_count_inclusive ballot_bit_count_exclusive "
+        "ballot_find_lsb ballot_find_msb",
+        "Nu->1u*",
+        _COLLECTIVE,
+    ),
+    *_rows(
+        "read_first_invocation quad_swap_horizontal quad_swap_vertical quad_swap_diagonal",
+        "x->x",
+        _COLLECTIVE,
+    ),
+    *_rows(
+        "read_invocation shuffle shuffle_xor shuffle_up shuffle_down quad_broadcast",
+        "x,1u*->x",
+        _COLLECTIVE,
+    ),
+    *_rows("rotate", "x,1u*->x", _COLLECTIVE, indices=(ix.CLUSTER_SIZE,)),
+    # These two take the size of a cluster as their last source, so that it can be specialized.
+    *_rows("clustered_rotate", "x,1u*,1u*->x", _COLLECTIVE),
+    *_rows("clustered_reduce", "x,1u*->x", _COLLECTIVE, indices=(ix.REDUCTION_OP,)),
     *_rows("reduce", "x->x", _COLLECTIVE, indices=(ix.REDUCTION_OP, ix.CLUSTER_SIZE)),
     *_rows("inclusive_scan exclusive_scan", "x->x", _COLLECTIVE, indices=(ix.REDUCTION_OP,)),
 ]
@@ -178,6 +203,53 @@ _SUBGROUPS = [
 _CONVERSION = (ix.SRC_TYPE, ix.DEST_TYPE, ix.ROUNDING_MODE, ix.SATURATE)
 _VALUES = [
     *_rows("convert_alu_types", "x->x*", PURE, indices=_CONVERSION),
+    # Lanes are extended to the result's size, and a scalar source is four bytes.
+    # The `_sat` forms add a third source, saturating.
+    *_rows("sdot sudot", "Ni,Ni->1i*", _ANYWHERE),
+    *_rows("udot", "Nu,Nu->1u*", _ANYWHERE),
+    *_rows("sdot_sat sudot_sat", "Ni,Ni,1i*->1i*", _ANYWHERE),
+    *_rows("udot_sat", "Nu,Nu,1u*->1u*", _ANYWHERE),
+    *_rows("ptr_equal ptr_not_equal ptr_diff", "vv", PURE),
+    *_rows("address_bitcast", "v", PURE),  # between a pointer and a vector
+    *_rows("cast_from_generic", "v", PURE),  # null if the address has another mode
+    *_rows("deref_into_opaque", None, PURE),  # (pointer, indices...), as into a cooperative matrix
+    *_rows("replicate", "v", PURE),  # a vector or an aggregate, with the source in each part
+    *_rows("expect", "x,x->x", PURE),  # (value, its likely value)
+    *_rows("assume", "1b->"),
+    *_rows("debug_printf", None),
+]
+
+# The ALU rows that give the two results of an intrinsic. It returns them as a struct. With
+# `_deref` after its name, it stores the second through its last source.
+RESULT_PAIRS = {
+    "uadd_with_carry": ("iadd", "uadd_carry"),
+    "usub_with_borrow": ("isub", "usub_borrow"),
+    "umul_extended": ("imul", "umul_high"),
+    "imul_extended": ("imul", "imul_high"),
+    "modf": ("fmodf_fraction", "ftrunc"),
+    "frexp": ("frexp_sig", "frexp_exp"),
+    "fract": ("ffract_below_one", "ffloor"),
+    "sincos": ("fsin", "fcos"),
+    "lgamma": ("flgamma", "fgamma_sign"),
+    "remquo": ("fremainder", "fquotient_bits"),
+}
+_POINTED = GENERIC_MODES | BUFFER_MODES
+_LIBRARY = [
+    *_rows("uadd_with_carry usub_with_borrow umul_extended imul_extended", "vv", PURE),
+    *_rows("modf frexp", "v", PURE),
+    *[
+        IntrinsicOp(f"{name}_deref", "vvw" if name == "remquo" else "vw", has_result=True)
+        for name in ("modf", "frexp", "fract", "sincos", "lgamma", "remquo")
+    ],
+    # (index, pointer), after the value for a store. The index counts vectors, of which an aligned
+    # one of three lanes has room for four.
+    *_rows("load_half load_halves load_aligned_halves", "vv", CAN_ELIMINATE, _POINTED | CONSTANT),
+    *_rows(
+        "store_half store_halves store_aligned_halves", "vvv", 0, 0, _POINTED, (ix.ROUNDING_MODE,)
+    ),
+    *_rows("prefetch", "vv"),
+    unknown_intrinsic("group_async_copy"),
+    unknown_intrinsic("group_wait_events"),
 ]
 
 # Sources go by `Intrinsic.roles`, Mesa's texture source names: texture_deref or texture_handle,
@@ -200,6 +272,18 @@ _TEXTURES = [
     *_rows("combine_sampler", "vv", PURE),  # (texture, sampler) -> sampled texture
     *_rows("texture_of", "v", PURE),  # the reverse
     *_rows("image_texel_pointer", "avv", PURE),  # (image, coord, sample), for deref atomics
+    # The rest have roles too, but no pass may change their sources: `Intrinsic.operands` describes
+    # those to the format that they came from. A projector is the lane after the coordinate, and
+    # a sparse result is a struct of a residency code and the texel.
+    *_rows("tex_proj tex_sparse tg4_sparse tg4_general", None, PURE | CONVERGENT),
+    *_rows("txl_proj txl_sparse txf_sparse image_sample image_extent", None, PURE),
+    *_rows("image_read image_sparse_read", None, CAN_ELIMINATE, BUFFER_MODES),
+    *_rows("image_write", None, 0, 0, BUFFER_MODES),
+    *[
+        IntrinsicOp(f"image_{name}_volatile", None, CONVERGENT, BUFFER_MODES, BUFFER_MODES)
+        for name in ("read", "sparse_read", "write")
+    ],
+    *_rows("is_sparse_texels_resident", "1u->1b*", _ANYWHERE),
 ]
 
 
@@ -219,6 +303,7 @@ INTRINSIC_ROWS = [
     *_INVOCATION,
     *_SUBGROUPS,
     *_VALUES,
+    *_LIBRARY,
     *_TEXTURES,
     *_mesa_images("image_deref", "a"),
     *_mesa_images("bindless_image", "v"),

@@ -6,9 +6,10 @@ from nirpy.ir.ops.alu import AluOp
 from nirpy.ir.ops.alu_table import CORE_ROWS
 from nirpy.ir.ops.intrinsic_table import INTRINSIC_ROWS
 from nirpy.ir.ops.intrinsics import IntrinsicOp
+from nirpy.ir.ops.library_table import LIBRARY_ROWS
 from nirpy.ir.ops.math_table import MATH_ROWS
 
-ALU_OPS: Final[dict[str, AluOp]] = {op.name: op for op in CORE_ROWS + MATH_ROWS}
+ALU_OPS: Final[dict[str, AluOp]] = {op.name: op for op in CORE_ROWS + MATH_ROWS + LIBRARY_ROWS}
 INTRINSICS: Final[dict[str, IntrinsicOp]] = {op.name: op for op in INTRINSIC_ROWS}
 
 MOV: Final = ALU_OPS["mov"]

@@ -20,10 +20,6 @@ def _smoothstep(_size: int, low: float, high: float, x: float) -> float | None:
     return t * t * (3 - 2 * t)
 
 
-def _cross(_size: int, a: Vector, b: Vector) -> Vector:
-    return [a[i] * b[j] - a[j] * b[i] for i, j in ((1, 2), (2, 0), (0, 1))]
-
-
 def _reflect(_size: int, incident: Vector, normal: Vector) -> Vector:
     scale = 2 * num.dot(normal, incident)
     return [i - scale * n for i, n in zip(incident, normal, strict=True)]
@@ -129,7 +125,7 @@ MATH_ROWS = [
         INEXACT,
         precise.NORMALIZE,
     ),
-    AluOp("fcross", "3f,3f->3f", _cross, INEXACT, precise.CROSS),
+    AluOp("fcross", "3f,3f->3f", lambda n, a, b: num.cross(a, b), INEXACT, precise.CROSS),
     AluOp("freflect", "Nf,Nf->Nf", _reflect, INEXACT, precise.REFLECT),
     AluOp("frefract", "Nf,Nf,1f*->Nf", _refract, INEXACT, precise.REFRACT),
     AluOp(

@@ -35,7 +35,7 @@ def copy_array(draft: Draft) -> None:
 def _buffer(draft: Draft) -> Variable:
     program, shader = draft.program, draft.shader
     if program.specializable is None:
-        length = shader.add_declaration(Declaration("OpSpecConstant", U32, (_DEFAULT_LENGTH,)))
+        length = shader.add_declaration(Declaration("spec_constant", U32, (_DEFAULT_LENGTH,)))
         length.decorations = (Decoration("SpecId", (0,)),)
         items = types.array(U32, _DEFAULT_LENGTH, 4, length)
         members = [Member(f"m{n}", type, n * _ROOM) for n, type in enumerate([items, U32] * 2)]

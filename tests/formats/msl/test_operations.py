@@ -9,6 +9,7 @@ import pytest
 from nirpy.ir import ALU_OPS, types
 from nirpy.ir.numbers import bits_to_float, float_to_bits
 from nirpy.ir.ops.alu import ANY_SIZE, ANY_WIDTH, INEXACT, PER_LANE, SHARED_SIZE
+from nirpy.ir.ops.library_table import LIBRARY_ROWS
 
 ROUNDS = 25
 SLOT = 32  # bytes for each operand and each result
@@ -27,6 +28,8 @@ def cases(size):
     for op in ALU_OPS.values():
         ports = [*op.inputs, op.output]
         if op.is_structural or not op.can_evaluate or op.name.startswith("vector_"):
+            continue
+        if op in LIBRARY_ROWS and op.name != "fround_away":  # the rest are OpenCL's or AMD's
             continue
         if size == 8 and op.name.startswith("extract_"):
             continue

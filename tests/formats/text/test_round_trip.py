@@ -119,7 +119,9 @@ def test_version_1_opens_in_its_short_forms():
 def test_version_1_is_what_the_printer_writes(name):
     """Together with the round trip, this holds the meaning of each line in place."""
     text = (HERE / name).read_text(encoding="utf-8")
-    assert write_text(read_text(text)[0]) == text.replace("version: 1", "version: 2", 1)
+    today = text.replace("version: 1", "version: 2", 1)
+    today = today.replace("OpSpecConstantOp (IAdd, ", "iadd (").replace("OpExtInst", "record")
+    assert write_text(read_text(text)[0]) == today.replace("OpSpecConstant", "spec_constant")
 
 
 @pytest.mark.parametrize(

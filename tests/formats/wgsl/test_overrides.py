@@ -58,7 +58,7 @@ def test_derived_override_takes_any_value(given, expected, make_job, run_both_wa
 
 
 def test_derived_override_is_computed_in_code():
-    assert "OpSpecConstantOp" not in nirpy.dumps(nirpy.loads(DERIVED))
+    assert all(each.op == "spec_constant" for each in nirpy.loads(DERIVED).declarations)
 
 
 def test_derived_override_can_be_set_after_its_inputs_are_fixed():
@@ -116,7 +116,7 @@ def test_size_from_a_float_needs_its_value(declared, size, to_spirv):
 
 def test_host_can_compute_the_workgroup_size():
     shader = nirpy.loads(kernel("@id(4) override side = 2u;", "1u", "side * 2u"))
-    formula = [{"constant": 4, "default": 2}, {"value": 2}, {"op": "IMul", "steps": [0, 1]}]
+    formula = [{"constant": 4, "default": 2}, {"value": 2}, {"op": "imul", "steps": [0, 1]}]
     expected = [formula, [{"value": 1}], [{"value": 1}]]
     assert list(nirpy.reflect(shader).entry_points[0].workgroup_size_formulas) == expected
     layout = nirpy.msl_binding_map(shader)

@@ -6,10 +6,8 @@ from typing import Final
 
 from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.meanings import (
-    ALU_OPCODES,
-    BOOL_OPCODES,
+    ALU_NAMES,
     CONVERSION_OPCODES,
-    SWAPPED_OPCODES,
 )
 from nirpy.formats.spirv.reader.cursor import Cursor
 from nirpy.ir.instructions import Instr, Swizzle
@@ -19,10 +17,7 @@ from nirpy.ir.types import MATRIX, OPAQUE, POINTER, VECTOR, Type, part_type
 from nirpy.ir.values import Value
 from nirpy.validate.target import admit
 
-ALU_BY_OPCODE: Final = {
-    opcode: ALU_OPS[name]
-    for opcode, name in {**ALU_OPCODES, **BOOL_OPCODES, **SWAPPED_OPCODES}.items()
-}
+ALU_BY_OPCODE: Final = {opcode: ALU_OPS[name] for opcode, name in ALU_NAMES.items()}
 _FMUL: Final = ALU_OPS["fmul"]
 _UNDEFINED_LANE: Final = 0xFFFFFFFF
 

@@ -6,11 +6,11 @@ from typing import Final
 
 from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.grammar import CORE, Row, extended_set
-from nirpy.formats.spirv.meanings import GLSL, HINT_LETTERS, OPENCL
+from nirpy.formats.spirv.meanings import GLSL, HINT_LETTERS, OPENCL, TRINARY, VOLATILE_TEXEL
 from nirpy.formats.spirv.reader.cursor import Cursor
 from nirpy.formats.spirv.reader.declarations import set_name
 from nirpy.formats.spirv.reader.module import Id
-from nirpy.ir.modes import ALL_MODES, BUFFER_MODES, GLOBAL
+from nirpy.ir.modes import ALL_MODES, BUFFER_MODES
 from nirpy.ir.ops.intrinsics import (
     CAN_ELIMINATE,
     CAN_REORDER,
@@ -32,12 +32,11 @@ _PURE_NAMES: Final = frozenset(
     OpGenericPtrMemSemantics OpBufferPointerEXT OpUntypedImageTexelPointerEXT
     """.split()
 )
-# Their last operand points at a second result.
-_SECOND_RESULTS: Final = "Modf Frexp fract frexp lgamma_r modf remquo sincos".split()
-_VOLATILE_TEXEL: Final = 0x800
 
 
 def carry(cursor: Cursor, opcode: int, at: int, end: int) -> None:
+    from nirpy.formats.spirv.lifting import lift  # most modules never need its table
+
     module, words = cursor.module, cursor.words
     row = CORE.row(opcode)
     if row.group in ("Annotation", "Debug", "Mode-Setting", "Extension"):
@@ -75,6 +74,9 @@ def carry(cursor: Cursor, opcode: int, at: int, end: int) -> None:
         instr.indices = {"src_kinds": "".join(kinds)}
     if id:
         cursor.define(id, instr)
+    made = lift(cursor.function, instr)
+    if id:
+        cursor.values[id] = made
 
 
 def _core_row(row: Row, srcs: list[Value], operands: list[Operand]) -> IntrinsicOp:
@@ -102,7 +104,7 @@ def _core_row(row: Row, srcs: list[Value], operands: list[Operand]) -> Intrinsic
 
 
 def _image_row(name: str, operands: list[Operand]) -> IntrinsicOp:
-    if any([isinstance(mask, int) and mask & _VOLATILE_TEXEL != 0 for mask in operands]):
+    if any([isinstance(mask, int) and mask & VOLATILE_TEXEL != 0 for mask in operands]):
         return IntrinsicOp(name, None, CONVERGENT, BUFFER_MODES, BUFFER_MODES)
     if "Write" in name:
         return IntrinsicOp(name, None, 0, 0, BUFFER_MODES)
@@ -114,24 +116,13 @@ def _image_row(name: str, operands: list[Operand]) -> IntrinsicOp:
 
 def _extended_row(library: str, name: str, srcs: list[Value]) -> IntrinsicOp:
     full_name = f"spv.{library}.{name}"
-    pointed = 0
-    for src in srcs:
-        pointed |= src.type.space.modes
-    if pointed & GLOBAL:
-        pointed |= BUFFER_MODES
+    has_pointer = any([src.type.kind == POINTER for src in srcs])
     if library == "NonSemantic.DebugPrintf" or (library == OPENCL and name == "printf"):
-        return IntrinsicOp(full_name, None, 0, ALL_MODES if pointed else 0)
+        return IntrinsicOp(full_name, None, 0, ALL_MODES if has_pointer else 0)
     if library == "SPV_AMD_shader_ballot":
         return IntrinsicOp(full_name, None, CAN_ELIMINATE | CONVERGENT)
-    if library not in (GLSL, OPENCL, "SPV_AMD_shader_trinary_minmax") or "Unknown" in name:
+    if library not in (GLSL, OPENCL, TRINARY) or "Unknown" in name:
         return unknown_intrinsic(full_name)
-    if name in _SECOND_RESULTS and srcs and srcs[-1].type.kind == POINTER:
-        return IntrinsicOp(full_name, "v" * (len(srcs) - 1) + "w")
-    # These reach past their pointer's own target, so it counts as escaped.
-    if name.startswith("vload") and pointed:
-        return IntrinsicOp(full_name, None, CAN_ELIMINATE, pointed)
-    if name.startswith("vstore") and pointed:
-        return IntrinsicOp(full_name, None, 0, 0, pointed)
     if any([src.type.kind != VECTOR for src in srcs]):
         return unknown_intrinsic(full_name)
     return IntrinsicOp(full_name, None, PURE)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nirpy.formats.spirv import opcodes as Op
+from nirpy.formats.spirv.declared import lift_declaration
 from nirpy.formats.spirv.grammar import CORE, extended_set, is_debug_set
 from nirpy.formats.spirv.meanings import ACCESS_DECORATIONS, FLAG_DECORATIONS
 from nirpy.formats.spirv.reader.module import NO_SPANS, Module
@@ -27,6 +28,7 @@ def read_constant(module: Module, opcode: int, at: int, end: int) -> None:
     if value is None:
         operands = _declaration_operands(module, opcode, type, at, end)
         value = Declaration(CORE.row(opcode).name, type, tuple(operands))
+        lift_declaration(value)
         module.decorate(module.shader.add_declaration(value), id)
     if id in module.decorations and module.has_decoration(id, "BuiltIn"):
         module.has_workgroup_size_constant = True
@@ -98,7 +100,7 @@ def declare_extended(module: Module, at: int) -> Declaration:
     """A module-level OpExtInst. Its operands come later, since they may point forward."""
     words = module.words
     is_debug = is_debug_set(set_name(module, words[at + 3]))
-    made = Declaration("OpExtInst", module.type(words[at + 1]), (), is_debug)
+    made = Declaration("record", module.type(words[at + 1]), (), is_debug)
     module.values[words[at + 2]] = module.shader.add_declaration(made)
     return made
 

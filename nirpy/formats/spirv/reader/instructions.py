@@ -155,25 +155,15 @@ def _read_extended(cursor: Cursor, at: int, end: int) -> bool:
     library = set_name(module, words[at + 3])
     name = extended_set(library).row(words[at + 4]).name
     type = module.type(words[at + 1])
-    if library == meanings.GLSL:
-        if name in meanings.GLSL_INTERPOLATION:
-            return _read_plain(cursor, meanings.GLSL_INTERPOLATION[name], at, at + 5, end)
-        ours = meanings.GLSL_FUNCTIONS.get(name) or meanings.GLSL_NAN_AWARE.get(name)
-    elif library == meanings.OPENCL:
-        if name == "vloadn" or name == "vstoren":
-            return memory.read_vector_access(cursor, name == "vloadn", at, end)
-        ours = (
-            None
-            if name == "cross" and type.components != 3
-            else meanings.OPENCL_FUNCTIONS.get(name)
-        )
-    elif is_debug_set(library):
-        debug.read_debug(cursor, library, at, end)
-        return True
-    else:
-        return False
-    if ours is None:
-        return False
+    if library == meanings.GLSL and name in meanings.GLSL_INTERPOLATION:
+        return _read_plain(cursor, meanings.GLSL_INTERPOLATION[name], at, at + 5, end)
+    if library == meanings.OPENCL and (name == "vloadn" or name == "vstoren"):
+        return memory.read_vector_access(cursor, name == "vloadn", at, end)
+    ours = meanings.library_function(library, name, type.components)
+    if not ours:
+        if is_debug_set(library):
+            debug.read_debug(cursor, library, at, end)
+        return is_debug_set(library)
     made = read_alu(cursor, ALU_OPS[ours], type, cursor.values_in(at + 5, end))
     if made is not None and name in meanings.GLSL_NAN_AWARE:
         made.flags |= EXACT

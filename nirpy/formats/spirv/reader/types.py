@@ -11,6 +11,7 @@ from nirpy.formats.spirv.meanings import (
     ACCESS_DECORATIONS,
     KERNEL_STORAGE,
     NAMED_STORAGE,
+    OPAQUE_TYPES,
     SHADER_STORAGE,
 )
 from nirpy.formats.spirv.reader.module import NO_SPANS, Module
@@ -70,7 +71,7 @@ def _modelled(module: Module, opcode: int, at: int, end: int) -> Type | None:
 def _opaque(module: Module, opcode: int, at: int, end: int) -> Type:
     row, id = CORE.row(opcode), module.words[at + 1]
     operands = module.operands(row.operands, at + 2, end)
-    made = types.opaque(row.name, tuple(operands))
+    made = types.opaque(OPAQUE_TYPES.get(row.name, row.name), tuple(operands))
     made.depth = 1 + max([0] + [part.depth for part in operands if isinstance(part, Type)])
     if made.depth > MAX_TYPE_DEPTH:
         raise LimitError(f"types nest deeper than the limit of {MAX_TYPE_DEPTH}")
@@ -99,7 +100,7 @@ def _array(module: Module, opcode: int, at: int) -> Type | None:
         return types.array(element, types.UNSIZED, stride)
     spec = module.values.get(words[at + 3])
     if isinstance(spec, Declaration):
-        default = spec.operands[0] if spec.op == "OpSpecConstant" else 1
+        default = spec.operands[0] if spec.op == "spec_constant" else 1
         return types.array(element, default if isinstance(default, int) else 1, stride, spec)
     length = module.constant_bits(words[at + 3])
     if length <= 0:

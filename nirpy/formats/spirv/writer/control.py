@@ -11,6 +11,7 @@ from nirpy.formats.spirv.meanings import CARRIED_TERMINATORS
 from nirpy.formats.spirv.writer.arithmetic import write_alu
 from nirpy.formats.spirv.writer.binding_indices import with_early_indices
 from nirpy.formats.spirv.writer.blocks import Block, Edge, simplify
+from nirpy.formats.spirv.writer.carried import carried_operands
 from nirpy.formats.spirv.writer.constants import initialize_by_code
 from nirpy.formats.spirv.writer.debug import Lines
 from nirpy.formats.spirv.writer.declarations import (
@@ -21,7 +22,7 @@ from nirpy.formats.spirv.writer.declarations import (
     type_id,
 )
 from nirpy.formats.spirv.writer.images import HANDLE_KINDS, use_handle
-from nirpy.formats.spirv.writer.intrinsics import carried_operands, write_intrinsic
+from nirpy.formats.spirv.writer.intrinsics import write_intrinsic
 from nirpy.formats.spirv.writer.limits import MAX_CASES, MAX_LOCALS, MAX_NESTING, check_limit
 from nirpy.formats.spirv.writer.operands import use, use_integer
 from nirpy.formats.spirv.writer.output import unsupported
@@ -165,7 +166,7 @@ class BodyWriter:
         if name not in _KILLS:
             if CORE.numbers.get(name.removeprefix("spv."), 0) not in CARRIED_TERMINATORS:
                 return False
-            opcode, operands = carried_operands(self.values, instr)
+            opcode, operands = carried_operands(self.values, instr, name)
         elif name.startswith("terminate") and not self.out.is_foreign:
             opcode, operands = Op.TerminateInvocation, []
         else:

@@ -38,7 +38,7 @@ def write_extended_declarations(out: Output, last: list[int]) -> dict[Function, 
 
     Returns each function's DebugFunctionDefinition, which belongs in its first block.
     """
-    declarations = [d for d in out.shader.declarations if d.op == "OpExtInst"]
+    declarations = [d for d in out.shader.declarations if d.op == "record"]
     definitions: dict[Function, Declaration] = {}
     alive = set(out.shader.variables) if declarations else set()
     unwritten = set(declarations)
@@ -46,7 +46,7 @@ def write_extended_declarations(out: Output, last: list[int]) -> dict[Function, 
         out.value_ids[declaration] = out.new_id()
     for declaration in declarations:
         if len(declaration.operands) < 2:
-            raise unsupported("OpExtInst needs the names of a set and of an instruction")
+            raise unsupported("a record needs the names of a set and of an instruction")
         names, operands = declaration.operands[:2], declaration.operands[2:]
         if names[1] == "DebugFunctionDefinition":
             definitions.update({f: declaration for f in operands if isinstance(f, Function)})

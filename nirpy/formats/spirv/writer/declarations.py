@@ -6,8 +6,9 @@ from typing import Final
 
 from nirpy.errors import LimitError
 from nirpy.formats.spirv import opcodes as Op
+from nirpy.formats.spirv.declared import spelled
 from nirpy.formats.spirv.grammar import CORE, Row, extended_set, table
-from nirpy.formats.spirv.meanings import ACCESS_DECORATIONS, FLAG_DECORATIONS
+from nirpy.formats.spirv.meanings import ACCESS_DECORATIONS, FLAG_DECORATIONS, OPAQUE_TYPES
 from nirpy.formats.spirv.writer.output import Output, enumerant, put, string_words, unsupported
 from nirpy.formats.spirv.writer.storage import memory_type, storage_class
 from nirpy.ir import modes, types
@@ -131,8 +132,9 @@ def _infer_image(out: Output, shape: types.TextureShape) -> None:
 
 
 def _opaque(out: Output, type: Type) -> int:
-    row = CORE.named(type.name)
-    if row is None or not type.name.startswith("OpType"):
+    names = [name for name, ours in OPAQUE_TYPES.items() if ours == type.name]
+    row = CORE.named(names[0] if names else type.name)
+    if row is None or not (names or type.name.startswith("OpType")):
         raise unsupported(f"it has no type {type!r}")
     words = encode(out, row.operands, type.operands, [])
     if not type.decorations:
@@ -300,11 +302,11 @@ def declaration_id(out: Output, declaration: Declaration) -> int:
     found = out.value_ids.get(declaration)
     if found is not None:
         return found
-    operands = declaration.operands
-    if declaration.op == "address_of":
+    name, operands = spelled(declaration)
+    if name == "address_of":
         return operand_id(out, operands[0] if operands else None)
     _descend(out)
-    row = CORE.named(declaration.op)
+    row = CORE.named(name)
     if row is None or not row.has_type or row.number == Op.ExtInst:
         raise unsupported(f"{declaration.op} cannot declare this value")
     first = operands[0] if operands else None

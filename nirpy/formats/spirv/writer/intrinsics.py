@@ -6,20 +6,20 @@ from typing import Final
 
 from nirpy.formats.spirv import meanings
 from nirpy.formats.spirv import opcodes as Op
-from nirpy.formats.spirv.grammar import CORE
 from nirpy.formats.spirv.writer import images, memory, ordering
-from nirpy.formats.spirv.writer.declarations import encode, extended_row, index_id, type_id
-from nirpy.formats.spirv.writer.invocations import SYSTEM_VALUES, write_subgroup, write_system_value
-from nirpy.formats.spirv.writer.operands import use, use_as_is, use_float, use_integer
+from nirpy.formats.spirv.writer.carried import write_carried
+from nirpy.formats.spirv.writer.declarations import index_id
+from nirpy.formats.spirv.writer.invocations import SYSTEM_VALUES, write_system_value
+from nirpy.formats.spirv.writer.operands import use_as_is, use_float, use_integer
 from nirpy.formats.spirv.writer.operations import emit_library
-from nirpy.formats.spirv.writer.output import enumerant, put, unsupported
-from nirpy.formats.spirv.writer.values import ARITHMETIC_FLAGS, Values, with_base
+from nirpy.formats.spirv.writer.output import unsupported
+from nirpy.formats.spirv.writer.values import Values, with_base
 from nirpy.ir import modes, types
 from nirpy.ir.instructions import DEREF_STRUCT, Intrinsic
 from nirpy.ir.ops.index_table import SIZE, STREAM_ID
 from nirpy.ir.ops.intrinsics import ATOMIC, TEXTURE_OP
 from nirpy.ir.ops.known import COPY_DEREF, INTRINSICS, LOAD_DEREF, MEMCPY_DEREF, STORE_DEREF
-from nirpy.ir.types import FLOAT, POINTER, VOID
+from nirpy.ir.types import FLOAT, VOID
 
 _PLAIN: Final = {name: opcode for opcode, name in meanings.PLAIN_OPCODES.items()}
 _INTERPOLATION: Final = {ours: name for name, ours in meanings.GLSL_INTERPOLATION.items()}
@@ -34,7 +34,7 @@ def write_intrinsic(values: Values, instr: Intrinsic) -> None:
     elif op is STORE_DEREF:
         memory.write_store(values, instr)
     elif op.name.startswith("spv."):
-        _write_carried(values, instr)
+        write_carried(values, instr, op.name)
     elif op.flags & TEXTURE_OP:
         images.write_texture(values, instr)
     elif op is COPY_DEREF:
@@ -77,7 +77,9 @@ def _write_rare(values: Values, instr: Intrinsic, name: str) -> None:
     elif name in SYSTEM_VALUES:
         write_system_value(values, instr)
     else:
-        write_subgroup(values, instr)
+        from nirpy.formats.spirv.writer.forms import write_by_form  # with a table of its own
+
+        write_by_form(values, instr)
 
 
 def _write_plain(values: Values, instr: Intrinsic, opcode: int) -> None:
@@ -100,43 +102,3 @@ def _write_lifetime(values: Values, marker: Intrinsic) -> None:
     if values.out.is_kernel and deref.modes == modes.FUNCTION_TEMP:
         opcode = Op.LifetimeStart if marker.op.name == "lifetime_start" else Op.LifetimeStop
         values.effect(opcode, [use_as_is(values, deref), size if deref.pointee is types.U8 else 0])
-
-
-def carried_operands(values: Values, instr: Intrinsic) -> tuple[int, list[int]]:
-    """The opcode, and the words after the result."""
-    out, kinds = values.out, str(instr.indices.get("src_kinds", ""))
-    ids: list[int] = []
-    for index, src in enumerate(instr.srcs):
-        base = meanings.HINT_LETTERS.find(kinds[index]) if index < len(kinds) else -1
-        if base >= 0 and src.type.components:
-            ids.append(use(values, src, with_base(src.type, base, src.type.components)))
-        elif src.type.kind == POINTER:
-            ids.append(use(values, src, src.type))
-        else:
-            ids.append(images.use_handle(values, src))
-    library, _, name = instr.op.name.removeprefix("spv.").rpartition(".")
-    if not library:
-        row = enumerant("Op", name)
-        return row.number, encode(out, row.operands, instr.operands, ids)
-    row = extended_row(library, name)
-    return Op.ExtInst, [out.set_id(library), row.number] + encode(
-        out, row.operands, instr.operands, ids
-    )
-
-
-def _write_carried(values: Values, instr: Intrinsic) -> None:
-    opcode, words = carried_operands(values, instr)
-    out = values.out
-    if not CORE.row(opcode).has_type:
-        values.effect(opcode, words)
-    elif opcode == Op.UntypedVariableKHR:
-        id = out.new_id()
-        put(values.prologue, opcode, [type_id(out, instr.type), id] + words)
-        values.define(instr, instr.type, id)
-    else:
-        values.define(
-            instr,
-            instr.type,
-            values.emit(opcode, instr.type, words),
-            instr.flags & ARITHMETIC_FLAGS,
-        )

@@ -13,23 +13,16 @@ from nirpy.ir import types
 from nirpy.ir.numbers import float_to_bits
 from nirpy.ir.types import BOOL, FLOAT, INT, UINT, VECTOR_WIDTHS, Member, Type, vector
 
-_OPCODES: Final = {name: opcode for opcode, name in reversed(meanings.ALU_OPCODES.items())}
-_OPCODES.update({f"fdot{width}": Op.Dot for width in VECTOR_WIDTHS})
-_BOOL_OPCODES: Final = {name: opcode for opcode, name in meanings.BOOL_OPCODES.items()}
-_BOOL_OPCODES["ixor"] = Op.LogicalNotEqual
+_DOTS: Final = {f"fdot{width}": Op.Dot for width in VECTOR_WIDTHS}
+_KERNEL_TESTS: Final = ("fisfinite", "fisnormal", "fsignbit", "ford", "funord")
 _GLSL: Final = {ours: name for name, ours in meanings.GLSL_FUNCTIONS.items()}
 _GLSL["ffma_weak"] = "Fma"
 _GLSL_NAN_AWARE: Final = {ours: name for name, ours in meanings.GLSL_NAN_AWARE.items()}
-_OPENCL: Final = {ours: name for name, ours in meanings.OPENCL_FUNCTIONS.items()}
-_OPENCL["fnormalize"] = "normalize"
-CONVERSIONS: Final = {
-    f"{name}{size}": opcode
-    for opcode, name in [
-        *meanings.CONVERSION_OPCODES.items(),
-        (Op.Select, "b2i"),
-        (Op.Select, "b2f"),
-    ]
-    for size in (8, 16, 32, 64)
+_OPENCL: Final = {ours: name for name, ours in reversed(meanings.OPENCL_FUNCTIONS.items())}
+_OPENCL.update(fnormalize="normalize", fcross4="cross")
+_TRINARY: Final = {ours: name for name, ours in meanings.TRINARY_FUNCTIONS.items()}
+CONVERSIONS: Final = meanings.CONVERSIONS | {
+    f"b2{kind}{size}": Op.Select for kind in "if" for size in (8, 16, 32, 64)
 }
 _PAIRED: Final = {
     "imul_high": Op.SMulExtended,
@@ -41,11 +34,9 @@ _PAIRED: Final = {
 
 def direct_opcode(values: Values, name: str, source: Type) -> int:
     """The core instruction for an operation whose first operand has type `source`, or 0."""
-    if source.bit_size == 1 and name in _BOOL_OPCODES:
-        return _BOOL_OPCODES[name]
-    if name == ("frem" if values.out.is_kernel else "fisfinite"):
+    if name == "frem" if values.out.is_kernel else name in _KERNEL_TESTS:
         return 0
-    return _OPCODES.get(name, 0)
+    return meanings.core_opcode(name, source.bit_size == 1) or _DOTS.get(name, 0)
 
 
 def emit_operation(
@@ -69,11 +60,16 @@ def emit_operation(
         function = (_GLSL_NAN_AWARE.get(name) if is_exact else None) or _GLSL.get(name)
     if function is not None:
         return emit_library(values, function, type, ids)
+    if name in _TRINARY:
+        values.out.extensions[meanings.TRINARY] = None
+        return emit_library(values, _TRINARY[name], type, ids, meanings.TRINARY)
     return _Expansion(values, type, source).write(name, ids)
 
 
-def emit_library(values: Values, function: str, type: Type, operands: list[int]) -> int:
-    library = meanings.OPENCL if values.out.is_kernel else meanings.GLSL
+def emit_library(
+    values: Values, function: str, type: Type, operands: list[int], library: str = ""
+) -> int:
+    library = library or (meanings.OPENCL if values.out.is_kernel else meanings.GLSL)
     head = [values.out.set_id(library), extended_row(library, function).number]
     return values.emit(Op.ExtInst, type, head + operands)
 
@@ -120,7 +116,7 @@ class _Expansion:
             return self.values.emit(Op.All, self.type, [self.test("ieq", a, b)])
         if name.startswith("bany_inequal"):
             return self.values.emit(Op.Any, self.type, [self.test("ine", a, b)])
-        if name.endswith("32") and name[:-2] in _OPCODES:
+        if name.endswith("32") and meanings.core_opcode(name[:-2], False):
             return self.select(self.test(name[:-2], a, b), self.number(-1), self.number(0))
         if name in _PAIRED:
             return self._member(
@@ -132,7 +128,7 @@ class _Expansion:
             exponent = self.type if name == "frexp_exp" else vector(INT, 32, self.type.components)
             pair = emit_library(self.values, "FrexpStruct", self._pair(self.source, exponent), ids)
             return self._member(pair, int(name == "frexp_exp"))
-        if name.endswith("_sat"):
+        if name.endswith(("add_sat", "sub_sat")):
             return self._saturating(name, a, b)
         return self._bits(name, a, b)
 

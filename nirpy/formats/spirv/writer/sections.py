@@ -84,7 +84,7 @@ def _write_globals(out: Output) -> None:
     _write_workgroup_sizes(out)
     late: list[Declaration] = []
     for declaration in shader.declarations:
-        if declaration.op == "OpExtInst" or declaration.op == "address_of":
+        if declaration.op == "record" or declaration.op == "address_of":
             continue
         if late or _names_variable(declaration):
             late.append(declaration)

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirpy.formats.spirv.declared import spelled
 from nirpy.ir.instructions import Alu
 from nirpy.ir.shader import Shader
 from nirpy.ir.types import INT, SAMPLED_TEXTURE, UINT, without_arrays
@@ -60,7 +61,7 @@ def may_reach_wgpu(shader: Shader) -> bool:
     for fact in shader.preamble:
         if fact.name == "Capability" and not _REFUSED_CAPABILITIES.isdisjoint(fact.operands):
             return False
-    if any([declaration.op == "OpSpecConstantOp" for declaration in shader.declarations]):
+    if any([spelled(d)[0] == "OpSpecConstantOp" for d in shader.declarations if not d.is_debug]):
         return False
     return not any([without_arrays(v.type).kind == SAMPLED_TEXTURE for v in shader.variables])
 

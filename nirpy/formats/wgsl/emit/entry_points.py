@@ -159,7 +159,7 @@ class _EntryWriter:
             self.entry.workgroup_size = tuple(fixed)
         elif is_sole_compute:
             # This governs the whole module, but unlike LocalSizeId it needs no Vulkan 1.3.
-            whole = Declaration("OpSpecConstantComposite", types.resized(U32, 3), tuple(sizes))
+            whole = Declaration("construct", types.resized(U32, 3), tuple(sizes))
             whole.decorations = (Decoration("BuiltIn", ("WorkgroupSize",)),)
             self.module.shader.add_declaration(whole)
         else:

@@ -4,8 +4,8 @@ SPIR-V cannot give a settable constant a default that depends on another. So `ov
 becomes two constants with b's id, whose defaults are 0 and 1. A host that sets the id makes them
 equal, whatever value it chooses, and while they differ b is `a * 2`.
 
-An entry point works that out as it starts. `OpSpecConstantOp` is kept for where only a constant
-will do, since it has no float arithmetic and wgpu refuses it.
+An entry point works that out as it starts. A computed constant is kept for where only a constant
+will do, since in SPIR-V it has no float arithmetic, and wgpu refuses it.
 """
 
 from __future__ import annotations
@@ -25,36 +25,11 @@ from nirpy.ir.shader import Function
 from nirpy.ir.types import B1, FLOAT, U32, Type
 from nirpy.ir.values import Const, Declaration, Decoration, Value
 
-_INTEGER_OPS: Final = {
-    "iadd": "IAdd",
-    "isub": "ISub",
-    "imul": "IMul",
-    "idiv": "SDiv",
-    "udiv": "UDiv",
-    "umod": "UMod",
-    "ineg": "SNegate",
-    "inot": "Not",
-    "iand": "BitwiseAnd",
-    "ior": "BitwiseOr",
-    "ixor": "BitwiseXor",
-    "ishl": "ShiftLeftLogical",
-    "ishr": "ShiftRightArithmetic",
-    "ushr": "ShiftRightLogical",
-    "ieq": "IEqual",
-    "ine": "INotEqual",
-    "ilt": "SLessThan",
-    "ult": "ULessThan",
-    "ige": "SGreaterThanEqual",
-    "uge": "UGreaterThanEqual",
-}
-_BOOL_OPS: Final = {
-    "iand": "LogicalAnd",
-    "ior": "LogicalOr",
-    "inot": "LogicalNot",
-    "ieq": "LogicalEqual",
-    "ine": "LogicalNotEqual",
-    "bcsel": "Select",
-}
+# Those that both SPIR-V and Metal compute on constants, and those that can be made of them.
+_CONSTANT_OPS: Final = """
+    iadd isub imul idiv udiv umod ineg inot iand ior ixor ishl ishr ushr ieq ine ilt ult ige uge
+    bcsel
+""".split()
 _COMPOSED_OPS: Final = ("mov", "b2i32", "iabs", "imin", "imax", "umin", "umax")
 
 
@@ -77,13 +52,10 @@ def declare_override(module: ModuleState, symbol: Symbol, is_used: bool) -> None
 
 def _settable(module: ModuleState, symbol: Symbol, default: float | None) -> Declaration:
     type = module.types.plain(symbol.type)
-    made = Declaration("OpSpecConstant", type)
+    made = Declaration("spec_constant", type)
     if default is not None:
         bits = module.defaults[made] = constants.to_bits(default, symbol.type)
-        if type is B1:
-            made.op = "OpSpecConstantTrue" if bits else "OpSpecConstantFalse"
-        else:
-            made.operands = (bits,)
+        made.operands = (bits,)
     made.name, made.decorations = symbol.name, (Decoration("SpecId", (symbol.id,)),)
     return module.shader.add_declaration(made)
 
@@ -182,7 +154,7 @@ def _specialize(emitter: Emitter, result: Value) -> Value | None:
         if not isinstance(instr, Alu) or instr.type.components != 1 or instr.type.base == FLOAT:
             return None
         name = instr.op.name
-        if name not in _INTEGER_OPS and name not in _BOOL_OPS and name not in _COMPOSED_OPS:
+        if name not in _CONSTANT_OPS and name not in _COMPOSED_OPS:
             return None
         if any([src.type.base == FLOAT or src.type.components != 1 for src in instr.srcs]):
             return None
@@ -205,8 +177,7 @@ def _declare_op(module: ModuleState, name: str, type: Type, srcs: list[Value]) -
     elif name in _COMPOSED_OPS:
         is_less = _declare_op(module, name[0] + "lt", B1, srcs)
         name, srcs = "bcsel", [is_less] + (srcs if name.endswith("min") else srcs[::-1])
-    spelled = _BOOL_OPS[name] if srcs[0].type is B1 else _INTEGER_OPS[name]
-    made = shader.add_declaration(Declaration("OpSpecConstantOp", type, (spelled, *srcs)))
+    made = shader.add_declaration(Declaration(name, type, tuple(srcs)))
     operands = [[bits] for src in srcs if (bits := default_bits(module, src)) is not None]
     if len(operands) == len(srcs):
         sizes = [src.type.bit_size for src in srcs]

@@ -1,4 +1,4 @@
-"""SPIR-V instructions that the IR carries without a model, and that Metal can express."""
+"""Intrinsics with two results, integer dot products, and other small families."""
 
 from __future__ import annotations
 
@@ -24,32 +24,21 @@ from nirpy.ir import types
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.types import FLOAT, INT, UINT
 
-_GLSL: Final = "spv.GLSL.std.450."
-_AMD: Final = "spv.SPV_AMD_shader_trinary_minmax."
-
 # The kind of the operands, and the text of each result. T is the type of the first operand.
 _MODF: Final = (FLOAT, ["({0} - trunc({0}))", "trunc({0})"])
 _FREXP: Final = (FLOAT, ["nirpy::significand<{I}>({0})", "nirpy::exponent<{I}>({0})"])
 FORMULAS: Final[dict[str, tuple[int, list[str]]]] = {
-    _GLSL + "Round": (FLOAT, ["round({0})"]),
-    _GLSL + "Modf": _MODF,
-    _GLSL + "ModfStruct": _MODF,
-    _GLSL + "Frexp": _FREXP,
-    _GLSL + "FrexpStruct": _FREXP,
-    "spv.OpIAddCarry": (UINT, ["{T}({0} + {1})", "{T}({T}({0} + {1}) < {0})"]),
-    "spv.OpISubBorrow": (UINT, ["{T}({0} - {1})", "{T}({0} < {1})"]),
-    "spv.OpUMulExtended": (UINT, ["{T}({0} * {1})", "mulhi({0}, {1})"]),
-    "spv.OpSMulExtended": (INT, ["{T}({U}({0}) * {U}({1}))", "mulhi({0}, {1})"]),
-    **{
-        f"{_AMD}{kind}{theirs}3AMD": (base, [ours + "3({0}, {1}, {2})"])
-        for kind, base in (("F", FLOAT), ("U", UINT), ("S", INT))
-        for theirs, ours in (("Min", "min"), ("Max", "max"), ("Mid", "median"))
-    },
+    **dict.fromkeys(("modf", "modf_deref"), _MODF),
+    **dict.fromkeys(("frexp", "frexp_deref"), _FREXP),
+    "uadd_with_carry": (UINT, ["{T}({0} + {1})", "{T}({T}({0} + {1}) < {0})"]),
+    "usub_with_borrow": (UINT, ["{T}({0} - {1})", "{T}({0} < {1})"]),
+    "umul_extended": (UINT, ["{T}({0} * {1})", "mulhi({0}, {1})"]),
+    "imul_extended": (INT, ["{T}({U}({0}) * {U}({1}))", "mulhi({0}, {1})"]),
 }
 DOT_PRODUCTS: Final = {
-    f"spv.Op{name}Dot{suffix}": signs
-    for name, signs in (("S", (INT, INT)), ("U", (UINT, UINT)), ("SU", (INT, UINT)))
-    for suffix in ("", "AccSat")
+    f"{name}dot{suffix}": signs
+    for name, signs in (("s", (INT, INT)), ("u", (UINT, UINT)), ("su", (INT, UINT)))
+    for suffix in ("", "_sat")
 }
 
 
@@ -72,9 +61,7 @@ def write_formula(emitter: Emitter, instr: Intrinsic) -> None:
         )
         for text in templates
     ]
-    if len(results) == 1:
-        emitter.define(instr, results[0])
-    elif instr.type.kind == types.STRUCT:
+    if instr.type.kind == types.STRUCT:
         results[1] = _resized(results[1], instr.type.part(1))
         emitter.define(instr, emitter.module.constants.composite(instr.type, results))
     else:
@@ -114,7 +101,7 @@ def expect(emitter: Emitter, instr: Intrinsic) -> None:
 
 def compare_pointers(emitter: Emitter, instr: Intrinsic) -> None:
     left, right = [emitter.unsigned(src) for src in instr.srcs]
-    operator = "==" if instr.op.name == "spv.OpPtrEqual" else "!="
+    operator = "==" if instr.op.name == "ptr_equal" else "!="
     emitter.define(instr, binary(left, operator, right, types.B1, COMPARISON))
 
 
