@@ -24,20 +24,20 @@ from nirpy.ir import modes
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.layout import layout_of
 from nirpy.ir.ops import index_table as ix
+from nirpy.ir.ops.intrinsic_table import SYSTEM_VALUES
 from nirpy.ir.ops.intrinsics import ATOMIC, TEXTURE_OP
 from nirpy.ir.ops.known import INTRINSICS
 from nirpy.ir.types import STRUCT
 
 Handler: TypeAlias = Callable[[Invocation, Intrinsic, list[Data]], Data]
 
+# Those that follow from the launch.
 _BUILTINS: Final = {
-    "load_local_invocation_index": "LocalInvocationIndex",
-    "load_local_invocation_id": "LocalInvocationId",
-    "load_workgroup_id": "WorkgroupId",
-    "load_global_invocation_id": "GlobalInvocationId",
-    "load_base_global_invocation_id": "GlobalOffset",
-    "load_num_workgroups": "NumWorkgroups",
-    "load_workgroup_size": "WorkgroupSize",
+    **{
+        name: each
+        for name, each in SYSTEM_VALUES.items()
+        if "invocation" in name or "group" in name
+    },
     "is_helper_invocation": "HelperInvocation",
 }
 

@@ -13,19 +13,7 @@ from nirpy.formats.msl.syntax import Expr, braced, convert, refuse, reinterpret,
 from nirpy.ir import types
 from nirpy.ir.control import Exit
 from nirpy.ir.instructions import Intrinsic
-
-_SYSTEM_VALUES: Final = {
-    "load_local_invocation_index": "LocalInvocationIndex",
-    "load_local_invocation_id": "LocalInvocationId",
-    "load_workgroup_id": "WorkgroupId",
-    "load_global_invocation_id": "GlobalInvocationId",
-    "load_num_workgroups": "NumWorkgroups",
-    "load_workgroup_size": "WorkgroupSize",
-    "load_vertex_id": "VertexIndex",
-    "load_base_instance": "BaseInstance",
-    "load_frag_coord": "FragCoord",
-    "load_front_face": "FrontFacing",
-}
+from nirpy.ir.ops.intrinsic_table import SYSTEM_VALUES
 
 
 def write_intrinsic(emitter: Emitter, instr: Intrinsic) -> None:
@@ -39,7 +27,7 @@ def _nothing(emitter: Emitter, instr: Intrinsic) -> None:
 
 
 def _system_value(emitter: Emitter, instr: Intrinsic) -> None:
-    value = emitter.builtin(_SYSTEM_VALUES[instr.op.name])
+    value = emitter.builtin(SYSTEM_VALUES[instr.op.name])
     is_resized = value.type.bit_size != instr.type.bit_size
     emitter.define(instr, convert(value, instr.type) if is_resized else value)
 
@@ -93,7 +81,7 @@ def _table() -> dict[str, Callable[[Emitter, Intrinsic], None]]:
         ("is_helper_invocation", _is_helper),
         ("lifetime_start lifetime_end assume", _nothing),
         ("begin_invocation_interlock end_invocation_interlock", _nothing),
-        (" ".join(_SYSTEM_VALUES), _system_value),
+        (" ".join(SYSTEM_VALUES.keys() - {"load_base_global_invocation_id"}), _system_value),
         (" ".join(SUBGROUP_OPS), write_subgroup_op),
         (" ".join(library.FORMULAS), library.write_formula),
         ("ptr_equal ptr_not_equal", library.compare_pointers),

@@ -144,21 +144,25 @@ _ORDERING = [
     *_rows("is_helper_invocation", "->1b*", CAN_ELIMINATE),
 ]
 
+# The built-in variable that each of these reads, and its shape.
+_BUILT_INS = {
+    "load_local_invocation_index": ("LocalInvocationIndex", "1u*"),
+    "load_local_invocation_id": ("LocalInvocationId", "3u*"),
+    "load_workgroup_id": ("WorkgroupId", "3u*"),
+    "load_global_invocation_id": ("GlobalInvocationId", "3u*"),
+    "load_base_global_invocation_id": ("GlobalOffset", "3u*"),
+    "load_num_workgroups": ("NumWorkgroups", "3u*"),
+    "load_workgroup_size": ("WorkgroupSize", "3u*"),
+    "load_vertex_id": ("VertexIndex", "1u*"),
+    "load_base_instance": ("BaseInstance", "1u*"),
+    "load_frag_coord": ("FragCoord", "4f*"),
+    "load_front_face": ("FrontFacing", "1b*"),
+}
+SYSTEM_VALUES = {name: builtin for name, (builtin, _) in _BUILT_INS.items()}
+
 _INVOCATION = [
-    *_rows(
-        "load_local_invocation_id load_workgroup_id load_global_invocation_id "
-        "load_base_global_invocation_id load_num_workgroups load_workgroup_size",
-        "->3u*",
-        _ANYWHERE,
-    ),
-    *_rows(
-        "load_local_invocation_index load_vertex_id load_vertex_id_zero_base load_instance_id "
-        "load_base_instance",
-        "->1u*",
-        _ANYWHERE,
-    ),
-    *_rows("load_frag_coord", "->4f*", _ANYWHERE),
-    *_rows("load_front_face", "->1b*", _ANYWHERE),
+    *[_rows(name, f"->{shape}", _ANYWHERE)[0] for name, (_, shape) in _BUILT_INS.items()],
+    *_rows("load_vertex_id_zero_base load_instance_id", "->1u*", _ANYWHERE),
     *_rows(
         "load_barycentric_pixel load_barycentric_centroid load_barycentric_sample",
         "->2f*",

@@ -16,6 +16,7 @@ from nirpy.formats.spirv.writer.values import Result, Values, integer_base, with
 from nirpy.ir import types
 from nirpy.ir.instructions import Call, Instr, Intrinsic
 from nirpy.ir.modes import NON_UNIFORM, UNIFORM
+from nirpy.ir.ops.index_table import EXTEND, GATHER_COMPONENT
 from nirpy.ir.ops.known import INTRINSICS, LOAD_DEREF, STORE_DEREF
 from nirpy.ir.types import FLOAT, SAMPLED_TEXTURE, U32, VECTOR, Type
 from nirpy.ir.values import MODULE_KINDS, Value
@@ -157,8 +158,8 @@ def write_texture(values: Values, instr: Intrinsic) -> None:
     if comparator is not None:
         ids.append(use_float(values, comparator))
     elif name == "tg4":
-        component = instr.indices.get("gather_component", 0)
-        ids.append(scalar_id(out, types.I32, component & 3 if isinstance(component, int) else 0))
+        component = GATHER_COMPONENT.of(instr)
+        ids.append(scalar_id(out, types.I32, component & 3))
     elif texel is not None:
         ids.append(use(values, texel, _texel_type(image, texel.type, texel.type.components)))
     if name == "txs":
@@ -236,8 +237,8 @@ def _image_operands(values: Values, instr: Intrinsic, is_sampling: bool) -> list
         is_integer = role in ("offset", "ms_index") or not is_sampling
         words[0] |= bit
         words.append(use_integer(values, src) if is_integer else use_float(values, src))
-    extend = instr.indices.get("extend")
-    if extend is not None:
+    extend = EXTEND.of(instr)
+    if extend != "none":
         words[0] |= meanings.SIGN_EXTEND if extend == "sign" else meanings.ZERO_EXTEND
     return words if words[0] else []
 

@@ -9,7 +9,7 @@ from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.writer import images, memory, ordering
 from nirpy.formats.spirv.writer.carried import write_carried
 from nirpy.formats.spirv.writer.declarations import index_id
-from nirpy.formats.spirv.writer.invocations import SYSTEM_VALUES, write_system_value
+from nirpy.formats.spirv.writer.invocations import write_system_value
 from nirpy.formats.spirv.writer.operands import use_as_is, use_float, use_integer
 from nirpy.formats.spirv.writer.operations import emit_library
 from nirpy.formats.spirv.writer.output import unsupported
@@ -17,6 +17,7 @@ from nirpy.formats.spirv.writer.values import Values, with_base
 from nirpy.ir import modes, types
 from nirpy.ir.instructions import DEREF_STRUCT, Intrinsic
 from nirpy.ir.ops.index_table import SIZE, STREAM_ID
+from nirpy.ir.ops.intrinsic_table import SYSTEM_VALUES
 from nirpy.ir.ops.intrinsics import ATOMIC, TEXTURE_OP
 from nirpy.ir.ops.known import COPY_DEREF, INTRINSICS, LOAD_DEREF, MEMCPY_DEREF, STORE_DEREF
 from nirpy.ir.types import FLOAT, VOID

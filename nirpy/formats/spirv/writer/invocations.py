@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.writer.declarations import operand_id
 from nirpy.formats.spirv.writer.output import unsupported
@@ -12,24 +10,15 @@ from nirpy.formats.spirv.writer.variables import write_variable
 from nirpy.ir import types
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.modes import SHADER_IN
+from nirpy.ir.ops.intrinsic_table import SYSTEM_VALUES
 from nirpy.ir.types import FLOAT, UINT
 from nirpy.ir.values import Variable
-
-SYSTEM_VALUES: Final = {
-    "load_local_invocation_index": "LocalInvocationIndex",
-    "load_local_invocation_id": "LocalInvocationId",
-    "load_workgroup_id": "WorkgroupId",
-    "load_global_invocation_id": "GlobalInvocationId",
-    "load_num_workgroups": "NumWorkgroups",
-    "load_vertex_id": "VertexIndex",
-    "load_base_instance": "BaseInstance",
-    "load_frag_coord": "FragCoord",
-    "load_front_face": "FrontFacing",
-}
 
 
 def write_system_value(values: Values, load: Intrinsic) -> None:
     out, builtin = values.out, SYSTEM_VALUES[load.op.name]
+    if builtin in ("WorkgroupSize", "GlobalOffset") and not out.is_kernel:
+        raise unsupported(f"a shader has no variable for {load.op.name}")
     variable = out.system_values.get(builtin)
     if variable is None:
         declared = [v for v in out.shader.variables if v.builtin == builtin]
