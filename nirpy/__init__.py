@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from nirpy import ir as ir
     from nirpy.api.batch import BatchItem as BatchItem, optimize_batch as optimize_batch
     from nirpy.api.copying import clone as clone
+    from nirpy.api.flags.running import spirv_opt as spirv_opt
     from nirpy.api.formats import InputFormat as InputFormat, OutputFormat as OutputFormat
     from nirpy.api.optimizing import optimize as optimize
     from nirpy.api.reading import (
@@ -49,6 +50,7 @@ else:
     _HOMES = {
         "api.batch": "BatchItem optimize_batch",
         "api.copying": "clone",
+        "api.flags.running": "spirv_opt",
         "api.formats": "InputFormat OutputFormat",
         "api.optimizing": "optimize",
         "api.reading": "load load_all loads loads_all specialize",

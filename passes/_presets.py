@@ -1,4 +1,4 @@
-"""The pipelines behind `-O` and `-Os`."""
+"""The pipelines behind `-O`, `-Os` and `--legalize-hlsl`."""
 
 _PIPELINE = """
     remove_dead_functions, {inline}, lower_global_vars_to_local,
@@ -15,3 +15,4 @@ OPTIMIZE = _PIPELINE.format(inline="inline_functions", unroll="loop_unroll")
 OPTIMIZE_SIZE = _PIPELINE.format(
     inline="inline_functions(growth=1, slack=500)", unroll="loop_unroll(size=32)"
 )
+LEGALIZE = _PIPELINE.format(inline="inline_functions(force)", unroll="loop_unroll")

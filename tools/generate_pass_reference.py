@@ -45,7 +45,7 @@ def presets():
     yield "## Presets\n\n`-O` is:\n\n```text\n{}\n```\n".format("\n".join(default).rstrip(","))
     for name, lines in zip(list(PRESETS)[1:], others):
         own = [f"`{line.strip(' ,')}`" for line in lines if line not in default]
-        yield f"`-{name}` differs in {' and '.join(own)}.\n"
+        yield f"`{name}` differs in {' and '.join(own)}.\n"
 
 
 def page():

@@ -6,31 +6,21 @@ A format's code is imported on first use, so each row points at a small function
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from nirpy.api.recognition import decode, is_nir, may_be_wgsl, not_utf8, other_language
 from nirpy.api.spirv_options import SpirvOptions
 from nirpy.errors import InputError, UsageError
 from nirpy.ir import INTRINSICS, Intrinsic, IntrinsicOp, Shader
 from nirpy.ir.overrides import Overrides
 
 _SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
-# A comment in WGSL may speak of NIR.
-_NIR = (
-    r"(?P<comment>//.*)|shader:\s+MESA_SHADER_|\bdecl_(?:function|var)\s+[\w@#\"]"
-    r"|(?m:^[> \t]{0,80}impl \S.*\{)"
-)
-_WGSL_WORD = r"\b(?:fn|var|struct|const|const_assert|alias|override|enable|requires|diagnostic)\b"
-_OTHER_LANGUAGES = {
-    r"OpCapability\s": "SPIR-V assembly: assemble it with spirv-as",
-    r"#version\s+\d": "GLSL: compile it to SPIR-V with glslang",
-    r"\[numthreads\(|:\s*SV_\w|\bcbuffer\s+\w": "HLSL: compile it to SPIR-V with DXC or glslang",
-    r"<metal_stdlib>": "Metal, which nirpy writes but does not read",
-    r"\b_{0,2}kernel\s+void\b": "OpenCL C: compile it to SPIR-V with clang and llvm-spirv",
-}
+# Other names that people give to the files of a format, and those of formats that are only read.
+_OTHER_SUFFIXES = {".spirv": "spv", ".msl": "msl"}
+_NOT_WRITTEN = {".wgsl": "WGSL", ".spvasm": "SPIR-V assembly"}
 
 
 class Source:
@@ -58,7 +48,7 @@ class Source:
     def text(self) -> str:
         """Without a byte order mark. It is empty if the content is not UTF-8."""
         with suppress(InputError):
-            return _decode(self.content)
+            return decode(self.content)
         return ""
 
 
@@ -115,6 +105,15 @@ def is_spirv(data: str | bytes) -> bool:
     return isinstance(data, bytes) and data[:4] in _SPIRV_MAGIC
 
 
+def not_spirv(data: bytes) -> InputError:
+    """The error for an input that had to be SPIR-V, which says what it is if that can be told."""
+    if not data:
+        return InputError("the input is empty")
+    return other_language(data.decode(errors="replace")) or InputError(
+        "the input is not SPIR-V, whose magic number is 0x07230203"
+    )
+
+
 def default_output(data: bytes) -> str:
     """Where nothing names a format, SPIR-V stays SPIR-V and all else becomes NIR text."""
     return "spv" if is_spirv(data) else "nir"
@@ -140,14 +139,14 @@ def format_for_path(path: str) -> str | None:
     for format in _WRITERS.values():
         if suffix == format.suffix:
             return format.name
-    if not suffix:
-        return None
+    if not suffix or suffix in _OTHER_SUFFIXES:
+        return _OTHER_SUFFIXES.get(suffix)
     from nirpy.api import plugins
 
     offered = plugins.names(plugins.FORMATS)
     found = next((name for name in offered if find_format(name).suffix == suffix), None)
-    if found is None and suffix == ".wgsl":
-        raise UsageError(f"nirpy does not write WGSL: give {path} another suffix")
+    if found is None and suffix in _NOT_WRITTEN:
+        raise UsageError(f"nirpy does not write {_NOT_WRITTEN[suffix]}: give {path} another suffix")
     return found
 
 
@@ -160,27 +159,10 @@ def foreign_intrinsics(shader: Shader) -> list[Intrinsic]:
     ]
 
 
-def _decode(data: str | bytes) -> str:
-    if isinstance(data, str):
-        return data.removeprefix("\ufeff")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"the input is not SPIR-V, and not UTF-8 text: byte {error.start}, on line {line}, "
-            f"is {error.object[error.start]:#04x}"
-        ) from None
-
-
 def _read_spirv(source: Source) -> Shader:
     from nirpy.formats.spirv import read_spirv
 
     return read_spirv(source.data)
-
-
-def _is_nir(source: Source) -> bool:
-    return any(not found["comment"] for found in re.finditer(_NIR, source.text))
 
 
 def _read_nir(source: Source) -> list[Shader | InputError]:
@@ -202,7 +184,7 @@ def _read_nir(source: Source) -> list[Shader | InputError]:
 
 
 def _read_wgsl(source: Source) -> Shader:
-    text = source.text or _decode(source.content)
+    text = source.text or decode(source.content)
     if not text or text.isspace():
         raise InputError("the input is empty")
     from nirpy.formats.wgsl import read_wgsl
@@ -210,10 +192,11 @@ def _read_wgsl(source: Source) -> Shader:
     try:
         shader = read_wgsl(text, source.bounds_checks, source.name, source.overrides)
     except InputError as error:
-        for mark, advice in _OTHER_LANGUAGES.items():
-            if re.search(mark, text):
-                raise InputError(f"the input looks like {advice}") from None
-        if not re.search(_WGSL_WORD, text):
+        if "\0" in text[:2]:
+            raise not_utf8(source.data, source.data.index(0)) from None
+        if mistaken := other_language(text):
+            raise mistaken from None
+        if not may_be_wgsl(text):
             raise InputError(
                 f"the input is not SPIR-V, NIR text or WGSL; as WGSL, {error}"
             ) from None
@@ -251,7 +234,7 @@ def _msl_passes(shader: Shader) -> str:
 
 BUILTIN = (
     InputFormat("spv", ".spv", lambda source: is_spirv(source.content), _read_spirv),
-    InputFormat("nir", ".nir", _is_nir, _read_nir),
+    InputFormat("nir", ".nir", lambda source: is_nir(source.text), _read_nir),
     InputFormat("wgsl", ".wgsl", lambda source: True, _read_wgsl),
     OutputFormat("nir", ".nir", _write_text),
     _SpirvFormat("spv", ".spv", _write_spirv),

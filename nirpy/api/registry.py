@@ -17,7 +17,7 @@ from nirpy.passes import _presets
 PipelineSpec: TypeAlias = str | Pass | Sequence[str | Pass]
 
 DEFAULT_PIPELINE = "O"
-PRESETS = {"O": _presets.OPTIMIZE, "Os": _presets.OPTIMIZE_SIZE}
+PRESETS = {"O": _presets.OPTIMIZE, "Os": _presets.OPTIMIZE_SIZE, "legalize": _presets.LEGALIZE}
 
 
 def builtin_names() -> list[str]:

@@ -33,8 +33,11 @@ class SpirvOptions:
         return self.target_env is not None and ENVIRONMENTS[self.target_env] >= 6
 
     def check_version(self, module: bytes) -> None:
-        """`module` is SPIR-V that nirpy wrote, so little-endian."""
-        name, minor = self.target_env, module[5]
+        is_little_endian = module[0] == 3
+        name, minor = (
+            self.target_env,
+            module[5 if is_little_endian else 6],
+        )
         if name is not None and minor > ENVIRONMENTS[name]:
             latest = ENVIRONMENTS[name]
             raise InputError(f"the module is SPIR-V 1.{minor}, and {name} ends at 1.{latest}")

@@ -78,11 +78,13 @@ def _check_folders(args: argparse.Namespace) -> str:
     from nirpy.cli.folders import each_file, find_sources
 
     # Either folder may lie inside the other.
-    originals, candidates = [
-        {name: path for path, name in find_sources([folder], other).items()}
-        for folder, other in ((args.a, args.b), (args.b, args.a))
-    ]
+    searches = [find_sources([args.a], args.b), find_sources([args.b], args.a)]
+    originals, candidates = [{name: path for path, name in found.items()} for found, _ in searches]
     totals: Counter[str] = Counter()
+    for _, unreadable in searches:
+        for problem in unreadable:
+            print(f"failed: {problem}")
+            totals["failed"] += 1
     names = sorted(originals.keys() | candidates.keys())
     with each_file(partial(_check_pair, originals, candidates, args), names, args) as results:
         for name, result in results:

@@ -7,8 +7,10 @@ import shlex
 import tempfile
 import traceback
 from contextlib import suppress
+from itertools import chain
 
 import nirpy
+from nirpy.api.flags.running import Work
 from nirpy.api.formats import default_output
 from nirpy.api.optimizing import optimize
 from nirpy.api.reading import all_read
@@ -29,7 +31,12 @@ def explain_failure(
     culprit = None
     # With validation off, the search may find the input itself at fault.
     with suppress(NirpyError):
-        shader = _shader(job, data, name, index)
+        work = Work(job.plan, _shader(job, data, name, index))
+        for step in job.plan.steps:
+            if isinstance(step, str):
+                break
+            work.edit(*step)
+        shader = work.shader()
         culprit = bisect(shader, job.pipeline, passes=job.passes, verify=job.args.verify)
     if culprit is not None:
         log.note("", culprit.headline())
@@ -65,7 +72,8 @@ def _save_reproducer(
     if culprit is not None and _fails(job, text := dumps(culprit.shader).encode(), culprit.step):
         data, flags = text, ["-p", culprit.step, *flags]
     else:
-        flags = ["-p", job.pipeline, *flags, *["--no-bounds-checks"] * args.no_bounds_checks]
+        steps = [[s] if s.startswith("--") else ["-p", s] for s in args.steps or [job.pipeline]]
+        flags = [*chain(*steps), *flags, *["--no-bounds-checks"] * args.no_bounds_checks]
         flags += [word for setting in args.override for word in ("--override", setting)]
         flags += ["--assume-restrict"] * args.assume_restrict
         flags += ["--shader", str(index)] * (index > 0)

@@ -24,32 +24,36 @@ _BAR_WIDTH = 30
 
 def find_sources(
     inputs: list[str], output: str | None, own: Sequence[InputFormat] = ()
-) -> dict[str, str]:
-    """Each file, with its name in the output folder, which is not searched."""
+) -> tuple[dict[str, str], list[str]]:
+    """Each file, with its name in the output folder, and a message for each unreadable folder.
+
+    The output folder is not searched. Links are followed, unless they lead in a circle.
+    """
     suffixes = tuple(dict.fromkeys(format.suffix for format in input_formats(own)))
-    skipped = output and os.path.realpath(output)
-    found = {}
+    found: dict[str, str] = {}
+    unreadable: list[str] = []
+
+    def skip(error: OSError) -> None:
+        unreadable.append(f"cannot read the folder {error.filename}: {error.strerror}")
+
     for given in inputs:
         if not os.path.isdir(given):
             found[given] = os.path.basename(given)
             continue
-        for folder, subfolders, names in os.walk(given, onerror=_raise):
-            subfolders[:] = sorted(
-                name
-                for name in subfolders
-                if os.path.realpath(os.path.join(folder, name)) != skipped
-            )
+        barred = {given: {os.path.realpath(path) for path in (given, output) if path}}
+        for folder, subfolders, names in os.walk(given, onerror=skip, followlinks=True):
+            above = barred.pop(folder)
+            real = {name: os.path.realpath(os.path.join(folder, name)) for name in subfolders}
+            subfolders[:] = sorted(name for name in subfolders if real[name] not in above)
+            barred.update({os.path.join(folder, n): above | {real[n]} for n in subfolders})
             inside = os.path.relpath(folder, given)
             for name in sorted(names):
                 if name.lower().endswith(suffixes):
                     found[os.path.join(folder, name)] = os.path.normpath(os.path.join(inside, name))
     if not found:
-        raise InputError(f"there is no {', '.join(suffixes)} file in {', '.join(inputs)}")
-    return found
-
-
-def _raise(error: OSError) -> None:
-    raise error
+        nothing = f"there is no {', '.join(suffixes)} file in {', '.join(inputs)}"
+        raise InputError(unreadable[0] if unreadable else nothing)
+    return found, unreadable
 
 
 @contextmanager

@@ -29,12 +29,24 @@ class Inspection:
         self.settings = settings
         self.has_many_inputs = has_many_inputs
         self.args = args = settings.args
+        needs_one_run = args.html or args.remarks_json or args.opt_bisect_limit is not None
+        if needs_one_run and len(settings.plan.pipelines) > 1:
+            raise UsageError(
+                "--html, --remarks-json and --opt-bisect-limit follow one run of passes: "
+                "put the flags that specialize or drop things before or after them all"
+            )
         self.print_before = self._chosen(args.print_before)
         self.print_after = self._chosen(args.print_after)
         self.traced = self._chosen(args.trace)
 
     def optimize(
-        self, shader: Shader, subject: str, place: tuple[int, int], outcome: Outcome, log: Log
+        self,
+        shader: Shader,
+        pipeline: str,
+        subject: str,
+        place: tuple[int, int],
+        outcome: Outcome,
+        log: Log,
     ) -> None:
         args = self.args
         report = Report(subject)
@@ -44,9 +56,9 @@ class Inspection:
         try:
             result = optimize(
                 shader,
-                self.settings.pipeline,
+                pipeline,
                 passes=self.settings.passes,
-                validate=not args.skip_validation,
+                validate=self.settings.plan.validates,
                 verify=args.verify,
                 statistics=bool(args.stats or args.time_passes or args.html),
                 remarks=bool(args.remarks or args.remarks_json or args.html),

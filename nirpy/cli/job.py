@@ -6,15 +6,13 @@ import argparse
 import os
 from typing import TYPE_CHECKING
 
+from nirpy.api.flags.running import Work, run_passes
 from nirpy.api.formats import OutputFormat, default_output, find_format, format_for_path, is_spirv
-from nirpy.api.optimizing import prepare, run
-from nirpy.api.spirv_options import SpirvOptions
 from nirpy.api.writing import dumps
 from nirpy.cli.outcome import Outcome, numbered
 from nirpy.cli.own_code import defined_in
 from nirpy.cli.settings import Settings
-from nirpy.cli.streams import is_same_file, name_of, read_input
-from nirpy.cli.strip import strip_debug
+from nirpy.cli.streams import is_terminal, name_of, read_input
 from nirpy.cli.terminal import Log
 from nirpy.errors import InputError, NirpyError, PassError, UsageError
 from nirpy.ir import Shader
@@ -33,6 +31,7 @@ class Job(Settings):
 
     def __init__(self, args: argparse.Namespace, has_many_inputs: bool = False) -> None:
         super().__init__(args)
+        self.has_many_inputs = has_many_inputs
         self.formats = {format.name: format for format in defined_in(args.plugin, OutputFormat)}
         self.emit = args.emit and (self.formats.get(args.emit) or find_format(args.emit))
         self.inspection: Inspection | None = None
@@ -51,19 +50,18 @@ class Job(Settings):
         return Job, (self.args, True)
 
     def run(self, source: str, target: str | None, log: Log) -> Outcome:
-        """`target` only helps to choose the format. None keeps the input's."""
+        """`target` is what -o names. It only helps to choose the format."""
         outcome = Outcome()
         name = name_of(source)
         data = read_input(source)
-        format = self._format(source, target, default_output(data), log)
+        format = self._format(target, default_output(data))
         outcome.format, outcome.suffix = format.name, format.suffix
         outcome.same_format = is_spirv(data) and format.name == "spv"
         outcome.bytes_before = len(data)
         shaders = self.read(data, name)
         chosen = self._chosen(len(shaders), name)
-        outcome.shaders = len(chosen)
-        if len(shaders) > 1 and target and is_same_file(source, target) and format.name == "nir":
-            raise UsageError(f"{source} is a log of several shaders, and is not overwritten")
+        outcome.shaders, outcome.is_log = len(chosen), len(shaders) > 1
+        is_as_read = is_spirv(data) and not (self.args.override or self.args.assume_restrict)
         for place, index in enumerate(chosen):
             shader = shaders[index]
             if isinstance(shader, InputError):
@@ -72,7 +70,8 @@ class Job(Settings):
                 continue
             subject = f"{name}: shader {index}" if len(shaders) > 1 else name
             try:
-                self._convert(shader, format, subject, (place, len(chosen)), outcome, log)
+                work = Work(self.plan, shader, data if is_as_read else b"")
+                self._convert(work, format, subject, (place, len(chosen)), outcome, log)
             except UsageError:
                 raise
             except NirpyError as error:
@@ -92,62 +91,53 @@ class Job(Settings):
 
     def _convert(
         self,
-        shader: Shader,
+        work: Work,
         format: OutputFormat,
         subject: str,
         place: tuple[int, int],
         outcome: Outcome,
         log: Log,
     ) -> None:
-        size = shader.instruction_count()
-        try:
+        def optimizer(shader: Shader, pipeline: str) -> None:
             if self.inspection is None:
-                # The plain case needs no Result, and so no import of attrs.
-                runner = prepare(shader, self.pipeline, self.passes, None)
-                runner.validate = not self.args.skip_validation
-                run(runner)
-                shader.notes.extend(runner.context.notes)
+                run_passes(shader, pipeline, self.plan.validates, self.passes)
             else:
-                self.inspection.optimize(shader, subject, place, outcome, log)
-            if self.args.strip_debug:
-                strip_debug(shader)
-            options = (
-                SpirvOptions(self.args.target_env) if format.name == "spv" else self.msl_options
-            )
-            output = dumps(shader, format, options)
+                self.inspection.optimize(shader, pipeline, subject, place, outcome, log)
+
+        size = work.shader().instruction_count()
+        try:
+            work.run(optimizer)
+            if format.name == "spv":
+                output: str | bytes = work.module()
+            else:
+                output = dumps(work.shader(), format, self.msl_options)
         finally:
-            for note in () if self.args.quiet else dict.fromkeys(shader.notes):
+            for note in () if self.args.quiet else dict.fromkeys(work.notes):
                 log.note(subject, note)
         if self.args.msl_map:
             from nirpy.cli.metal import write_map
 
-            write_map(shader, self.msl_options, numbered(self.args.msl_map, *place))
+            write_map(work.shader(), self.msl_options, numbered(self.args.msl_map, *place))
         outcome.outputs[place[0]] = output
         outcome.instructions_before += size
-        outcome.instructions_after += shader.instruction_count()
+        outcome.instructions_after += (
+            work.shader().instruction_count() if self.has_many_inputs else 0
+        )
 
-    def _format(self, source: str, target: str | None, default: str, log: Log) -> OutputFormat:
-        format: OutputFormat = self.emit or self._format_by_name(source, target, default, log)
+    def _format(self, target: str | None, default: str) -> OutputFormat:
+        format: OutputFormat = self.emit or self._format_by_name(target, default)
         if self.msl_options is not None and format.name != "msl":
             raise UsageError("the --msl options need Metal output: add --emit msl")
         return format
 
-    def _format_by_name(
-        self, source: str, target: str | None, default: str, log: Log
-    ) -> OutputFormat:
+    def _format_by_name(self, target: str | None, default: str) -> OutputFormat:
         for format in self.formats.values():
             if target and format.suffix == os.path.splitext(target)[1]:
                 return format
         if named := target and format_for_path(target):
             return find_format(named)
-        if target is None or is_same_file(source, target):
-            return find_format(default)
-        is_surprise = (default == "spv" and target not in ("-", os.devnull)) or target.endswith(
-            ".msl"
-        )
-        if is_surprise and not self.args.quiet:
-            log.note(target, "the suffix is not .spv or .metal, so this is NIR text: see --emit")
-        return find_format("nir")
+        is_for_a_person = is_terminal(target) if target else not self.has_many_inputs
+        return find_format("nir" if is_for_a_person else default)
 
 
 def side_outputs(args: argparse.Namespace) -> dict[str, str]:

@@ -1,17 +1,18 @@
 """Pick the command, and turn every failure into one message and an exit status.
 
-All that is slow to import is imported inside `main`, where Ctrl-C is caught.
+All that is slow to import is imported inside `main`, after Ctrl-C has got its handler.
 """
 
 from __future__ import annotations
 
 import gc
+import io
 import os
-import signal
 import sys
 from collections.abc import Callable
 
 import nirpy
+from nirpy.cli import signals
 
 FAILED = 1
 INTERRUPTED = 130
@@ -35,21 +36,16 @@ def run_process(command: Callable[[list[str]], int] | None = None) -> None:
     An executable with another command line passes the `command` that takes its arguments.
     """
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, _interrupt)
+    signals.install()
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # it was closed: no file of ours may take its number
             flags = os.O_WRONLY if name == "stderr" else os.O_RDONLY
             setattr(sys, name, os.fdopen(os.open(os.devnull, flags), mode))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name from a shader may not fit the locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     status = main(None, command)
     gc.freeze()  # or Python takes the IR apart, object by object, on its way out
     sys.exit(status)
-
-
-def _interrupt(number: int, frame: object) -> None:
-    """A second Ctrl-C ends the process at once, where another exception would go uncaught."""
-    signal.signal(number, signal.SIG_DFL)
-    raise KeyboardInterrupt
 
 
 def main(argv: list[str] | None = None, command: Callable[[list[str]], int] | None = None) -> int:
@@ -93,7 +89,8 @@ def _dispatch(argv: list[str]) -> int:
             f"nirpy {argv[0]}", description=_COMMANDS[argv[0]], allow_abbrev=False
         )
         command.add_arguments(parser)
-        status: int = command.main(parser.parse_intermixed_args(argv[1:]))
+        words = getattr(command, "respell", list)(argv[1:])
+        status: int = command.main(parser.parse_intermixed_args(words))
         return status
     parser = argparse.ArgumentParser("nirpy", description=nirpy.__doc__)
     parser.add_argument("--version", action="version", version=version())

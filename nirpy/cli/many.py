@@ -5,15 +5,17 @@ from __future__ import annotations
 import argparse
 import io
 import os
+import re
 import sys
 from collections import Counter
+from contextlib import suppress
 from functools import cache, cached_property, partial
 
-from nirpy.api.files import write_file
+from nirpy.api.reading import read_file
 from nirpy.cli.folders import each_file, find_sources
 from nirpy.cli.job import Job, side_outputs
 from nirpy.cli.outcome import Outcome
-from nirpy.cli.streams import is_same_file
+from nirpy.cli.streams import is_input, write_output
 from nirpy.cli.terminal import Log, wants_colour
 from nirpy.errors import NirpyError, UsageError, as_nirpy_error
 
@@ -21,11 +23,15 @@ from nirpy.errors import NirpyError, UsageError, as_nirpy_error
 def optimize_many(args: argparse.Namespace) -> int:
     _check_usage(args)
     job = Job(args, has_many_inputs=True)
-    sources = find_sources(args.inputs, args.output, job.readers)
     log = Log(sys.stderr, wants_colour(args.color, sys.stderr))
+    sources, unreadable = find_sources(args.inputs, args.output, job.readers)
+    for problem in unreadable:
+        log.error("", problem)
+    if args.output:
+        _leave_out_earlier_outputs(sources, args.output, job.emit.suffix if job.emit else ".nir")
     writer = _Writer(args.output, list(sources))
-    totals: Counter[str] = Counter()
-    status = 0
+    totals = Counter(failed=len(unreadable))
+    status = int(bool(unreadable))
     with each_file(partial(_convert, job, log.colour), list(sources), args) as results:
         for source, result in results:
             outcome, messages = (result, "") if isinstance(result, NirpyError) else result
@@ -43,6 +49,22 @@ def optimize_many(args: argparse.Namespace) -> int:
     if not args.quiet:
         log.line(_summary(totals, args))
     return status
+
+
+def _leave_out_earlier_outputs(sources: dict[str, str], folder: str, suffix: str) -> None:
+    """After a run in place, `a.nir` lies beside `a.wgsl`, and is no input of its own.
+
+    It is known by the name of its source, which its line information holds.
+    """
+    paths = {os.path.abspath(source): source for source in sources}
+    for source, name in list(sources.items()):
+        output = os.path.join(folder, os.path.splitext(name)[0] + suffix)
+        rival = paths.get(os.path.abspath(output), source)
+        if rival != source and name.lower().endswith(".wgsl"):
+            quoted = rb'(?<![\w.-])%s["\0]' % re.escape(os.fsencode(os.path.basename(name)))
+            with suppress(NirpyError):
+                if re.search(quoted, read_file(rival)):
+                    sources.pop(rival, None)
 
 
 def _convert(job: Job, colour: bool, source: str) -> tuple[Outcome | NirpyError, str]:
@@ -84,21 +106,30 @@ class _Writer:
             name = os.path.splitext(name)[0] + outcome.suffix
         for path, content in outcome.files(os.path.join(self.folder, name)):
             owner = self.owners.setdefault(self._identity(path), source)
+            if owner != source and is_input(source, owner):
+                continue  # a link led to this file a second time
+            if owner != source and _holds(path, content):
+                continue
             if owner != source:
                 raise NirpyError(f"its output would be {path}, which belongs to {owner}")
-            if outcome.shaders > 1 and is_same_file(source, path):
-                raise NirpyError("it is a log of several shaders, and is not overwritten")
+            if is_input(source, path):
+                outcome.require_replaceable(path)
             try:
                 self.make_folder(os.path.dirname(path))
             except OSError as error:
                 raise NirpyError(f"cannot make a folder for {path}: {error.strerror}") from error
-            write_file(path, content)
+            write_output(path, content)
 
     def _identity(self, path: str) -> str:
         if os.path.islink(path):
             return os.path.realpath(path)
         folder, name = os.path.split(path)
         return os.path.join(self.real_folder(folder), name)
+
+
+def _holds(path: str, content: str | bytes) -> bool:
+    data = content.encode() if isinstance(content, str) else content
+    return os.path.isfile(path) and read_file(path) == data
 
 
 def _figures(outcome: Outcome) -> dict[str, int]:

@@ -6,11 +6,15 @@ import argparse
 import os
 import sys
 
-from nirpy.cli import options, spirv_opt
+from nirpy.api.flags.plan import spell_out
+from nirpy.api.flags.table import FLAGS
+from nirpy.cli import options
 from nirpy.cli.job import Job, side_outputs
-from nirpy.cli.streams import require_no_terminal, write_output
+from nirpy.cli.streams import is_input, require_no_terminal, write_output
 from nirpy.cli.terminal import Log, highlight_ir, wants_colour
 from nirpy.errors import UsageError
+
+_OWN_FLAGS = {"--print-all": ["--print-before", "all"], "--time-report": ["--time-passes"]}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +29,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--shader", type=options.whole, metavar="N", help="take only this shader of a log, from 0")
     _add_inspection(parser)
     _add_languages(parser)
-    spirv_opt.add_arguments(parser)
+    _add_spirv_opt(parser)
+
+
+def _add_spirv_opt(parser: argparse.ArgumentParser) -> None:
+    about = (
+        "Every flag that `nirpy-spirv-opt --help` lists works here too, in order with -O and -p."
+    )
+    add = parser.add_argument_group("as in spirv-opt", about).add_argument
+    add("-Os", dest="steps", action="append_const", const="Os", help="optimize for size")
+
+
+def respell(words: list[str]) -> list[str]:
+    """Make each flag of spirv-opt a step, like `-p`. A parser that knew them is slow to build."""
+    spelled: list[str] = []
+    for word in spell_out(words):
+        is_theirs = word.startswith("--") and word.partition("=")[0] in FLAGS
+        spelled += _OWN_FLAGS.get(word) or [f"-p={word}" if is_theirs else word]
+    return spelled
 
 
 def _add_inspection(parser: argparse.ArgumentParser) -> None:
@@ -69,13 +90,17 @@ def main(args: argparse.Namespace) -> int:
     (source,) = args.inputs
     _check_side_outputs(args, source, target)
     log = Log(sys.stderr, wants_colour(args.color, sys.stderr))
-    outcome = Job(args).run(source, target, log)
+    outcome = Job(args).run(source, args.output, log)
     if args.verify and not (args.quiet or outcome.status or outcome.unverified):
         log.note("", "verified: no pass changed behaviour on the inputs tried")
     if target == "-":
         _print_outputs(list(outcome.outputs.values()), outcome.format, args.color)
     else:
-        for path, output in outcome.files(target):
+        files = outcome.files(target)
+        for path, _ in files:
+            if is_input(source, path):
+                outcome.require_replaceable(path)
+        for path, output in files:
             write_output(path, output)
     return outcome.status
 
@@ -84,6 +109,11 @@ def _check_side_outputs(args: argparse.Namespace, source: str, target: str) -> N
     taken = {_identity(target): "the output"}
     if source != "-":
         taken[_identity(source)] = "the input"
+    for path in filter(None, [*args.plugin, args.msl_bindings]):
+        if _identity(path) == _identity(target) != "-":
+            raise UsageError(f"{path} is an input, and is not overwritten")
+        if path != args.msl_map:  # the map holds all that it was given
+            taken.setdefault(_identity(path), "an input")
     for flag, path in side_outputs(args).items():
         owner = taken.setdefault(_identity(path), flag)
         if owner != flag and path != os.devnull:

@@ -4,6 +4,11 @@ from __future__ import annotations
 
 import os
 
+from nirpy.api.formats import is_spirv
+from nirpy.api.reading import read_file
+from nirpy.api.recognition import is_nir
+from nirpy.errors import UsageError
+
 
 class Outcome:
     """The outputs of the shaders that succeeded, and the worst exit status."""
@@ -13,9 +18,27 @@ class Outcome:
         self.format = self.suffix = ""
         self.same_format = False
         self.shaders = 1
+        self.is_log = False  # the input holds several shaders
         self.outputs: dict[int, str | bytes] = {}  # by the shader's place in the input
         self.instructions_before = self.instructions_after = self.bytes_before = 0
         self.verified = self.unverified = 0
+
+    def require_replaceable(self, path: str) -> None:
+        """`path` is the input. It may give way only to its own format, with nothing left out."""
+        if loss := self._loss(read_file(path)):
+            raise UsageError(f"{path} {loss}, and is not overwritten: give -o another name")
+
+    def _loss(self, data: bytes) -> str:
+        if self.same_format:
+            return ""
+        if self.is_log:
+            return "is a log of several shaders"
+        text = data.decode("utf-8-sig", "replace")
+        if self.format != "nir" or is_spirv(data) or not is_nir(text):
+            return "would be replaced by another format"
+        from nirpy.formats.text import has_other_text
+
+        return "holds comments or other text beside the shader" if has_other_text(text) else ""
 
     def files(self, path: str) -> list[tuple[str, str | bytes]]:
         """NIR text holds any number of shaders. Other formats take a file for each."""

@@ -32,5 +32,5 @@ def main(args: argparse.Namespace) -> int:
             options = [option_text(name, value) for name, value in found.options.items()]
             print(f"{'':{width}}  options: {', '.join(options)}")
     for name in PRESETS:
-        print(f"\n-{name} is {build_pipeline(name)}")
+        print(f"\n{'-' * name.startswith('O')}{name} is {build_pipeline(name)}")
     return 0

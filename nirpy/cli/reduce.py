@@ -20,7 +20,8 @@ from nirpy.api.reading import loads_all
 from nirpy.api.writing import dumps
 from nirpy.cli.options import add_output_options, add_pipeline_options, pipeline_from
 from nirpy.cli.own_code import defined_in
-from nirpy.cli.streams import is_same_file, read_input, require_no_terminal, write_output
+from nirpy.cli.signals import on_interrupt
+from nirpy.cli.streams import is_input, read_input, require_no_terminal, write_output
 from nirpy.cli.terminal import Log, wants_colour
 from nirpy.debug.reduce import reduce_shader
 from nirpy.debug.reduce_failure import Command, Reduction, reduce
@@ -59,14 +60,15 @@ def main(args: argparse.Namespace) -> int:
     # Unless the user names a format, the shader stays fit for the one that it came in.
     named = args.emit or format.name != "nir"
     given = format if named else find_format(default_output(data))
-    try:
-        search = _reduce_for_pass if args.command is None else _reduce_for_command
-        small = search(args, shaders, given, progress)
-    except KeyboardInterrupt:
+
+    def save() -> None:
         if progress.smallest is not None:
             write_output(args.output, dumps(progress.smallest, format))
             log.note("", "wrote the smallest failing shader so far")
-        raise
+
+    with on_interrupt(save):
+        search = _reduce_for_pass if args.command is None else _reduce_for_command
+        small = search(args, shaders, given, progress)
     write_output(args.output, dumps(small, format))
     return 0
 
@@ -77,8 +79,8 @@ def _check_options(args: argparse.Namespace) -> None:
     if args.command is None and (args.match or args.timeout):
         raise UsageError("--match and --timeout need --command")
     for path in filter(None, (args.output, args.test)):
-        if path != "-" and is_same_file(args.input, path):
-            raise UsageError(f"{path} is the input, and is not overwritten")
+        if path != "-" and any(is_input(source, path) for source in [args.input, *args.plugin]):
+            raise UsageError(f"{path} is an input, and is not overwritten")
         if not os.path.isdir(os.path.dirname(path) or "."):
             raise UsageError(f"cannot write {path}: there is no such folder")
     if args.test == args.output:
@@ -122,9 +124,10 @@ def _reduce_for_command(
         raise UsageError(f"bad --command: {error}") from None
     if not words:
         raise UsageError("--command is empty")
-    with tempfile.TemporaryDirectory(prefix="nirpy-reduce-") as folder:
-        path = os.path.join(folder, "shader" + format.suffix)
-        command = Command(words, path, format.name, args.match, args.timeout)
+    scratch = tempfile.TemporaryDirectory(prefix="nirpy-reduce-")
+    path = os.path.join(scratch.name, "shader" + format.suffix)
+    command = Command(words, path, format.name, args.match, args.timeout)
+    with scratch, on_interrupt(scratch.cleanup), on_interrupt(command.stop):
         symptom = command.learn(shaders[0])
         progress.log.note("", f"on the input as {format.name}, the command {symptom}")
         small = reduce_shader(shaders[0], command.still_fails, progress)

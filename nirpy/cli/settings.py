@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import argparse
 
+from nirpy.api.flags.plan import Plan
 from nirpy.api.formats import InputFormat, Source
 from nirpy.api.reading import read_each
-from nirpy.api.registry import build_pipeline
-from nirpy.cli.options import overrides_from, pipeline_from
+from nirpy.api.registry import DEFAULT_PIPELINE, build_pipeline
+from nirpy.cli.options import overrides_from
 from nirpy.cli.own_code import defined_in
 from nirpy.errors import InputError
 from nirpy.ir import IntrinsicOp, Shader
@@ -20,7 +21,8 @@ class Settings:
         self.args = args
         self.readers = defined_in(args.plugin, InputFormat)
         self.passes = defined_in(args.plugin, Pass)
-        self.pipeline = pipeline_from(args)
+        self.plan = _plan(args.steps or [])
+        self.pipeline = "\n,".join(filter(str.strip, self.plan.pipelines))
         self.pass_names = {step.name for step in build_pipeline(self.pipeline, self.passes).passes}
 
     def read(self, data: bytes, name: str = "") -> list[Shader | InputError]:
@@ -31,3 +33,16 @@ class Settings:
             if self.args.assume_restrict and isinstance(shader, Shader):
                 restrict_bindings(shader)
         return shaders
+
+
+def _plan(steps: list[str]) -> Plan:
+    """Each step is a pipeline, or a flag of spirv-opt. With no pipeline, the default runs last."""
+    plan = Plan()
+    for step in steps:
+        if step.startswith("--"):
+            plan.add_flag(step)
+        else:
+            plan.add_pipeline(step)
+    if not plan.pipelines:
+        plan.add_pipeline(DEFAULT_PIPELINE)
+    return plan

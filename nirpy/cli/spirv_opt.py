@@ -1,30 +1,119 @@
-"""The flags of spirv-opt that build scripts use."""
+"""`nirpy-spirv-opt`: spirv-opt's command line, with its defaults and its exit status."""
 
 from __future__ import annotations
 
-import argparse
+import sys
+from functools import partial
 
-from nirpy.api.spirv_options import ENVIRONMENTS
+from nirpy.cli.main import FAILED, run_process, version
 
-_ALWAYS_SO = ["--preserve-bindings", "--preserve-interface", "--preserve-spec-constants"]
-# They relax or repeat spirv-opt's validation, and ask nothing of the output.
-_FOR_ITS_VALIDATOR = [
-    "--validate-after-all",
-    "--before-hlsl-legalization",
-    "--relax-block-layout",
-    "--relax-logical-pointer",
-    "--relax-struct-store",
-    "--scalar-block-layout",
-    "--skip-block-layout",
-    "--workgroup-scalar-block-layout",
-]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from nirpy.api.flags.plan import Plan
+    from nirpy.ir import Shader
+
+_USAGE = """\
+usage: nirpy-spirv-opt [FLAGS] [INPUT] -o OUTPUT
+
+Transforms a SPIR-V module as spirv-opt does. The flags are applied in order, and nothing is
+optimized unless one asks for it. `-` is standard input or output; INPUT defaults to it.
+
+  -h, --help
+  --version
+  -Oconfig=FILE
+      takes flags from a file, in which a line that starts with # is a comment"""
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("as in spirv-opt").add_argument
-    add("-Os", dest="steps", action="append_const", const="Os", help="optimize for size")
-    add("--strip-debug", action="store_true", help="drop names, lines and debug records")
-    add("--skip-validation", action="store_true", help="validate neither input nor passes")
-    add("--target-env", choices=ENVIRONMENTS, metavar="ENV", help="what will consume the SPIR-V")
-    add(*_ALWAYS_SO, action="store_true", help="accepted: these are always preserved")
-    add(*_FOR_ITS_VALIDATOR, action="store_true", help=argparse.SUPPRESS)
+def run_spirv_opt() -> None:
+    run_process(command)
+
+
+def command(words: list[str]) -> int:
+    """Every failure has status 1 and one line, which is what build tools expect."""
+    from nirpy.errors import NirpyError, as_nirpy_error
+
+    try:
+        _run(words)
+    except OSError:
+        raise
+    except Exception as fault:
+        error = as_nirpy_error(fault)
+        message = str(error) if error is not fault else str(error).partition("\n")[0]
+        plain = NirpyError(message)
+        plain.exit_status = FAILED
+        raise plain from None
+    return 0
+
+
+def _run(words: list[str]) -> None:
+    from nirpy.api.flags.plan import Plan, spell_out
+    from nirpy.api.flags.running import transform
+    from nirpy.api.flags.table import SPIRV_OPT_VERSION
+    from nirpy.cli.streams import name_of, read_input, require_no_terminal, write_output
+    from nirpy.errors import NirpyError, UsageError
+
+    plan = Plan()
+    inputs: list[str] = []
+    outputs: list[str] = []
+    for word in (rest := spell_out(words)):
+        if word in ("-h", "--help"):
+            print(_help())
+            return
+        if word == "--version":
+            print(f"{version()}, with the command line of SPIRV-Tools v{SPIRV_OPT_VERSION}")
+            return
+        if word == "-o":
+            outputs.append(next(rest, ""))
+        elif word == "-" or not word.startswith("-"):
+            inputs.append(word)
+        else:
+            plan.add_flag(word)
+    if len(inputs) > 1:
+        raise UsageError(f"there is more than one input: {inputs[0]} and {inputs[1]}")
+    if len(outputs) != 1 or not outputs[0]:
+        raise UsageError("give one output, as -o FILE")
+    if outputs == ["-"]:
+        require_no_terminal()
+    source = inputs[0] if inputs else "-"
+    data = read_input(source)
+    is_watched = "--print-all" in plan.given or "--time-report" in plan.given
+    try:
+        module = transform(data, plan, partial(_watch, plan) if is_watched else None)
+    except NirpyError as error:
+        raise NirpyError(f"{name_of(source)}: {error}") from None
+    write_output(outputs[0], module)
+
+
+def _watch(plan: Plan, shader: Shader, pipeline: str) -> None:
+    from nirpy.api.optimizing import optimize
+    from nirpy.api.registry import build_pipeline
+    from nirpy.cli.tables import time_table
+    from nirpy.cli.terminal import Log
+    from nirpy.debug.diffs import snapshot
+    from nirpy.debug.printing import IrPrinter
+
+    log = Log(sys.stderr, False)
+    prints, times = "--print-all" in plan.given, "--time-report" in plan.given
+    names = [step.name for step in build_pipeline(pipeline).passes]
+    printers = [IrPrinter(names, (), log.ir)] * prints
+    result = optimize(
+        shader, pipeline, validate=plan.validates, statistics=times, observers=printers
+    )
+    if prints:
+        log.ir(f"// after the last pass\n{snapshot(shader)}")
+    if result.statistics:
+        log.line(time_table(result.statistics))
+
+
+def _help() -> str:
+    from nirpy.api.flags.table import FLAGS
+
+    lines = [_USAGE]
+    for name, flag in FLAGS.items():
+        value = f"={flag.takes[0]}".replace("=[", "[=") if flag.takes else ""
+        lines.append(f"  {name}{value}\n      {'refused: ' * flag.is_refused}{flag.summary}")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    run_spirv_opt()

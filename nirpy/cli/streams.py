@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import stat
 import sys
 from typing import Any
 
 from nirpy.api.files import write_file
 from nirpy.api.reading import read_file
+from nirpy.cli.signals import unwinding
 from nirpy.errors import InputError, LimitError, UsageError
 from nirpy.limits import MAX_INPUT_BYTES
 
@@ -27,7 +29,8 @@ def require_no_terminal() -> None:
 
 def write_output(path: str, content: str | bytes) -> None:
     if path != "-":
-        write_file(path, content)
+        with unwinding():
+            write_file(path, content)
         return
     sys.stdout.flush()
     rest = memoryview(content.encode() if isinstance(content, str) else content)
@@ -38,6 +41,22 @@ def write_output(path: str, content: str | bytes) -> None:
 
 def is_same_file(one: str, other: str) -> bool:
     return os.path.exists(one) and os.path.exists(other) and os.path.samefile(one, other)
+
+
+def is_input(source: str, path: str) -> bool:
+    """Is `path` the regular file that `source` was read from, by name or as standard input?"""
+    if source != "-" or not os.path.isfile(path):
+        return os.path.isfile(path) and is_same_file(source, path)
+    return os.path.samestat(os.fstat(0), os.stat(path))
+
+
+def is_terminal(path: str) -> bool:
+    if path == "-":
+        return sys.stdout.isatty()
+    if not os.path.exists(path) or not stat.S_ISCHR(os.stat(path).st_mode):
+        return False
+    with open(path, "wb") as device:
+        return device.isatty()
 
 
 def read_json(path: str) -> Any:

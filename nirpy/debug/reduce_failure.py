@@ -167,6 +167,12 @@ class Command:
         self._match = match
         self._timeout = timeout
         self._status: int | None = 0  # None if it hangs
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def stop(self) -> None:
+        """End the command, if it is running."""
+        if self._process is not None:
+            _stop(self._process)
 
     def learn(self, shader: Shader) -> str:
         """Run the command on the input, and say how it fails."""
@@ -190,7 +196,7 @@ class Command:
         with open(self._path, "wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
         try:
-            process = subprocess.Popen(
+            process = self._process = subprocess.Popen(
                 self._words,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,

@@ -3,6 +3,15 @@
 from nirpy.formats.text.namer import Namer
 from nirpy.formats.text.printer import print_lines, write_text
 from nirpy.formats.text.reader import read_each, read_text
+from nirpy.formats.text.surroundings import has_other_text
 from nirpy.formats.text.tokens import FORMAT_VERSION
 
-__all__ = ["FORMAT_VERSION", "Namer", "print_lines", "read_each", "read_text", "write_text"]
+__all__ = [
+    "FORMAT_VERSION",
+    "Namer",
+    "has_other_text",
+    "print_lines",
+    "read_each",
+    "read_text",
+    "write_text",
+]

@@ -34,8 +34,8 @@ def read_each(text: str) -> list[Shader | InputError]:
     """Like `read_text`, but a shader that cannot be read gives its error, and the rest go on."""
     if "\x1b" in text:  # a terminal's colours
         text = re.sub(r"\x1b\[[0-9;]*[mK]", "", text)
-    file = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    is_own = f"{VERSION_KEY}:" in text
+    file = _lines_of(text)
+    is_own = _has_version(text)
     if not is_own and re.search(_MESA_MARKS, text):
         from nirpy.formats.text.mesa import read_dumps
 
@@ -48,6 +48,26 @@ def read_each(text: str) -> list[Shader | InputError]:
     if not is_own and not any([not isinstance(s, Shader) or s.functions for s in shaders]):
         raise InputError("line 1, column 1: there is no shader here: expected `impl NAME {`")
     return shaders
+
+
+def find_shaders(text: str) -> list[Lines | InputError]:
+    """The lines that `read_each` would take for each shader."""
+    is_own = _has_version(text)
+    if is_own or not re.search(_MESA_MARKS, text):
+        return [*_split(_lines_of(text), is_own)]
+    from nirpy.formats.text.mesa import find_dumps
+
+    return find_dumps(_lines_of(text))
+
+
+def _lines_of(text: str) -> list[str]:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def _has_version(text: str) -> bool:
+    """Only at the start of a line, since a comment or a log may speak of it."""
+    key = f"{VERSION_KEY}:"
+    return key in text and any([line.lstrip("> \t").startswith(key) for line in _lines_of(text)])
 
 
 def _read_own(lines: Lines) -> Shader | InputError:

@@ -10,7 +10,7 @@ from nirpy.formats.text.read_shader import read_shader
 from nirpy.formats.text.tokens import Lines
 from nirpy.ir.shader import Shader
 
-__all__ = ["read_dumps"]
+__all__ = ["find_dumps", "read_dumps"]
 
 
 def _read_dump(dump: Lines) -> Shader | InputError:

@@ -1,4 +1,4 @@
-"""`--strip-debug`.
+"""`--strip-debug`, for a shader that is in the IR.
 
 It is no pass, since it renames types, which a shader shares with its clones.
 """

@@ -1,0 +1,79 @@
+"""Tells what language a text is in. Words in its comments do not count."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from nirpy.errors import InputError
+
+_NIR = r"shader:\s+MESA_SHADER_|\bdecl_(?:function|var)\s+[\w@#\"]|(?m:^[> \t]{0,80}impl \S.*\{)"
+_WGSL = r"\b(?:fn|var|struct|const|const_assert|alias|override|enable|requires|diagnostic)\b"
+_OTHER_LANGUAGES = {
+    r"\bOp(?:Capability|MemoryModel)\s": "SPIR-V assembly: assemble it with spirv-as",
+    r"(?i)\b0x07230203|\b119734787\b|\b0x0?3,\s*0x0?2,\s*0x23,\s*0x0?7\b": (
+        "a C header that holds SPIR-V: optimize the binary module, and make the header from that"
+    ),
+    r"#\s*version\s+\d": "GLSL: compile it to SPIR-V with glslang",
+    r"\[numthreads\(|:\s*SV_\w|\bcbuffer\s+\w": "HLSL: compile it to SPIR-V with DXC or glslang",
+    r"<metal_stdlib>": "Metal, which nirpy writes but does not read",
+    r"\b_{0,2}kernel\s+void\b": "OpenCL C: compile it to SPIR-V with clang and llvm-spirv",
+}
+_COMMENT = r"//[^\n\v\f\r\x85\u2028\u2029]*|/\*"
+
+
+def is_nir(text: str) -> bool:
+    return _says(text, _NIR)
+
+
+def may_be_wgsl(text: str) -> bool:
+    return _says(text, _WGSL)
+
+
+def other_language(text: str) -> InputError | None:
+    """The error for a language that nirpy does not read."""
+    # WGSL may use the magic number, or a name such as SV_Target, and have a mistake elsewhere.
+    if not _says(text, r"\bfn\s+\w+\s*\(|@group\s*\("):
+        for mark, advice in _OTHER_LANGUAGES.items():
+            if _says(text, mark):
+                return InputError(f"the input looks like {advice}")
+    return None
+
+
+def decode(data: str | bytes) -> str:
+    """The text, without a byte order mark."""
+    try:
+        return (data if isinstance(data, str) else data.decode()).removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        raise not_utf8(error.object, error.start) from None
+
+
+def not_utf8(data: bytes, place: int) -> InputError:
+    line, column = data.count(b"\n", 0, place) + 1, place - data.rfind(b"\n", 0, place)
+    cause = "UTF-16 or binary" if 0 in data[:4] else "in another encoding, such as Latin-1"
+    return InputError(
+        f"the input is not SPIR-V, and not UTF-8 text: byte {place}, on line {line}, column "
+        f"{column}, is {data[place]:#04x}. It may be {cause}: save text as UTF-8"
+    )
+
+
+def _says(text: str, mark: str) -> bool:
+    pattern = re.compile(mark)
+    if not pattern.search(text):
+        return False
+    return any(pattern.search(text, start, end) for start, end in _code_spans(text))
+
+
+def _code_spans(text: str) -> Iterator[tuple[int, int]]:
+    """The parts between comments. One that never ends is none: a log may mention `src/*.c`."""
+    opening, brackets = re.compile(_COMMENT), re.compile(r"/\*|\*/")
+    start = 0
+    while comment := opening.search(text, start):
+        end, depth = comment.end(), int(comment[0] == "/*")
+        while depth and (bracket := brackets.search(text, end)):  # WGSL's comments nest
+            end, depth = bracket.end(), depth + (1 if bracket[0] == "/*" else -1)
+        if depth:
+            break
+        yield start, comment.start()
+        start = end
+    yield start, len(text)
