@@ -115,6 +115,7 @@ class Bench:
     repeat: int
     quick: bool
     plot: Path | None
+    modules: Path | None = None  # a folder of the user's own
     tables: dict[str, list[dict[str, object]]] = attrs.Factory(dict)
     skipped: list[str] = attrs.Factory(list)
 

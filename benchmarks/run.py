@@ -19,6 +19,7 @@ import processes
 import quality
 import speed
 import stages
+import variants
 from harness import Bench, Failed, Missing, nirpy_command, program, run
 
 import nirpy
@@ -29,6 +30,7 @@ SECTIONS = {
         quality.quality,
         speed.suites,
         speed.shapes,
+        variants.frozen,
         stages.forwarding,
         stages.text,
         stages.wgsl,
@@ -51,6 +53,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw time against size here")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the tables here")
     parser.add_argument("--work", type=Path, metavar="DIR", help="keep the built inputs here")
+    parser.add_argument("--modules", type=Path, metavar="DIR", help="SPIR-V for `frozen`")
     parser.set_defaults(plot=Path("build/time-against-size.svg"))
     options = parser.parse_intermixed_args()
     for name in options.sections:
@@ -76,7 +79,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.work or Path(scratch)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
-        bench = Bench(folder, options.repeat, options.quick, options.plot)
+        bench = Bench(folder, options.repeat, options.quick, options.plot, options.modules)
         for name in options.sections or SECTIONS:
             try:
                 SECTIONS[name](bench)

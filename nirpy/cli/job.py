@@ -120,9 +120,8 @@ class Job(Settings):
             write_map(work.shader(), self.msl_options, numbered(self.args.msl_map, *place))
         outcome.outputs[place[0]] = output
         outcome.instructions_before += size
-        outcome.instructions_after += (
-            work.shader().instruction_count() if self.has_many_inputs else 0
-        )
+        if self.has_many_inputs:  # only the summary is worth reading an edited module again
+            outcome.instructions_after += work.shader().instruction_count()
 
     def _format(self, target: str | None, default: str) -> OutputFormat:
         format: OutputFormat = self.emit or self._format_by_name(target, default)

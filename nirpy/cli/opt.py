@@ -72,7 +72,7 @@ def _add_languages(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add("--no-bounds-checks", action="store_true", help="trust the indices in WGSL")
     add("--msl-argument-buffers", action="store_true", help="one argument buffer for each group")
-    add("--msl-entry", metavar="NAME", help="write only this entry point")
+    add("--msl-entry", type=options.as_utf8, metavar="NAME", help="write only this entry point")
     add("--msl-point-size", action="store_true", help="write a size of 1, to draw points")
     add("--msl-bindings", metavar="FILE", help="take the slots of bindings from this JSON")
     add("--msl-map", metavar="FILE", help="write the slots of bindings as JSON")

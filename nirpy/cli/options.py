@@ -22,11 +22,16 @@ def add_override_option(parser: argparse._ActionsContainer) -> None:
 def overrides_from(args: argparse.Namespace, may_be_unknown: bool = False) -> Overrides:
     given: dict[str, str] = {}
     for setting in args.override:
-        name, _, value = map(str.strip, setting.partition("="))
+        name, _, value = map(str.strip, as_utf8(setting).partition("="))
         if not name or not value:
             raise UsageError(f"--override takes NAME=VALUE, not '{setting}'")
         given[name] = value
     return Overrides(given, may_be_unknown)
+
+
+def as_utf8(word: str) -> str:
+    """Names in a shader are UTF-8, also where the locale could not decode the command line."""
+    return word.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def add_pipeline_options(parser: argparse._ActionsContainer) -> None:

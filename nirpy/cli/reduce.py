@@ -80,7 +80,7 @@ def _check_options(args: argparse.Namespace) -> None:
         raise UsageError("--match and --timeout need --command")
     for path in filter(None, (args.output, args.test)):
         if path != "-" and any(is_input(source, path) for source in [args.input, *args.plugin]):
-            raise UsageError(f"{path} is an input, and is not overwritten")
+            raise UsageError(f"{path} is the input, and is not overwritten")
         if not os.path.isdir(os.path.dirname(path) or "."):
             raise UsageError(f"cannot write {path}: there is no such folder")
     if args.test == args.output:

@@ -17,18 +17,26 @@ from tests.support import VLOAD2
 resource = pytest.importorskip("resource")
 
 STALLING = """
-import pathlib, time, nirpy
+import pathlib, nirpy.ir.numbers
 
 def stall(shader, context):
     pathlib.Path("started").touch()
-    time.sleep(300)
+    while True:  # compiled arithmetic on large integers is where an exception would abort
+        nirpy.ir.numbers.to_signed((1 << 900_000) - 1, 900_000)
 
 PASS = nirpy.shader_pass("stall", "", stall)
 """
 
 
-@pytest.mark.parametrize("inputs", [["a.nir"], ["a.nir", "b.nir", "-j", "2"]])
-def test_ctrl_c(tmp_path, inputs):
+@pytest.mark.parametrize(
+    ("inputs", "number", "word"),
+    [
+        (["a.nir"], signal.SIGINT, "interrupted"),
+        (["a.nir", "b.nir", "-j", "2"], signal.SIGINT, "interrupted"),
+        (["a.nir", "b.nir", "-j", "2"], signal.SIGTERM, "terminated"),
+    ],
+)
+def test_a_signal(tmp_path, inputs, number, word):
     for name in ("a.nir", "b.nir"):
         shutil.copy(VLOAD2, tmp_path / name)
     (tmp_path / "stall.py").write_text(STALLING)
@@ -44,10 +52,10 @@ def test_ctrl_c(tmp_path, inputs):
     ) as process:
         while not (tmp_path / "started").exists() and process.poll() is None:
             time.sleep(0.02)
-        os.killpg(process.pid, signal.SIGINT)
+        os.killpg(process.pid, number)
         # The pipe closes only once every worker has ended too.
-        assert process.communicate(timeout=60)[1] == "nirpy: error: interrupted\n"
-    assert process.returncode == 130
+        assert process.communicate(timeout=60)[1] == f"nirpy: error: {word}\n"
+    assert process.returncode == 128 + number
     assert not (tmp_path / "out").exists()
 
 
@@ -82,6 +90,14 @@ def test_an_interrupt_just_before_the_swap_leaves_no_trace(tmp_path, monkeypatch
     with pytest.raises(KeyboardInterrupt):
         write_file(tmp_path / "out", b"new")
     assert not list(tmp_path.iterdir())
+
+
+def test_sigterm_during_a_write_leaves_no_trace(cli, tmp_path):
+    (tmp_path / "out").write_text("old")
+    plugin = "import os, signal\nos.chmod = lambda *_: signal.raise_signal(signal.SIGTERM)\n"
+    (tmp_path / "own.py").write_text(plugin)
+    cli("opt", VLOAD2, "--plugin", "own.py", "-o", "out", status=143)
+    assert not list(tmp_path.glob(".*")) and (tmp_path / "out").read_text() == "old"
 
 
 def test_links_permissions_and_pipes_survive_writing(tmp_path):

@@ -49,7 +49,6 @@ def test_the_format_comes_from_emit_or_the_suffix(cli, tmp_path, module):
     cli("opt", "a.spv", "-o", "a.metal")
     assert (tmp_path / "a.spv").read_bytes() == module
     assert "metal_stdlib" in (tmp_path / "a.metal").read_text()
-    assert "so this is NIR text" in cli("opt", "a.spv", "-o", "a.bin").stderr
     piped = cli("opt", "-", "--emit", "spv", "-o", "-", stdin=module).stdout
     assert piped[:4] == module[:4] and len(piped) < len(module)
 

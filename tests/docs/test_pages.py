@@ -33,7 +33,9 @@ from tests.support import ROOT
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(?ms)^( *)```([^\n]*)\n(.*?)^\1```$")
 COMMAND = re.compile(r"(?m)^\$ ((?:.*\\\n)*.*)\n")
-OUTSIDE_PROGRAM = re.compile(r"(?:^|[|;&] *)(spirv-\w+|glslang\w*|clang[\w+-]*|llvm-spirv[\w-]*)")
+OUTSIDE_PROGRAM = re.compile(
+    r"(?:^|[|;&] *)(spirv-\w+|glsl\w*|cmake|clang[\w+-]*|llvm-spirv[\w-]*)"
+)
 MATCHING = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from nirpy.analysis.references import variables_reached
+from nirpy.errors import UnsupportedError
 from nirpy.ir import Shader, Variable
 from nirpy.ir.types import SAMPLER, without_arrays
 from nirpy.ir.values import Decoration
@@ -32,6 +33,8 @@ def switch_set(shader: Shader, sets: tuple[int, int]) -> None:
 
 
 def set_reconvergence(shader: Shader, is_maximal: bool) -> None:
+    if is_maximal and any(entry.stage == "kernel" for entry in shader.entry_points):
+        raise UnsupportedError("maximal reconvergence is for Vulkan, and this is an OpenCL kernel")
     for entry in shader.entry_points:
         entry.modes = [mode for mode in entry.modes if mode != _RECONVERGENCE]
         entry.modes += [_RECONVERGENCE] * is_maximal

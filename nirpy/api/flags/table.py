@@ -131,6 +131,7 @@ FLAGS = {
     "--eliminate-dead-variables": Flag(
         "drops global variables that nothing names", Edit(unused.drop_unlisted_variables)
     ),
+    "--eliminate-dead-const": Flag("drops unused constants", Edit(unused.drop_unused_constants)),
     "--remove-unused-interface-variables": Flag("lists only what each entry point uses", _PRUNE),
     "--switch-descriptorset": Flag(
         "moves bindings to another set", Edit(edits.switch_set), takes=("FROM:TO", values.two_sets)
@@ -151,7 +152,6 @@ FLAGS = {
     "--convert-local-access-chains": _passes(_PROMOTE),
     "--copy-propagate-arrays": _passes(f"{_FORWARD},remove_dead_variables"),
     "--eliminate-dead-branches": _passes(_BRANCHES),
-    "--eliminate-dead-const": _DONE_BY_WRITING,
     "--eliminate-dead-functions": _passes("remove_dead_functions"),
     "--eliminate-dead-inserts": _passes("copy_prop,dead_components,dce"),
     "--eliminate-insert-extract": _passes(_SIMPLIFY),

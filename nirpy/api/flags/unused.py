@@ -23,11 +23,9 @@ SPEC_CONSTANTS = "spec-constants"
 
 def drop_unused(shader: Shader, preserved: Collection[str]) -> None:
     """Outputs always stay, since the next stage may read one that this stage never writes."""
-    if any(entry.stage == "kernel" for entry in shader.entry_points):
-        return  # OpenCL's host gets an error when it sets what a program lacks
-    _drop_variables(shader, preserved)
-    if SPEC_CONSTANTS not in preserved:
-        _drop_constants(shader)
+    if not _is_opencl(shader):
+        _drop_variables(shader, preserved)
+    drop_unused_constants(shader, preserved)
 
 
 def drop_unlisted_variables(shader: Shader, preserved: Collection[str]) -> None:
@@ -61,7 +59,9 @@ def _drop_variables(shader: Shader, preserved: Collection[str]) -> None:
         forget_variables(shader, gone)
 
 
-def _drop_constants(shader: Shader) -> None:
+def drop_unused_constants(shader: Shader, preserved: Collection[str]) -> None:
+    if SPEC_CONSTANTS in preserved or _is_opencl(shader):
+        return
     constants: set[object] = set()
     for declaration in shader.declarations:
         is_derived = declaration.type.kind != POINTER and declaration.op != "OpExtInst"
@@ -72,6 +72,11 @@ def _drop_constants(shader: Shader) -> None:
     if constants:
         unused = constants - _reached([*_roots(shader), *set(shader.declarations) - constants])
         shader.declarations = [kept for kept in shader.declarations if kept not in unused]
+
+
+def _is_opencl(shader: Shader) -> bool:
+    """Its host gets an error when it sets something that the program lacks."""
+    return any(entry.stage == "kernel" for entry in shader.entry_points)
 
 
 def _roots(shader: Shader) -> set[object]:

@@ -63,10 +63,15 @@ def trim_capabilities(module: Binary) -> None:
     module.remove(gone)
     stand_ins = [_capability(name) for name in sorted(implied)]
     module.instructions[:0] = [Instruction(Op.Capability, [row.number]) for row in stand_ins]
-    left = _with_implied(kept + sorted(implied))
-    needless = {_capability(name).extension for name in _UNDERSTOOD - left}
-    needless -= {row.extension for row in rows + [_capability(name) for name in left]}
-    module.remove({instr for instr in module.all_of(Op.Extension) if instr.text(0) in needless})
+    rows += [_capability(name) for name in _with_implied(kept + sorted(implied))]
+    needless = {_feature(_capability(name).extension) for name in _UNDERSTOOD}
+    needless -= {_feature(row.extension) for row in rows if row.version > module.header[1]}
+    module.remove({i for i in module.all_of(Op.Extension) if _feature(i.text(0)) in needless})
+
+
+def _feature(extension: str) -> str:
+    """The name without its vendor, since the grammar has one of an EXT and a KHR extension."""
+    return extension.split("_", 2)[-1]
 
 
 def _capability(name: str) -> Row:
