@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from nirpy.errors import PassError, ValidationError
 from nirpy.formats.text import print_lines
-from nirpy.ir import Instr, Shader
+from nirpy.ir import Deref, Instr, Shader
+from nirpy.ir.instructions import DEREF_CAST
 
 _LINES_BEFORE = 5
 _LINES_AFTER = 2
@@ -29,6 +30,17 @@ def explain(error: ValidationError, shader: Shader, pass_name: str) -> None:
             places.append(f"at {place}")
     lines = [f"  {', '.join(places)}"] if places else []
     error.context = "\n".join(lines + ([] if instr is None else _excerpt(shader, instr)))
+
+
+def is_exposed_cast(error: ValidationError) -> bool:
+    """Does the input's text cast an address to a mode that it does not have?
+
+    A parameter, a phi or memory hides the address until some pass forwards it to the cast.
+    """
+    cast = error.instr
+    if not isinstance(cast, Deref) or cast.step != DEREF_CAST or not (cast.line and cast.srcs):
+        return False
+    return isinstance(cast.srcs[0], Deref) and not cast.srcs[0].modes & cast.modes
 
 
 def position(instr: Instr) -> str:

@@ -70,9 +70,10 @@ class Runner:
             for observer in self.observers:
                 observer.finish(self.context)
         except ValidationError as error:
-            from nirpy.manager.blame import explain
+            from nirpy.manager.blame import explain, is_exposed_cast
 
-            explain(error, self.shader, self._current)
+            is_inputs_fault = not self.distrust and is_exposed_cast(error)
+            explain(error, self.shader, "" if is_inputs_fault else self._current)
             raise
 
     def _watch_functions(self) -> None:

@@ -57,3 +57,21 @@ def test_an_accented_name_in_an_ascii_locale(cli, tmp_path):
     assert "caf\\xe9" in cli("run", *words, "--case", "case.json", env=ascii).stdout
     cli("opt", *words, "-p", "", "-o", "out.nir", env=ascii)
     assert "0x00000007" in (tmp_path / "out.nir").read_text("utf-8")
+
+
+@pytest.mark.parametrize("route", ["call put %x", "%p = mov %x\n{}"])
+def test_a_bad_cast_is_the_inputs_fault_whichever_pass_exposes_it(route):
+    store = "%c = deref_cast (uint *)%p (global uint)\n@store_deref (%c, 1)"
+    shader = nirpy.loads(f"""shader: MESA_SHADER_KERNEL
+        decl_var shared uint a
+        impl put (uint p) {{
+            {store}
+        }}
+        impl main {{
+            %x = deref_var &a
+            {route.format(store)}
+        }}""")
+    with pytest.raises(nirpy.ValidationError, match=r"^invalid shader: .* mode global") as caught:
+        nirpy.optimize(shader)
+    assert caught.value.exit_status == 1
+    assert f"at line {4 if 'call' in route else 10}\n" in str(caught.value)
