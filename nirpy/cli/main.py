@@ -81,13 +81,18 @@ def version() -> str:
 def _dispatch(argv: list[str]) -> int:
     import argparse
     from importlib import import_module
+    from typing import NoReturn
+
+    from nirpy.errors import UsageError
+
+    class Parser(argparse.ArgumentParser):
+        def error(self, message: str) -> NoReturn:
+            raise UsageError(f"{message}: see {self.prog} --help")
 
     # Only the chosen command is imported and given a parser: start-up time counts.
     if argv and argv[0] in _COMMANDS:
         command = import_module(f"nirpy.cli.{argv[0]}")
-        parser = argparse.ArgumentParser(
-            f"nirpy {argv[0]}", description=_COMMANDS[argv[0]], allow_abbrev=False
-        )
+        parser = Parser(f"nirpy {argv[0]}", description=_COMMANDS[argv[0]], allow_abbrev=False)
         command.add_arguments(parser)
         words = getattr(command, "respell", list)(argv[1:])
         status: int = command.main(parser.parse_intermixed_args(words))

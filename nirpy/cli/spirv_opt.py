@@ -5,13 +5,14 @@ from __future__ import annotations
 import sys
 from functools import partial
 
-from nirpy.cli.main import FAILED, run_process, version
+from nirpy.cli.main import run_process, version
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from nirpy.api.flags.plan import Plan
     from nirpy.ir import Shader
 
+_PLACES = ("  in ", "  at ")
 _USAGE = """\
 usage: nirpy-spirv-opt [FLAGS] [INPUT] -o OUTPUT
 
@@ -37,12 +38,15 @@ def command(words: list[str]) -> int:
     except OSError:
         raise
     except Exception as fault:
-        error = as_nirpy_error(fault)
-        message = str(error) if error is not fault else str(error).partition("\n")[0]
-        plain = NirpyError(message)
-        plain.exit_status = FAILED
-        raise plain from None
+        message = str(as_nirpy_error(fault))
+        raise NirpyError(_one_line(message) if isinstance(fault, NirpyError) else message) from None
     return 0
+
+
+def _one_line(message: str) -> str:
+    """A broken rule is followed by its place, which stays, and by an excerpt, which goes."""
+    first, *rest = message.split("\n")
+    return ", ".join([first, *(line.strip() for line in rest[:1] if line.startswith(_PLACES))])
 
 
 def _run(words: list[str]) -> None:

@@ -126,6 +126,19 @@ def test_a_failure_is_one_line_with_status_1_and_writes_nothing(run, box, line, 
     assert Path("out").read_text() == "old"
 
 
+@pytest.mark.parametrize("flag", ["--nonsense", "--struct-packing=a:std140", "-jx"])
+def test_a_bad_flag_gets_one_line_from_nirpy_opt_too(here, flag):
+    errors = here("opt", "in.spv", flag, status=2)
+    assert errors.count("\n") == 1 and flag[:2] in errors
+
+
+def test_an_invalid_module_gets_one_line_with_its_place(run, tools):
+    text = tools.disassemble(Path("in.spv").read_bytes())
+    Path("in.spv").write_bytes(tools.assemble(text.replace("OpFAdd %float", "OpFAdd %v3uint")))
+    errors = run("in.spv", "-o", "out", status=1)
+    assert errors.count("\n") == 1 and "OpFAdd" in errors
+
+
 def test_nirpy_opt_writes_spirv_for_spirv_unless_something_says_otherwise(run, here, cli, box):
     for name in ("out.spirv", "out.bin", "out"):
         assert not here("opt", "in.spv", "-o", name)
