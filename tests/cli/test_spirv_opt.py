@@ -136,7 +136,7 @@ def test_an_invalid_module_gets_one_line_with_its_place(run, tools):
     text = tools.disassemble(Path("in.spv").read_bytes())
     Path("in.spv").write_bytes(tools.assemble(text.replace("OpFAdd %float", "OpFAdd %v3uint")))
     errors = run("in.spv", "-o", "out", status=1)
-    assert errors.count("\n") == 1 and "OpFAdd" in errors
+    assert errors.count("\n") == 1 and "in function main, at word" in errors
 
 
 def test_nirpy_opt_writes_spirv_for_spirv_unless_something_says_otherwise(run, here, cli, box):
