@@ -13,9 +13,12 @@ if TYPE_CHECKING:
     from nirpy.analysis.dominance import *
     from nirpy.analysis.effects import *
     from nirpy.analysis.extents import *
+    from nirpy.analysis.footprints import *
+    from nirpy.analysis.induction import *
     from nirpy.analysis.jumps import *
     from nirpy.analysis.lanes import *
     from nirpy.analysis.locations import *
+    from nirpy.analysis.loop_bodies import *
     from nirpy.analysis.loops import *
     from nirpy.analysis.offsets import *
     from nirpy.analysis.references import *
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
     from nirpy.analysis.texture_uses import *
     from nirpy.analysis.textures import *
     from nirpy.analysis.trips import *
+    from nirpy.analysis.uniformity import *
     from nirpy.analysis.volatility import *
 else:
     _HOMES = {
@@ -37,9 +41,13 @@ else:
         ".effects": "can_remove can_reorder can_speculate is_ordered_like modes_acquired "
         "modes_read modes_released modes_written reads_stored_handle",
         ".extents": "accessed_span has_overlapping_bounds is_span_certain lane_spans memcpy_size",
+        ".footprints": "Footprint",
+        ".induction": "Counting EntryTest Induction counting_of entry_test induction_of "
+        "passes_first_time value_on_entry",
         ".jumps": "JumpPlan Nesting",
         ".lanes": "lane_origin lanes_in lanes_read lanes_read_by",
         ".locations": "FAR Frame Location Locations Root is_past_end is_same_view",
+        ".loop_bodies": "ALWAYS LoopBody NEVER UNDER_GUARD cannot_fault loops_of sources_in",
         ".loops": "ancestors earliest_after enclosing is_in_continue_list is_inside is_invariant "
         "loops_around",
         ".offsets": "MAX_ALIGN alignment_at chain_of is_step_known known_alignment part_at "
@@ -52,6 +60,7 @@ else:
         ".texture_uses": "READ STORED TextureRoot TextureUses WRITTEN root_of texture_use "
         "used_texture",
         ".trips": "Formula TripCount count_trips",
+        ".uniformity": "STATIC UNIFORM VARYING uniformities uniformity_in",
         ".volatility": "Volatility of_parameters of_variable",
     }
     __all__, __getattr__ = lazily(__name__, _HOMES)

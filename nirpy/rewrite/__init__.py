@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from nirpy.rewrite.addresses import *
     from nirpy.rewrite.control import *
     from nirpy.rewrite.copies import *
+    from nirpy.rewrite.loops import *
     from nirpy.rewrite.matrices import *
     from nirpy.rewrite.patterns import *
     from nirpy.rewrite.reassembly import *
@@ -27,6 +28,7 @@ else:
         ".control": "CountedLoop add_jump builder_before ends_with_jump_to hoist move_range "
         "redirect resolve_phis values_on_edge",
         ".copies": "MAX_UNROLLED can_split is_splittable split_copy",
+        ".loops": "hoist_from",
         ".matrices": "fold_matrix_op",
         ".patterns": "Rules",
         ".reassembly": "ALL_LANES Piece Plan build_value pieces_used plan_value",
