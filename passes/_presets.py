@@ -5,14 +5,16 @@ _PIPELINE = """
     settle(
         vars_to_ssa, simplify, dead_cf, dce,
         copy_prop_vars, split_struct_vars, combine_stores, dead_write_vars(trim=false),
-        constant_tables, opt_if, dead_components, {unroll}
+        constant_tables, opt_if, dead_components, copy_prop_loops, {unroll}
     ),
+    drop_dead_members, {loops}
     vars_to_ssa, simplify, dead_cf, dce,
     remove_dead_variables, vectorize_private, dce
 """
+_LOOPS = "promote_in_loops, regroup_sums, hoist_invariants,"  # for speed, and may add code
 
-OPTIMIZE = _PIPELINE.format(inline="inline_functions", unroll="loop_unroll")
+OPTIMIZE = _PIPELINE.format(inline="inline_functions", unroll="loop_unroll", loops=_LOOPS)
 OPTIMIZE_SIZE = _PIPELINE.format(
-    inline="inline_functions(growth=1, slack=500)", unroll="loop_unroll(size=32)"
+    inline="inline_functions(growth=1, slack=500)", unroll="loop_unroll(size=32)", loops=""
 )
-LEGALIZE = _PIPELINE.format(inline="inline_functions(force)", unroll="loop_unroll")
+LEGALIZE = _PIPELINE.format(inline="inline_functions(force)", unroll="loop_unroll", loops="")

@@ -16,7 +16,8 @@ fact about `a`. Only now is the phi made, and it replaces the load. Had nothing 
 the load would have read `a[0]` instead of `b[0]`, which may leave the copy unused.
 
 A load also teaches a fact. A value is always rebuilt from the facts at the load's own width and
-lane count, so a cast cannot give it the wrong shape.
+lane count, so a cast cannot give it the wrong shape. A struct that is loaded only to take an array
+out of it is loaded member by member, so that a store of that array counts as a copy.
 
 A fact is used only if no write since it was learned may touch its bytes: a store through an
 aliasing root or index, an atomic, a call, a barrier that acquires or waits, an unknown operation.
@@ -24,8 +25,9 @@ Entering a loop counts as every write inside it. Volatile and coherent accesses 
 other, but teach nothing and are never changed. The read of a copy's source keeps its memory
 operands, and never moves past a release or a control barrier.
 
-Values that a loop itself changes are left to `vars_to_ssa`. A fact is given up once more than
-64 unrelated writes separate it from the load, or it has been merged at more than four joins.
+Values that a loop itself changes are left to `vars_to_ssa` and `promote_in_loops`. A fact is given
+up once more than 64 unrelated writes separate it from the load, or it has been merged at more
+than four joins.
 """
 
 from nirpy.manager.protocol import function_pass

@@ -32,13 +32,14 @@ from nirpy.ir.ops.known import (
     STORE_DEREF,
 )
 from nirpy.ir.shader import Function
-from nirpy.ir.types import Type
+from nirpy.ir.types import STRUCT, Type
 from nirpy.ir.values import CALL, CONTROL_KINDS, INTRINSIC, UNDEF, Const, Value, Variable
 from nirpy.manager.protocol import Context
 from nirpy.passes.copy_prop_vars import explain
 from nirpy.passes.copy_prop_vars.copies import follow, load_in_source_layout, route_to_source
 from nirpy.passes.copy_prop_vars.facts import Contents, Copy, Fact
 from nirpy.passes.copy_prop_vars.joins import build_from, merge, plan_from
+from nirpy.passes.copy_prop_vars.members import split_load
 from nirpy.passes.copy_prop_vars.memory import Changes, Memory
 from nirpy.rewrite.values import forward
 
@@ -170,6 +171,12 @@ class _Forwarder:
                 return
             if not self._redirect(load):
                 break
+        parts = split_load(self.builder, self.context, load) if load.type.kind == STRUCT else []
+        for part in parts:
+            self.progress = True
+            self._load(part)
+        if parts:
+            return
         deref = load.deref()
         location = self.locations.of(deref)
         if self.context.on_remark is not None:

@@ -801,3 +801,31 @@ def test_thousands_of_facts_about_one_array(result, order):
         *(f"%r{n} = @load_deref (%p{n})\n@use (%r{n})" for n in picks),
     ]
     assert "load_deref" not in result("\n".join(lines))
+
+
+def test_array_taken_from_a_loaded_struct_is_a_copy(result):
+    text = result(
+        """
+        target: casts=false
+        struct Palette { uint[4, stride=16] rows (offset=0); uint base (offset=64) }
+        struct Block (block) { Palette palette (offset=0) }
+        decl_var ubo Block block (desc_set=0, binding=0)
+        impl main (uint i) {
+            decl_var uint[4] mine
+            %block = deref_var &block
+            %palette = deref_struct &%block->palette
+            %whole = @load_deref (%palette)
+            %rows = extract %whole [0]
+            %base = extract %whole [1]
+            uint[4] %plain = copy_logical %rows
+            %mine = deref_var &mine
+            @store_deref (%mine, %plain)
+            %at = iand %i, 3
+            %row = deref_array &(*%mine)[%at]
+            %r = @load_deref (%row)
+            @use (%r, %base)
+        }""",
+        pipeline="copy_prop_vars, dead_write_vars, dce",
+    )
+    assert "&mine" not in text
+    assert text.count("@load_deref") == 2

@@ -1,0 +1,135 @@
+import pytest
+
+from tests.passes import test_hoist_invariants as common
+from tests.passes.test_hoist_invariants import loop
+
+HEAD = common.HEAD
+SETUP = f"decl_var uint[4] mine = null\n{common.SETUP}\n%mine = deref_var &mine\n%at = iand %j, 3"
+CLEAN = "copy_prop_loops, dce"
+READ = "%element = deref_array &(*%mine)[%at]\n%r = @load_deref (%element)\n@use (%r)"
+
+
+def fill(source="table", index="%k"):
+    return f"""
+        %from = deref_array &(*%{source}_at)[{index}]
+        %value = @load_deref (%from)
+        %to = deref_array &(*%mine)[%k]
+        @store_deref (%to, %value)
+    """
+
+
+def is_seen_through(text):
+    return "loop" not in text and "&mine" not in text
+
+
+def test_read_goes_to_the_original(rewrites):
+    after = """
+          %element = deref_array &(*%mine)[%at]
+        - %r = @load_deref (%element)
+        + %original = deref_array &(*%table_at)[%at]
+        + %r = @load_deref (%original)
+          @use (%r)
+    """
+    rewrites(loop(fill().replace("@store", "- @store"), "4", after=after))
+
+
+def test_source_may_be_a_formula_of_the_counter(result):
+    body = "%base = iand %x, 3\n%index = iadd %base, %k\n" + fill("a", "%index")
+    after = "@store_deref (%apart, %x)\n" + READ
+    assert is_seen_through(result(loop(body, "4", after=after), pipeline=CLEAN))
+
+
+@pytest.mark.parametrize("bound", ["3", "%n"])
+def test_read_of_a_partial_copy_tests_its_index(result, bound):
+    text = result(loop(fill(), bound, after=READ), pipeline=CLEAN)
+    assert is_seen_through(text)
+    assert text.index("if ") < text.index("@load_deref")
+
+
+def test_nest_that_fills_members(result):
+    inner = loop(
+        """
+        %from_row = deref_array &(*%grid)[%o]
+        %from = deref_array &(*%from_row)[%k]
+        %value = @load_deref (%from)
+        %to_row = deref_array &(*%cells)[%k]
+        %to = deref_array &(*%to_row)[%o]
+        %first = deref_struct &%to->first
+        %second = deref_struct &%to->second
+        %flipped = inot %value
+        @store_deref (%first, %value)
+        @store_deref (%second, %flipped)
+        """,
+        "2",
+    )
+    outer = loop("INNER", "4").replace("%k", "%o").replace("%next", "%on").replace("%more", "%m")
+    text = f"""
+        struct Pair {{ uint first; uint second }}
+        decl_var uint[4][2] grid = {{ {{ 1, 2 }}, {{ 3, 4 }}, {{ 5, 6 }}, {{ 7, 8 }} }}
+        impl main (uint i, uint j) {{
+            decl_var Pair[2][4] cells
+            %grid = deref_var &grid
+            %cells = deref_var &cells
+            {outer.replace("INNER", inner)}
+            %y = iand %i, 1
+            %x = iand %j, 3
+            %row = deref_array &(*%cells)[%y]
+            %cell = deref_array &(*%row)[%x]
+            %member = deref_struct &%cell->second
+            %r = @load_deref (%member)
+            @use (%r)
+        }}"""
+    assert "&cells" not in result(text, pipeline="copy_prop_loops, remove_dead_variables, dce")
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        "@store_deref (%b, %x)",
+        "@barrier () (execution_scope=WORKGROUP)",
+        "@barrier () (execution_scope=NONE, mem_semantics=REL, mem_modes=ssbo)",
+        "%one = deref_array &(*%mine)[1]\n@store_deref (%one, %x)",
+        "%all = @load_deref (%mine)\n@use (%all)",
+    ],
+)
+def test_copy_or_source_changes_before_the_read(keeps, between):
+    keeps(loop(fill("a"), "4", after=f"{between}\n{READ}"))
+
+
+def test_source_changes_before_the_next_trip_reads(keeps):
+    later = loop(READ + "\n@store_deref (%a, %x)").replace("%k", "%o").replace("%next", "%on")
+    keeps(loop(fill("a"), "4", after=later.replace("%more", "%m")))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if %c {\nbreak\n}\n" + fill(),
+        "if %c {\ncontinue\n}\n" + fill(),
+        f"if %c {{\n{fill()}\n}}",
+        fill("flags"),
+        fill("pushed"),
+    ],
+    ids=["break", "continue", "branch", "coherent", "push constant"],
+)
+def test_loop_that_is_no_plain_copy(keeps, body):
+    keeps(loop(body, "4", after=READ))
+
+
+def test_loop_that_may_not_run(keeps):
+    keeps(f"if %c {{\n{loop(fill(), '4')}\n}}\n{READ}")
+
+
+def test_partial_copy_over_older_contents(keeps):
+    keeps(
+        loop(
+            fill(),
+            "%n",
+            ahead="%one = deref_array &(*%mine)[1]\n@store_deref (%one, %x)",
+            after=READ,
+        )
+    )
+
+
+def test_cache_that_unrolling_puts_in_registers_stays(keeps):
+    keeps(loop(fill(), "4", after=READ.replace("%at", "2")))

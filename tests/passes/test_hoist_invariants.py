@@ -1,0 +1,147 @@
+import pytest
+
+import nirpy
+
+HEAD = """
+    target: casts=false
+    struct Words (block) { uint[8, stride=4] at (offset=0) }
+    decl_var ssbo Words a (desc_set=0, binding=0)
+    decl_var ssbo Words b (desc_set=0, binding=1)
+    decl_var ssbo restrict Words apart (desc_set=0, binding=2)
+    decl_var ssbo coherent Words flags (desc_set=0, binding=3)
+    decl_var ubo Words table (desc_set=0, binding=4)
+    decl_var push_const Words pushed
+"""
+SETUP = (
+    "\n".join(
+        f"%{name}_block = deref_var &{name}\n%{name}_at = deref_struct &%{name}_block->at\n"
+        f"%{name} = deref_array &(*%{name}_at)[1]"
+        for name in ("a", "b", "apart", "flags", "table", "pushed")
+    )
+    + "\n%n = iand %i, 3"
+)
+
+
+def loop(body, bound="%n", ahead="", after=""):
+    return f"""
+        {ahead}
+        loop {{
+            %k = phi 0, %next
+            %more = ult %k, {bound}
+            if %more {{
+            }} else {{
+                break
+            }}
+            {body}
+        }} continue {{
+            %next = iadd %k, 1
+        }}
+        {after}
+    """
+
+
+def guarded(hoisted, rest):
+    """The lines move ahead of the loop, and both go under a copy of its test."""
+    added, removed = ("".join(f"{sign} {line}\n" for line in hoisted) for sign in "+-")
+    return loop(
+        removed + rest, ahead=f"+ %enters = ult 0, %n\n+ if %enters {{\n{added}", after="+ }"
+    )
+
+
+def test_arithmetic_leaves_a_branch_and_its_promise(rewrites):
+    body = "if %c {\n- %p = imul.nsw %x, %y\n@use (%p, %k)\n}"
+    rewrites(loop(body, ahead="+ %p = imul %x, %y"))
+
+
+def test_each_value_goes_as_far_out_as_it_can(result):
+    inner = loop("%p = imul %x, %y\n%q = imul %p, %o\n@use (%q, %k)")
+    text = result(
+        loop("INNER")
+        .replace("%k", "%o")
+        .replace("%next", "%on")
+        .replace("%more", "%m")
+        .replace("INNER", inner)
+    )
+    first, between, innermost = text.split("loop {")
+    assert (first.count("imul"), between.count("imul"), innermost.count("imul")) == (1, 1, 0)
+
+
+def test_push_constant_needs_no_guard(rewrites):
+    body = "if %c {\n- %p = @load_deref (%pushed)\n@use (%p)\n}"
+    rewrites(loop(body, ahead="+ %p = @load_deref (%pushed)"))
+
+
+@pytest.mark.parametrize("line", ["%p = udiv %x, %n", "%p = @load_deref (%table)"])
+def test_what_may_fault_is_guarded(rewrites, line):
+    rewrites(guarded([line], "@use (%p)"))
+
+
+def test_load_passes_a_store_that_cannot_alias(rewrites):
+    rewrites(guarded(["%p = @load_deref (%a)"], "@store_deref (%apart, %k)\n@use (%p)"))
+
+
+def test_no_guard_where_there_is_surely_a_trip(rewrites):
+    rewrites(loop("- %p = @load_deref (%a)\n@use (%p)", "3", ahead="+ %p = @load_deref (%a)"))
+
+
+def test_values_used_after_a_guarded_loop_get_phis(result):
+    text = result(loop("%p = udiv %x, %n\n@use (%p)", after="@use (%k, %more)"))
+    assert text.index("udiv") < text.index("loop {")
+    assert text.count("phi") == 3
+
+
+@pytest.mark.parametrize(
+    "line", ["%p = udiv %x, %y", "%p = idiv %x, -1", "%p = @load_deref (%table)"]
+)
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "if %c {\nLINE\n}",
+        "if %c {\nbreak\n}\nLINE",
+        "if %c {\ncontinue\n}\nLINE",
+        "if %c {\nreturn\n}\nLINE",
+    ],
+)
+def test_what_may_fault_stays_if_a_trip_may_skip_it(keeps, line, shape):
+    keeps(loop(shape.replace("LINE", f"{line}\n@use (%p)")))
+
+
+@pytest.mark.parametrize(
+    "obstacle",
+    ["@store_deref (%b, %k)", "@barrier () (execution_scope=WORKGROUP)", "@unknown ()"],
+)
+def test_load_stays_with_what_may_change_it(keeps, obstacle):
+    keeps(loop(f"%p = @load_deref (%a)\n@use (%p)\n{obstacle}"))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "@load_deref (%flags)",
+        "@load_deref (%a) (access=volatile)",
+        "@read_first_invocation (%x)",
+        "@ddx (%f)",
+        "fneg %f",
+        "ult %x, %y",
+    ],
+)
+def test_unstable_convergent_and_free_operations_stay(keeps, line):
+    keeps(loop(f"32 %p = {line}\n@use (%p)".replace("32 %p = ult", "%p = ult")))
+
+
+def test_registers_go_to_what_saves_most(rewrites):
+    body = "%cheap = ixor %x, %y\n- %dear = imul %x, %y\n@use (%cheap, %dear, %x, %y)"
+    rewrites(loop(body, ahead="+ %dear = imul %x, %y"), pipeline="hoist_invariants(registers=6)")
+
+
+def test_without_spare_registers_only_what_frees_one_moves(rewrites, keeps):
+    tight = "hoist_invariants(registers=0)"
+    keeps(loop("%p = imul %x, %y\n@use (%p, %x, %y)"), pipeline=tight)
+    rewrites(loop("- %p = imul %x, %y\n@use (%p)", ahead="+ %p = imul %x, %y"), pipeline=tight)
+
+
+def test_remark_names_the_store_that_keeps_a_load_in():
+    body = loop("%p = @load_deref (%a)\n@store_deref (%b, %p)")
+    shader = nirpy.loads(f"{HEAD}\nimpl main (uint i) {{\n{SETUP}\n{body}\n}}")
+    [remark] = nirpy.optimize(shader, "hoist_invariants", remarks=True).remarks
+    assert "the store at line" in remark.reason
