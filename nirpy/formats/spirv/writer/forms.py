@@ -9,8 +9,9 @@ from nirpy.formats.spirv.forms_table import BY_INTRINSIC, SOURCE_KINDS, Form
 from nirpy.formats.spirv.grammar import CORE
 from nirpy.formats.spirv.writer.carried import encoded, write_carried
 from nirpy.formats.spirv.writer.declarations import decorate, scalar_id
-from nirpy.formats.spirv.writer.operands import use, use_as_is
+from nirpy.formats.spirv.writer.operands import copied, use, use_as_is
 from nirpy.formats.spirv.writer.output import Output, unsupported
+from nirpy.formats.spirv.writer.pending import borrow
 from nirpy.formats.spirv.writer.values import ARITHMETIC_FLAGS, Values, integer_base, with_base
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.ops import index_table as ix
@@ -48,7 +49,8 @@ def write_by_form(values: Values, instr: Intrinsic) -> None:
     ids: list[int] = []
     for word in form.operands:
         if word in SOURCE_KINDS:
-            ids.append(_source(values, pending.pop(), word, type))
+            is_fussy = out.suits_wgpu and form.instruction.startswith("OpGroupNonUniform")
+            ids.append(_source(values, pending.pop(), word, type, is_fussy))
         elif word.isdigit():
             ids.append(scalar_id(out, U32, int(word)))
         else:
@@ -94,7 +96,7 @@ def _result_type(instr: Intrinsic) -> Type:
     return with_base(type, base, type.components)
 
 
-def _source(values: Values, src: Value, kind: str, result: Type) -> int:
+def _source(values: Values, src: Value, kind: str, result: Type, is_fussy: bool = False) -> int:
     like = result.part(0).value if result.is_aggregate else result
     if src.type.kind != VECTOR:
         if kind == "x" or src.type.kind == POINTER:
@@ -102,7 +104,9 @@ def _source(values: Values, src: Value, kind: str, result: Type) -> int:
         return use_as_is(values, src)
     base = like.base if kind == "x" else _BASES.get(kind, values.type_of(src).base)
     base = UINT if kind == "n" and base == FLOAT else base
-    return use(values, src, with_base(src.type, base, src.type.components))
+    type = with_base(src.type, base, src.type.components)
+    id = use(values, src, type)
+    return copied(values, type, id) if is_fussy and not borrow(values, src) else id
 
 
 def _write_conversion(values: Values, instr: Intrinsic) -> None:

@@ -272,3 +272,10 @@ def use_src(values: Values, instr: Alu, index: int, base: int) -> int:
     return use_lanes(
         values, src, swizzle, with_base(src.type, base, len(swizzle) or src.type.components)
     )
+
+
+def copied(values: Values, type: Type, id: int) -> int:
+    """wgpu needs this for an exchange's result, and for an operand from an ended construct if an
+    atomic or a subgroup operation reads it."""
+    always = values.out.shader.integer(1, types.resized(types.B1, type.components))
+    return values.emit(Op.Select, type, [use(values, always, always.type), id, id])

@@ -7,7 +7,7 @@ from typing import Final
 from nirpy.formats.spirv import meanings
 from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.writer.declarations import scalar_id
-from nirpy.formats.spirv.writer.operands import use, use_as_is
+from nirpy.formats.spirv.writer.operands import copied, use, use_as_is
 from nirpy.formats.spirv.writer.output import unsupported
 from nirpy.formats.spirv.writer.pending import borrow
 from nirpy.formats.spirv.writer.values import Values
@@ -16,7 +16,7 @@ from nirpy.ir.instructions import Alu, Intrinsic
 from nirpy.ir.ops import index_table as ix
 from nirpy.ir.ops.index_table import Ordering, SyncScope
 from nirpy.ir.ops.known import MOV
-from nirpy.ir.types import B1, FLOAT, U32, Type
+from nirpy.ir.types import FLOAT, U32, Type
 from nirpy.ir.values import constant_int
 
 _ATOMICS: Final = {name: opcode for opcode, name in reversed(meanings.ATOMIC_OPCODES.items())}
@@ -85,7 +85,7 @@ def write_atomic(values: Values, atomic: Intrinsic) -> None:
         values.effect(Op.AtomicStore, ids + operands)
         return
     if out.suits_wgpu and len(operands) == 1 and not borrow(values, atomic.srcs[1]):
-        operands = [_copy(values, type, operands[0])]
+        operands = [copied(values, type, operands[0])]
     opcode = Op.AtomicLoad if name == "load" else _ATOMICS.get(name, 0)
     if not opcode:
         raise unsupported(f"it has no atomic {name}")
@@ -95,7 +95,7 @@ def write_atomic(values: Values, atomic: Intrinsic) -> None:
         _infer_atomic(values, opcode, type)
     id = values.emit(opcode, type, ids + operands)
     if opcode == Op.AtomicCompareExchange and out.suits_wgpu and _is_passed_on(atomic):
-        id = _copy(values, type, id)
+        id = copied(values, type, id)
     values.define(atomic, type, id)
 
 
@@ -105,11 +105,6 @@ def _is_passed_on(atomic: Intrinsic) -> bool:
         if not isinstance(user, Alu) or user.op is MOV or user.body is not atomic.body:
             return True
     return False
-
-
-def _copy(values: Values, type: Type, id: int) -> int:
-    """wgpu needs this for an operand from an ended construct, and for an exchange's result."""
-    return values.emit(Op.Select, type, [scalar_id(values.out, B1, 1), id, id])
 
 
 def _infer_atomic(values: Values, opcode: int, type: Type) -> None:
