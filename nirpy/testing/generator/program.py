@@ -37,7 +37,7 @@ _MODES = {
 }
 
 
-def generate_shader(seed: int, *, size: int = 100, flavour: str | None = None) -> Shader:
+def generate_shader(seed: int, size: int = 100, flavour: str | None = None) -> Shader:
     """The program of about `size` instructions that `seed` stands for.
 
     A "kernel" has casts, pointers and every bit size. A "vulkan" shader can be written as logical
