@@ -3,7 +3,11 @@
 from math import sqrt
 
 import numpy as np
+from device import atomic_add, subgroup_min, subgroup_sum
 from launch import compile_kernel, launch
+
+TILE = 4
+TILE_AREA = TILE * TILE
 
 
 def saxpy(i: int, a: float, x: list[float], y: list[float]):
@@ -41,9 +45,37 @@ def bucket(i: int, width: int, xs: list[int], out: list[int]):
         out[i] = xs[i] // width
 
 
-def check(kernel, args, expected):
+def matmul(i: int, width: int, depth: int, a: list[float], b: list[float], out: list[float]):
+    """Each invocation keeps a tile of `out` in registers. Its sides are multiples of TILE."""
+    top = i // (width // TILE) * TILE
+    left = i % (width // TILE) * TILE
+    sums = [0.0] * TILE_AREA
+    b_row = [0.0] * TILE
+    for k in range(depth):
+        for column in range(TILE):
+            b_row[column] = b[k * width + left + column]
+        for row in range(TILE):
+            factor = a[(top + row) * depth + k]
+            for column in range(TILE):
+                sums[row * TILE + column] += factor * b_row[column]
+    for row in range(TILE):
+        for column in range(TILE):
+            out[(top + row) * width + left + column] = sums[row * TILE + column]
+
+
+def total(i: int, stride: int, xs: list[int], out: list[int]):
+    """`stride` invocations sum `xs`. Each subgroup, whatever its size, adds to `out` once."""
+    own = 0
+    for k in range(i, len(xs), stride):
+        own += xs[k]
+    together = subgroup_sum(own)
+    if i == subgroup_min(i):
+        atomic_add(out, 0, together)
+
+
+def check(kernel, args, expected, count=None):
     """The last argument is the kernel's output."""
-    launch(kernel, len(expected), *args)
+    launch(kernel, count or len(expected), *args)
     np.testing.assert_allclose(args[-1], expected, rtol=1e-5, atol=1e-6)
     print(f"{kernel.__name__}: {len(compile_kernel(kernel))} bytes of SPIR-V, matches NumPy")
 
@@ -57,6 +89,11 @@ def main():
     check(moving_rms, [3, x, np.zeros_like(x)], np.sqrt((windows**2).mean(axis=1)))
     check(gcd, [m, n, np.zeros_like(m)], np.gcd(m, n))
     check(bucket, [-7, m, np.zeros_like(m)], np.where((m > -500) & (m <= 500), m // 8, m // -7))
+    a, b = random.random((24, 37), np.float32), random.random((37, 20), np.float32)
+    product = (a @ b).ravel()
+    args = [20, 37, a.ravel(), b.ravel(), np.zeros_like(product)]
+    check(matmul, args, product, product.size // TILE_AREA)
+    check(total, [150, m, np.zeros(1, np.int32)], [m.sum()], 150)
 
 
 if __name__ == "__main__":

@@ -3,21 +3,24 @@
 A kernel's first parameter is the invocation's number. The others are `int`, `float`, `list[int]`
 or `list[float]`, all of 32 bits. A variable keeps the type of its first value. It may call
 annotated functions of its module, and `abs`, `min`, `max`, `len`, `int`, `float` and `sqrt`.
+`[0.0] * 16` makes a local array, and whole numbers of its module are constants. The functions of
+`device.py` work across invocations.
 """
 
 import ast
 import inspect
 import textwrap
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from floor_division import FLOOR_DIV
 
 from nirpy import Shader, ShaderBuilder, UsageError
 from nirpy.ir import Deref, Function, Type, Value, Variable, types
 from nirpy.ir.types import B1, F32, I32, UNSIZED
+from nirpy.ir.values import constant_int
 
 WORKGROUP_SIZE = 64
+MOST_UNROLLED = 16  # trips of a loop with constant bounds
 
 SCALARS = {int: I32, float: F32}
 ARRAYS = {list[int]: types.array(I32, UNSIZED), list[float]: types.array(F32, UNSIZED)}
@@ -36,6 +39,7 @@ ARITHMETIC = {
     "min": ("imin", "fmin"),
     "max": ("imax", "fmax"),
 }
+SUBGROUP = {"subgroup_sum": ("iadd", "fadd"), "subgroup_min": ("imin", "fmin")}
 MIRRORED = {ast.Gt: ast.Lt, ast.LtE: ast.GtE}
 
 
@@ -52,7 +56,8 @@ def translate(kernel: Callable[..., None]) -> Shader:
     for binding, name in enumerate(names, 1):
         annotation = kernel.__annotations__.get(name)
         if annotation in ARRAYS:
-            variables[name] = b.buffer(name, ARRAYS[annotation], binding=binding)
+            # `launch` copies each array into a buffer of its own.
+            variables[name] = b.buffer(name, ARRAYS[annotation], binding=binding, restrict=True)
         else:
             variables[name] = b.uniform(name, scalar_type(kernel, name), binding=binding)
     functions: dict[str, Function] = {}
@@ -74,7 +79,7 @@ def translate_callees(
         callee = caller.__globals__.get(name)
         if name in active:
             raise CompileError(f"{name} is recursive")
-        if not inspect.isfunction(callee) or name in functions:
+        if not inspect.isfunction(callee) or name in functions or callee.__module__ == "device":
             continue
         translate_callees(b, callee, functions, [*active, name])
         params = {
@@ -92,6 +97,13 @@ def scalar_type(function: Callable, name: str) -> Type:
     if function.__annotations__.get(name) not in SCALARS:
         raise CompileError(f"{function.__name__}: {name} needs a type that a kernel can have")
     return SCALARS[function.__annotations__[name]]
+
+
+def is_short(bounds: list[Value]) -> bool:
+    """Unrolling such a loop makes its indices constant, so that local arrays become registers."""
+    numbers = [constant_int(bound) for bound in bounds]
+    is_range = 1 <= len(numbers) <= 3 and None not in numbers and numbers[2:] != [0]
+    return is_range and len(range(*numbers)) <= MOST_UNROLLED
 
 
 class Translator:
@@ -112,16 +124,22 @@ class Translator:
 
     def block(self, nodes: list[ast.stmt]) -> None:
         for node in nodes:
+            code = self.source.__code__
+            line = code.co_firstlineno + node.lineno - 1
+            self.b.position(code.co_filename, line)
             try:
                 self.statement(node)
             except UsageError as error:  # the builder's checks are this compiler's type checker
-                code = self.source.__code__
-                line = code.co_firstlineno + node.lineno - 1
                 raise CompileError(f"{code.co_filename}:{line}: {error}") from None
 
     def statement(self, node: ast.stmt) -> None:
         b = self.b
         match node:
+            case ast.Assign([ast.Name(name)], ast.BinOp(ast.List([first]), ast.Mult(), count)):
+                element, length = self.value(first), self.value(count)
+                array = self.variables[name] = b.local(name, b.array(element.type, length))
+                with b.for_(length, unroll=True) as index:
+                    b.store(b.at(array, index), element)
             case ast.Assign([ast.Name(name)], value):
                 self.assign(name, self.value(value))
             case ast.Assign([target], value):
@@ -135,19 +153,16 @@ class Translator:
                 with b.else_():
                     self.block(orelse)
             case ast.While(test, body, []):
-                with self.while_(lambda: self.value(test)):
+                with b.while_(lambda: self.value(test)):
                     self.block(body)
-            case ast.For(
-                ast.Name(name), ast.Call(ast.Name("range"), ([_] | [_, _]) as ends), body, []
-            ):
-                *start, stop = ends
-                counter = b.local("counter", I32)
-                b.store(counter, self.value(start[0]) if start else 0)
-                end = self.value(stop)
-                with self.while_(lambda: b.op("ilt", b.load(counter), end)):
-                    self.assign(name, b.load(counter))
-                    b.store(counter, b.op("iadd", b.load(counter), 1))
+            case ast.For(ast.Name(name), ast.Call(ast.Name("range"), args, []), body, []):
+                bounds = [self.value(arg) for arg in args]
+                with b.for_(*bounds, unroll=is_short(bounds) or None) as counter:
+                    self.assign(name, counter)
                     self.block(body)
+            case ast.Expr(ast.Call(ast.Name("atomic_add"), [array, index, value], [])):
+                address, amount = b.at(self.address(array), self.value(index)), self.value(value)
+                b.atomic("fadd" if amount.type.is_float else "iadd", address, amount)
             case ast.Break():
                 b.break_()
             case ast.Continue():
@@ -161,13 +176,6 @@ class Translator:
                 pass
             case _:
                 raise UsageError(f"a kernel cannot have `{ast.unparse(node).splitlines()[0]}`")
-
-    @contextmanager
-    def while_(self, test: Callable[[], Value]) -> Iterator[None]:
-        with self.b.loop():
-            with self.b.if_(self.b.op("inot", test())):
-                self.b.break_()
-            yield
 
     def assign(self, name: str, value: Value) -> None:
         if name not in self.variables:
@@ -192,6 +200,10 @@ class Translator:
                 return b.constant(truth, B1)
             case ast.Constant(int() | float() as number):
                 return b.constant(number, SCALARS[type(number)])
+            case ast.Name(name) if name not in self.variables and type(self.known(name)) is int:
+                return b.constant(self.known(name), I32)
+            case ast.UnaryOp(ast.USub(), ast.Constant(int() as number)):
+                return b.constant(-number, I32)
             case ast.Name() | ast.Subscript():
                 return b.load(self.address(node))
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
@@ -213,6 +225,9 @@ class Translator:
                 return self.call(name, [self.value(arg) for arg in args])
         raise UsageError(f"a kernel cannot have `{ast.unparse(node)}`")
 
+    def known(self, name: str) -> object:
+        return self.source.__globals__.get(name)
+
     def call(self, name: str, args: list[Value]) -> Value:
         match name, args:
             case _ if name in self.functions:
@@ -220,6 +235,8 @@ class Translator:
                 for index, param in enumerate(callee.params[: len(args)]):
                     args[index] = self.widened(args[index], param.type)
                 return self.b.call(callee, *args)
+            case _, [number] if name in SUBGROUP:
+                return self.b.subgroup("reduce", number, op=SUBGROUP[name][number.type.is_float])
             case "float", [number]:
                 return self.widened(number, F32)
             case "int", [number]:

@@ -21,9 +21,17 @@ def compile_kernel(kernel: Callable[..., None], verify: bool = False) -> bytes:
     return nirpy.dumps(shader, "spv")
 
 
+@cache
+def open_device() -> wgpu.GPUDevice:
+    """With subgroups and float atomics where the driver has them."""
+    adapter = wgpu.gpu.request_adapter_sync()
+    wanted = {"subgroup", "shader-float32-atomic"}
+    return adapter.request_device_sync(required_features=sorted(wanted & adapter.features))
+
+
 def launch(kernel: Callable[..., None], count: int, *args: object) -> None:
     """Do what `for i in range(count): kernel(i, *args)` does, in any order."""
-    device = wgpu.utils.get_default_device()
+    device = open_device()
     names = list(inspect.signature(kernel).parameters)[1:]
     annotations = [int, *(kernel.__annotations__[name] for name in names)]
     usage = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_SRC

@@ -11,7 +11,7 @@ from nirpy.api.reading import require_shader
 from nirpy.ir import Shader, clone_shader
 from nirpy.manager.collector import PAUSE
 
-_Meanings = dict[str, Callable[..., Any]]
+_Meanings = dict[str, tuple[Callable[..., Any] | None, Callable[..., Any] | None]]
 
 
 def clone(shader: Shader) -> Shader:
@@ -30,7 +30,7 @@ def _reduce(shader: Shader) -> tuple[Callable[..., Shader], tuple[str, list[str]
 
     # The text carries a custom intrinsic's row, but not its function.
     ops = {instr.op for instr in foreign_intrinsics(shader)}
-    meanings = {op.name: op.evaluate for op in ops if op.evaluate is not None}
+    meanings = {op.name: (op.evaluate, op.model) for op in ops if op.evaluate or op.model}
     return restore, (write_text(shader), shader.notes, meanings)
 
 
@@ -41,5 +41,5 @@ def restore(text: str, notes: list[str], meanings: _Meanings) -> Shader:
         (shader,) = read_text(text)
     shader.notes = list(notes)
     for instr in foreign_intrinsics(shader) if meanings else ():
-        instr.op.evaluate = meanings.get(instr.op.name)
+        instr.op.evaluate, instr.op.model = meanings.get(instr.op.name, (None, None))
     return shader

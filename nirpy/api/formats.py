@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from nirpy.api.recognition import decode, is_nir, may_be_wgsl, not_utf8, other_language
 from nirpy.api.spirv_options import SpirvOptions
+from nirpy.arguments import wrong
 from nirpy.errors import InputError, UsageError
 from nirpy.ir import INTRINSICS, Intrinsic, IntrinsicOp, Shader
 from nirpy.ir.overrides import Overrides
@@ -214,6 +215,8 @@ def _write_text(shader: Shader, options: object) -> str:
 def _write_spirv(shader: Shader, options: object) -> bytes:
     from nirpy.formats.spirv import write_spirv
 
+    if not isinstance(options, SpirvOptions | None):
+        raise wrong("the options for SPIR-V", "a SpirvOptions", options)
     module = write_spirv(shader)
     if isinstance(options, SpirvOptions):
         options.check_version(module)

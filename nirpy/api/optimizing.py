@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from nirpy.api.reading import require_shader
 from nirpy.api.registry import DEFAULT_PIPELINE, PipelineSpec, build_pipeline
+from nirpy.arguments import flag, whole_number, wrong
 from nirpy.ir import Shader
 from nirpy.ir.restrict import restrict_bindings
 from nirpy.manager.collector import PAUSE, begin_pause, end_pause
@@ -46,8 +47,8 @@ def optimize(
         runner = prepare(shader, pipeline, passes, rewrite_limit)
         if assume_restrict:
             restrict_bindings(shader)
-        runner.validate = validate
-        watching = runner.observers = list(observers)
+        runner.validate = flag(validate, "validate")
+        watching = runner.observers = _observers(observers)
         verifier = remarker = counter = None
         if verify:
             from nirpy.manager.verify import Verifier
@@ -79,6 +80,16 @@ def optimize(
         end_pause()
 
 
+def _observers(given: Iterable[Observer]) -> list[Observer]:
+    if not isinstance(given, Iterable):
+        raise wrong("observers", "a list", given)
+    observers = list(given)
+    for observer in observers:
+        if isinstance(observer, type) or not hasattr(observer, "after"):
+            raise wrong("each of observers", "an instance of an Observer", observer)
+    return observers
+
+
 def prepare(
     shader: Shader, pipeline: PipelineSpec, passes: Sequence[Pass], rewrite_limit: int | None
 ) -> Runner:
@@ -86,7 +97,7 @@ def prepare(
     runner = Runner(shader, build_pipeline(pipeline, passes))
     runner.distrust = not runner.pipeline.is_builtin
     if rewrite_limit is not None:
-        runner.context.rewrite_limit = rewrite_limit
+        runner.context.rewrite_limit = whole_number(rewrite_limit, "rewrite_limit")
     return runner
 
 

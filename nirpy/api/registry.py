@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import TypeAlias
 
 import nirpy.passes
+from nirpy.arguments import wrong
 from nirpy.errors import UsageError
 from nirpy.manager.pipeline import REPEAT, SETTLE, Pipeline, parse_pipeline
 from nirpy.manager.protocol import Pass
@@ -68,6 +69,8 @@ def build_pipeline(spec: PipelineSpec, passes: Sequence[Pass] = ()) -> Pipeline:
     """Each of `passes` can be named in `spec`, and replaces a built-in pass of its name."""
     if isinstance(spec, str) and not passes:
         return _parse_known(spec)
+    if not isinstance(passes, Iterable):
+        raise wrong("passes", "a list of passes", passes)
     items = list(spec) if isinstance(spec, Iterable) and not isinstance(spec, str) else [spec]
     own: dict[str, Pass] = {}
     for item in [*passes, *(item for item in items if not isinstance(item, str))]:

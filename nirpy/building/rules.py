@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from difflib import get_close_matches
+from typing import Any
 
 from nirpy.analysis.references import variables_reached
+from nirpy.arguments import one_of, plain, suggestion, whole_number, wrong
 from nirpy.errors import LimitError, UsageError
 from nirpy.ir import (
     ALU_OPS,
     INTRINSICS,
     AluOp,
+    Const,
     Decoration,
-    Deref,
     IntrinsicOp,
     Shader,
     Type,
@@ -42,10 +43,9 @@ from nirpy.ir.types import (
 from nirpy.ir.values import constant_int
 from nirpy.limits import MAX_CONTROL_DEPTH
 
-LAYOUTS = {modes.SSBO: "std430", modes.UBO: "std140"}
+LAYOUTS = {modes.SSBO: "std430", modes.UBO: "std140", modes.PUSH_CONST: "std430"}
 
 _STAGES = ("compute", "vertex", "fragment")
-_ATOMICS = ("iadd", "isub", "imin", "umin", "imax", "umax", "iand", "ior", "ixor", "xchg")
 _LOGICAL = ("iand", "ior", "ixor", "inot", "ieq", "ine")  # they serve bools too
 _DERIVATIVES = [a + b for a in ("ddx", "ddy", "fwidth") for b in ("", "_fine", "_coarse")]
 _UVEC3, _VEC4 = types.resized(U32, 3), types.resized(F32, 4)
@@ -55,6 +55,10 @@ _BUILTINS = {
     "LocalInvocationIndex": (U32, modes.SHADER_IN, "compute"),
     "WorkgroupId": (_UVEC3, modes.SHADER_IN, "compute"),
     "NumWorkgroups": (_UVEC3, modes.SHADER_IN, "compute"),
+    "SubgroupSize": (U32, modes.SHADER_IN, "compute"),
+    "SubgroupLocalInvocationId": (U32, modes.SHADER_IN, "compute"),
+    "SubgroupId": (U32, modes.SHADER_IN, "compute"),
+    "NumSubgroups": (U32, modes.SHADER_IN, "compute"),
     "VertexIndex": (I32, modes.SHADER_IN, "vertex"),
     "InstanceIndex": (I32, modes.SHADER_IN, "vertex"),
     "Position": (_VEC4, modes.SHADER_OUT, "vertex"),
@@ -65,10 +69,14 @@ _BUILTINS = {
 # Declarations
 
 
+def name(given: object) -> str:
+    if not isinstance(given, str):
+        raise wrong("the first argument", "a name", given)
+    return given
+
+
 def builtin(name: str) -> tuple[Type, int, str]:
-    if name not in _BUILTINS:
-        raise UsageError(f"there is no built-in '{name}': choose from {', '.join(_BUILTINS)}")
-    return _BUILTINS[name]
+    return _BUILTINS[one_of(name, _BUILTINS, "built-in")]
 
 
 def sized(type: Type, owner: str) -> Type:
@@ -81,6 +89,8 @@ def check_block(type: Type, name: str, may_be_unsized: bool) -> None:
     owner = f"buffer {name}"
     if any(part.kind == VECTOR and part.base == BOOL for part in _parts(type, owner)):
         raise UsageError(f"{owner} cannot hold a bool: use an integer")
+    if any(part.length_spec is not None for part in _parts(type, owner)):
+        raise UsageError(f"{owner} has a fixed layout: its lengths cannot be specialized")
     *others, last = [member.type for member in type.members] if type.kind == STRUCT else [type]
     for member in [*others, last.element if may_be_unsized and last.kind == ARRAY else last]:
         sized(member, f"{owner}, but for the end of a storage buffer,")
@@ -104,31 +114,29 @@ def _parts(type: Type, owner: str) -> set[Type]:
     return found
 
 
-def check_binding(shader: Shader, binding: int, set: int) -> None:
-    if binding < 0 or set < 0:
-        raise UsageError("a binding or a set cannot be negative")
+def free_binding(shader: Shader, binding: int, set: int) -> tuple[int, int]:
+    """The set and the binding, as Python integers."""
+    binding, set = whole_number(binding, "a binding"), whole_number(set, "a set")
     for variable in shader.variables:
         if (variable.descriptor_set, variable.binding) == (set, binding):
             raise UsageError(f"binding {binding} of set {set} is taken by {variable.name}")
+    return set, binding
 
 
-def check_varying(type: Type, name: str, location: int) -> None:
+def check_varying(type: Type, name: str) -> None:
     if sized(type, name).kind != VECTOR or type.bit_size != 32:
         raise UsageError(f"{name} must be a scalar or vector of 32 bits, not {type!r}")
-    if location < 0:
-        raise UsageError("a location cannot be negative")
 
 
-def workgroup_size(stage: str, size: Sequence[int]) -> tuple[int, ...]:
-    if stage not in _STAGES:
-        raise UsageError(f"there is no stage '{stage}': choose from {', '.join(_STAGES)}")
-    if stage != "compute":
-        if size:
+def workgroup_extents(stage: str, size: object) -> list[Any]:
+    extents = plain(size)
+    if one_of(stage, _STAGES, "stage") != "compute":
+        if extents:
             raise UsageError(f"a {stage} shader has no workgroup size")
-        return ()
-    if isinstance(size, int) or len(size) > 3 or any(extent < 1 for extent in size):
+        return []
+    if not isinstance(extents, Sequence) or len(extents) > 3:
         raise UsageError("a workgroup size is up to three positive numbers, such as (64,)")
-    return (*size, 1, 1, 1)[:3]
+    return [*extents, 1, 1, 1][:3]
 
 
 def stages_of(variable: Variable) -> tuple[str, ...]:
@@ -162,17 +170,40 @@ def check_depth(depth: int) -> None:
 # Values
 
 
-def lanes(value: float | Sequence[float], type: Type) -> tuple[int, ...]:
-    if sized(type, "a constant").kind != VECTOR:
-        raise UsageError(f"a number cannot stand for {type!r}")
+def constant(shader: Shader, value: object, type: Type) -> Value:
+    if type.kind == VECTOR:
+        return shader.constant(type, lanes(value, type))
+    parts = plain(value)
+    if type.length_spec is not None:
+        raise UsageError("a constant cannot have a specialized length")
+    if not isinstance(parts, Sequence) or isinstance(parts, str):
+        raise wrong(f"a constant of {type!r}", "a sequence of its parts", value)
+    if len(parts) != type.part_count:
+        raise UsageError(f"{type!r} needs {type.part_count} parts, not {len(parts)}")
+    made = [constant(shader, part, type.part(index).value) for index, part in enumerate(parts)]
+    return shader.aggregate(type, tuple(made))
+
+
+def interned(shader: Shader, value: Value) -> Value:
+    """A constant as `shader` has it, whichever builder made it."""
+    assert isinstance(value, Const)
+    if not value.parts:
+        return shader.constant(value.type, value.lanes)
+    return shader.aggregate(value.type, tuple(interned(shader, part) for part in value.parts))
+
+
+def lanes(given: object, type: Type) -> tuple[int, ...]:
+    value = plain(given)
     numbers = list(value) if isinstance(value, Sequence) else [value] * type.components
     if len(numbers) != type.components:
         raise UsageError(f"{type!r} needs {type.components} numbers, not {len(numbers)}")
-    return tuple(_bits(number, type.element) for number in numbers)
+    return tuple(_bits(plain(number), type.element) for number in numbers)
 
 
 def _bits(number: float, type: Type) -> int:
     size = type.bit_size
+    if isinstance(number, Value):
+        raise wrong("a part of a constant", "a number", number, "`op` joins values, as in vec2")
     if isinstance(number, bool) == (type.base == BOOL):
         if type.base == FLOAT and isinstance(number, int | float):
             return float_to_bits(float(number), size)
@@ -183,10 +214,9 @@ def _bits(number: float, type: Type) -> int:
 
 
 def alu_op(name: str, count: int) -> AluOp:
-    op = ALU_OPS.get(name)
+    op = ALU_OPS.get(name) if isinstance(name, str) else None
     if op is None or op.is_structural:
-        close = get_close_matches(name, [n for n, o in ALU_OPS.items() if not o.is_structural], 1)
-        hint = f": did you mean {close[0]}?" if close else ""
+        hint = suggestion(name, [n for n, o in ALU_OPS.items() if not o.is_structural])
         raise UsageError(f"there is no operation '{name}' on scalars and vectors{hint}")
     if op in LIBRARY_ROWS and name != "fround":
         raise UsageError(f"{name} is an operation that only OpenCL or an extension has")
@@ -195,7 +225,16 @@ def alu_op(name: str, count: int) -> AluOp:
     return op
 
 
-def number_type(op: AluOp, index: int, operands: Sequence[Value | float]) -> Type:
+def typed_operands(shader: Shader, op: AluOp, operands: Sequence[Value | float]) -> list[Value]:
+    values = [
+        each if isinstance(each, Value) else constant(shader, each, _number_type(op, at, operands))
+        for at, each in enumerate(operands)
+    ]
+    _check_kinds(op, values)
+    return values
+
+
+def _number_type(op: AluOp, index: int, operands: Sequence[Value | float]) -> Type:
     """The type of a Python number among the operands of `op`."""
     port = op.inputs[index]
     if port.bit_size == SHARED_SIZE:
@@ -209,7 +248,7 @@ def number_type(op: AluOp, index: int, operands: Sequence[Value | float]) -> Typ
     return types.vector(base, max(port.bit_size, 0) or 32)
 
 
-def check_kinds(op: AluOp, values: list[Value]) -> None:
+def _check_kinds(op: AluOp, values: list[Value]) -> None:
     shared: set[str] = set()
     for index, (port, value) in enumerate(zip(op.inputs, values)):
         kind = _kind(value.type)
@@ -229,8 +268,7 @@ def check_kinds(op: AluOp, values: list[Value]) -> None:
 
 
 def derivative(name: str, type: Type) -> IntrinsicOp:
-    if name not in _DERIVATIVES:
-        raise UsageError(f"there is no derivative '{name}': choose from {', '.join(_DERIVATIVES)}")
+    one_of(name, _DERIVATIVES, "derivative")
     if type.kind != VECTOR or type.element is not F32:
         raise UsageError(f"{name} takes floats of 32 bits, not {type!r}")
     return INTRINSICS[name]
@@ -244,7 +282,7 @@ def _kind(type: Type) -> str:
 
 def fits(given: Type, wanted: Type) -> bool:
     """Layouts may differ, and signed and unsigned integers mix, as in NIR."""
-    if not types.same_structure(given, wanted):
+    if not types.same_structure(given, wanted) or given.length_spec is not wanted.length_spec:
         return False
     if given is wanted or not given.is_aggregate:
         return _kind(given) == _kind(wanted)
@@ -254,6 +292,8 @@ def fits(given: Type, wanted: Type) -> bool:
 
 def swizzle(type: Type, letters: str) -> tuple[int, ...]:
     known = "xyzw"[: type.components]
+    if not isinstance(letters, str):
+        raise wrong("a swizzle", 'letters, such as "xy"', letters)
     if not 1 <= len(letters) <= 4 or not set(letters) <= set(known):
         raise UsageError(f"'{letters}' is no swizzle of {type!r}")
     return tuple(known.index(letter) for letter in letters)
@@ -277,7 +317,7 @@ def member(type: Type, step: object) -> int:
     raise UsageError(f"a step into {type!r} is one of {', '.join(names)}, not {given}")
 
 
-def index(shader: Shader, type: Type, step: str | int | Value) -> Value:
+def index(shader: Shader, type: Type, step: str | float | Value) -> Value:
     if type.components == 1:
         raise UsageError(f"{type!r} has no parts")
     if not isinstance(step, int | Value):
@@ -289,13 +329,7 @@ def index(shader: Shader, type: Type, step: str | int | Value) -> Value:
         if (constant_int(step) or 0) < 0:
             raise UsageError(f"index {constant_int(step)} is negative")
         return step
-    if not 0 <= step < (1 << 31 if type.length == UNSIZED else type.part_count):
+    is_open = type.length == UNSIZED or type.length_spec is not None
+    if not 0 <= step < (1 << 31 if is_open else type.part_count):
         raise UsageError(f"index {step} is outside {type!r}")
     return shader.integer(step)
-
-
-def check_atomic(operation: str, deref: Deref) -> None:
-    if operation not in _ATOMICS:
-        raise UsageError(f"there is no atomic '{operation}': choose from {', '.join(_ATOMICS)}")
-    if deref.pointee not in (U32, I32) or deref.modes not in (modes.SSBO, modes.SHARED):
-        raise UsageError("an atomic needs a 32-bit integer in a buffer or in shared memory")

@@ -17,7 +17,7 @@ from nirpy.interp.machine import Machine
 from nirpy.interp.memory import ENDLESS, Contents, Region
 from nirpy.interp.report import count
 from nirpy.ir import modes
-from nirpy.ir.layout import HANDLE_BYTES, layout_of
+from nirpy.ir.layout import layout_of
 from nirpy.ir.shader import EntryPoint, Shader
 from nirpy.ir.specialization import spec_id
 from nirpy.ir.types import POINTER, U32, Type
@@ -249,12 +249,8 @@ class _Case:
         return _Buffer(node, label)
 
     def _bind_image(self, buffer: _Buffer, handles_key: str, element: int) -> None:
-        given, handle = self.given, len(self.given.image_sizes) + 1
-        handles = given.memory.setdefault(handles_key, Contents(None, ENDLESS))
-        word = element * HANDLE_BYTES // 4
-        handles.words.update({word: handle, word + 1: 0})
-        buffer.key = textures.image_key(handle)
-        given.memory[buffer.key], given.image_sizes[buffer.key] = buffer.contents, buffer.image
+        size, contents = buffer.image, buffer.contents
+        buffer.key = execution.bind_image(self.given, handles_key, element, size, contents)
 
     def _specialize(self, node: Node) -> None:
         types = {str(spec_id(each)): each.type for each in self.shader.declarations}

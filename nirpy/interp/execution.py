@@ -6,20 +6,23 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
-from typing import Final, final
+from typing import Any, Final, final
 
+from nirpy.arguments import plain, whole_number, wrong
 from nirpy.buffers import Buffer, bytes_of
-from nirpy.errors import InputError
-from nirpy.interp import interface
+from nirpy.errors import InputError, UsageError
+from nirpy.interp import interface, texels, textures
 from nirpy.interp.engine import run_workgroup
 from nirpy.interp.inputs import Inputs, Launch
 from nirpy.interp.lanes import BITS, Lanes
 from nirpy.interp.machine import Machine
-from nirpy.interp.memory import Contents, Region, contents_of
+from nirpy.interp.memory import ENDLESS, Contents, Region, contents_of
 from nirpy.ir import modes
-from nirpy.ir.layout import layout_of
+from nirpy.ir.layout import HANDLE_BYTES, layout_of
 from nirpy.ir.numbers import bits_to_float, float_to_bits
+from nirpy.ir.overrides import GivenValues, Overrides
 from nirpy.ir.shader import EntryPoint, Shader
+from nirpy.ir.specialization import spec_id
 from nirpy.ir.types import FLOAT, Type
 
 DEFAULT_STEPS: Final = 20_000_000
@@ -32,6 +35,9 @@ class Memory:
 
     def __init__(self, region: Region) -> None:
         self._region = region
+
+    def __repr__(self) -> str:
+        return f"<Memory of {self._region.key}: {len(self)} bytes>"
 
     def __len__(self) -> int:
         return self._region.size
@@ -58,6 +64,9 @@ class Execution:
         self.discarded = discarded
         self.steps = machine.budget - machine.steps_left
 
+    def __repr__(self) -> str:
+        return f"<Execution of {self._machine.entry.name}: {self.steps} steps>"
+
     def argument(self, index: int) -> Memory:
         """The buffer that was passed as a kernel's argument."""
         return self.memory(interface.target_key(interface.argument_key(index)))
@@ -65,6 +74,16 @@ class Execution:
     def buffer(self, binding: int, descriptor_set: int = 0, element: int = 0) -> Memory:
         key = interface.binding_key(modes.SSBO, descriptor_set, binding)
         return self.memory(interface.element_key(key, element))
+
+    def image(self, binding: int, descriptor_set: int = 0, element: int = 0) -> Memory:
+        """The texels row by row, each as four channels of 32 bits."""
+        given = self._machine.inputs
+        handles = given.memory.get(interface.binding_key(modes.UNIFORM, descriptor_set, binding))
+        key = textures.image_key(handles.word(element * HANDLE_BYTES // 4) if handles else 0)
+        if key not in given.image_sizes:
+            raise InputError(f"image {descriptor_set}.{binding} was not given")
+        region = self._machine.region(key, modes.IMAGE, None)
+        return Memory(texels.packed(region, given.image_sizes[key]))
 
     def output(self, where: int | str) -> Memory:
         """A stage output, by location or by the name of its built-in or variable."""
@@ -90,7 +109,8 @@ def execute(
     buffers: Mapping[int | tuple[int, ...], Buffer] | None = None,
     inputs: Mapping[int | str, Buffer] | None = None,
     push_constants: Buffer = b"",
-    specialization: Mapping[int, int] | None = None,
+    images: Mapping[int | tuple[int, ...], Buffer] | None = None,
+    specialization: GivenValues | None = None,
     entry: str = "",
     groups: Sequence[int] = (1,),
     local_size: Sequence[int] = (),
@@ -100,11 +120,17 @@ def execute(
 
     A kernel's `arguments` are numbers, or bytes for a buffer. `buffers` go by binding, by
     (set, binding) or by (set, binding, array element), and `inputs` by location or built-in.
-    `specialization` maps a SpecId to unsigned bits. Any buffer object, such as a NumPy array,
-    stands for its bytes, and is left as it is.
+    `images` go as buffers do, each an array of rows of texels of channels. `specialization` has
+    values by name or bits by id. Any buffer object, such as a NumPy array, stands for its
+    bytes, and is left as it is.
     """
+    if not isinstance(shader, Shader):
+        raise wrong("the first argument of execute", "a Shader", shader, "nirpy.load reads one")
+    if not isinstance(arguments, list | tuple):
+        advice = "a shader's buffers go in `buffers=`"
+        raise wrong("arguments", "a list, for a kernel's parameters", arguments, advice)
     point, given = find_entry(shader, entry), Inputs()
-    given.specialization = dict(specialization or {})
+    given.specialization = _specialization(shader, specialization)
     types = argument_types(shader, point)
     for index, argument in enumerate(arguments):
         type = types.get(index)
@@ -113,19 +139,63 @@ def execute(
         elif type is not None:
             is_float = not isinstance(argument, Integral) or type.base == FLOAT
             bits = (
-                float_to_bits(float(argument), type.bit_size) if is_float else int(argument) & BITS
+                float_to_bits(float(argument), type.bit_size)
+                if is_float
+                else int(plain(argument)) & BITS
             )
             given.memory[interface.argument_key(index)] = contents_of(bits.to_bytes(8, "little"))
-    for where, data in (buffers or {}).items():
-        place = (0, where, 0) if isinstance(where, int) else (*where, 0)
-        bind_buffer(given, shader, place[0], place[1], place[2], _contents(data, f"buffer {where}"))
-    for name, data in (inputs or {}).items():
+    if arguments and not types and point.stage != "kernel":
+        raise UsageError(f"{point.name} has no parameters: a shader's buffers go in `buffers=`")
+    for where, data in _items(buffers, "buffers"):
+        bind_buffer(given, shader, *_descriptor(where), _contents(data, f"buffer {where}"))
+    for where, data in _items(images, "images"):
+        descriptor_set, binding, element = _descriptor(where)
+        key = interface.binding_key(modes.UNIFORM, descriptor_set, binding)
+        bind_image(given, key, element, *texels.from_array(data, f"image {where}"))
+    for name, data in _items(inputs, "inputs"):
         key = f"input {name}" if isinstance(name, str) else interface.location_key("input", name)
         given.memory[key] = _contents(data, f"input {name}")
     given.memory[interface.PUSH_CONSTANTS] = _contents(push_constants, "push_constants")
-    machine = Machine(shader, point, given, steps)
-    machine.launch = Launch(three(local_size or fixed_size(machine)), three(groups))
+    machine = Machine(shader, point, given, whole_number(steps, "steps"))
+    size = _extents(local_size, "local_size", 1) or fixed_size(machine)
+    machine.launch = Launch(three(size), three(_extents(groups, "groups", 0)))
     return dispatch(machine)
+
+
+def _items(given: Mapping[Any, Any] | None, what: str) -> list[tuple[Any, Any]]:
+    if not isinstance(given, Mapping | None):
+        raise wrong(what, "a dict, such as {0: data}", given)
+    return list((given or {}).items())
+
+
+def _descriptor(where: object) -> tuple[int, int, int]:
+    """The set, the binding and the element."""
+    parts = where if isinstance(where, tuple) and len(where) in (2, 3) else (0, where)
+    numbers = [whole_number(part, "a binding, or each of (set, binding),") for part in (*parts, 0)]
+    return numbers[0], numbers[1], numbers[2]
+
+
+def _extents(given: Sequence[int], what: str, least: int) -> list[int]:
+    numbers = plain(given)
+    if not isinstance(numbers, Sequence) or len(numbers) > 3:
+        raise wrong(what, "up to three numbers, such as (4,)", given)
+    return [whole_number(number, f"each of {what}", least) for number in numbers]
+
+
+def _specialization(shader: Shader, values: GivenValues | None) -> dict[int, int]:
+    """An integer under an id is bits, as in Vulkan, which also ignores ids that a shader lacks."""
+    given = {plain(key): plain(value) for key, value in _items(values, "specialization")}
+    chosen = {
+        id: bits for id, bits in given.items() if isinstance(id, int) and isinstance(bits, int)
+    }
+    overrides = Overrides({key: value for key, value in given.items() if key not in chosen})
+    for constant in shader.declarations:
+        id = spec_id(constant)
+        bits = None if id is None else overrides.bits_for(constant.name, id, constant.type)
+        if id is not None and bits is not None:
+            chosen[id] = bits
+    overrides.finish()
+    return chosen
 
 
 def _contents(data: Buffer, what: str) -> Contents:
@@ -186,6 +256,17 @@ def bind_buffer(
     first, *others = [interface.element_key(name, element) for name in names]
     given.memory[first] = data
     given.aliases.update(dict.fromkeys(others, first))
+
+
+def bind_image(given: Inputs, handles_key: str, element: int, size: Lanes, data: Contents) -> str:
+    """Returns the name of the image's memory."""
+    handle = len(given.image_sizes) + 1
+    handles = given.memory.setdefault(handles_key, Contents(None, ENDLESS))
+    word = element * HANDLE_BYTES // 4
+    handles.words.update({word: handle, word + 1: 0})
+    key = textures.image_key(handle)
+    given.memory[key], given.image_sizes[key] = data, size
+    return key
 
 
 def dispatch(machine: Machine) -> Execution:

@@ -11,13 +11,14 @@ from nirpy.interp import (
     conversions,
     interface,
     library,
+    models,
     opaque,
     subgroups,
     textures,
     variables,
 )
 from nirpy.interp.faults import UndefinedBehaviourError
-from nirpy.interp.lanes import BITS, Data, Lanes, from_optional, undefined_lanes
+from nirpy.interp.lanes import BITS, Data, Lanes, undefined_lanes
 from nirpy.interp.machine import Invocation
 from nirpy.interp.memory import ENDLESS, STRAY, UNDEFINED_WORD, Contents, Pointer, Region
 from nirpy.ir import modes
@@ -44,15 +45,11 @@ _BUILTINS: Final = {
 
 def run(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> Data:
     op = instr.op
+    if op.evaluate is not None or op.model is not None:  # a custom op may have any name
+        return models.run(invocation, instr, sources)
     handler = _HANDLERS.get(op.name)
-    if handler is not None and op.evaluate is None:  # a custom op may have any name
+    if handler is not None:
         return handler(invocation, instr, sources)
-    if op.evaluate is not None:
-        operands = [opaque.flatten(invocation, x, s.type) for x, s in zip(sources, instr.srcs)]
-        if max([max(lanes) for lanes in operands], default=0) > BITS:
-            return undefined_lanes(instr.type)
-        lanes = op.evaluate(*[list(lanes) for lanes in operands]) or ()
-        return variables.fitted(from_optional(lanes, instr.type.bit_size), instr.type)
     if not invocation.machine.inputs.is_generated and (alone := subgroups.alone(instr, sources)):
         return alone
     return opaque.function(invocation, op.name, instr, sources)

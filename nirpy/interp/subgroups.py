@@ -28,6 +28,8 @@ def alone(instr: Intrinsic, sources: list[Data]) -> Data:
         return (1,)
     if name in ("read_invocation", "shuffle", "shuffle_xor", "shuffle_up", "shuffle_down"):
         return sources[0] if sources[1] == (0,) else undefined_lanes(type)
+    if name.startswith("quad_swap"):
+        return undefined_lanes(type)  # the neighbour is not active
     if "ballot" not in name or name not in INTRINSICS:
         return None
     bit = sources[0][0]

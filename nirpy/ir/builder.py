@@ -1,9 +1,14 @@
-"""A cursor that makes instructions. It checks nothing: the validator does."""
+"""A cursor that makes instructions. The validator checks what it makes.
+
+The calls that the manual shows also say what is wrong with an argument. That takes only the type
+test that compiled code makes anyway, and the message is built after it has failed.
+"""
 
 from __future__ import annotations
 
 from typing import final
 
+from nirpy.arguments import Mistaken, suggestion, wrong
 from nirpy.errors import UsageError
 from nirpy.ir.control import RETURN, Body, Exit, If, Join, Jump, Loop, Phi, Scope, Switch
 from nirpy.ir.instructions import (
@@ -36,7 +41,7 @@ from nirpy.ir.ops.known import (
     MOV,
     STORE_DEREF,
 )
-from nirpy.ir.shader import Function
+from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import (
     BOOL,
     FLOAT,
@@ -46,22 +51,25 @@ from nirpy.ir.types import (
     VECTOR_WIDTHS,
     VOID_TYPE,
     Type,
+    checked,
     part_type,
     pointer,
     resized,
     vector,
 )
-from nirpy.ir.values import Source, Value, Variable
+from nirpy.ir.values import Source, Value, Variable, checked_value
 
 
 @final
 class Builder:
     """Inserts ahead of `before` in `body`, or at its end. It starts at the function's end."""
 
-    def __init__(self, function: Function) -> None:
-        self.function = function
-        self.shader = function.shader
-        self.body = function.body
+    def __init__(self, function: Function | Mistaken) -> None:
+        if not isinstance(function, Function):
+            raise wrong("the argument of Builder", "the Function to edit", function)
+        self.function: Function = function
+        self.shader: Shader = function.shader
+        self.body: Body = function.body
         self.before: Instr | None = None
         self.source: Source | None = None
         self.line = 0
@@ -69,16 +77,21 @@ class Builder:
     def move_to_end(self, body: Body) -> None:
         self.body, self.before = body, None
 
-    def move_before(self, instr: Instr) -> None:
+    def move_before(self, instr: Instr | Mistaken) -> None:
         """New instructions also take the source position of `instr`."""
+        if not isinstance(instr, Instr):
+            advice = "constants and parameters stand in no body" if isinstance(instr, Value) else ""
+            raise wrong("the place to move to", "an instruction", instr, advice)
         body = instr.body
-        assert body is not None
+        if body is None:
+            raise UsageError(f"cannot move to {instr!r}: it has been removed")
         self.body, self.before = body, instr
         self.source, self.line = instr.source, instr.line
 
-    def move_after(self, instr: Instr) -> None:
+    def move_after(self, instr: Instr | Mistaken) -> None:
         """Move past `instr`, and past any phis that follow it."""
         self.move_before(instr)
+        assert isinstance(instr, Instr)
         following = instr.next
         while isinstance(following, Phi):
             following = following.next
@@ -97,19 +110,28 @@ class Builder:
         self.add(instr)
         return instr
 
-    def op(self, name: str, *srcs: Value) -> Alu:
+    def op(self, name: str | Mistaken, *operands: Value | Mistaken) -> Alu:
         """An ALU operation typed by its signature. A scalar among vectors fills every lane."""
-        op = ALU_OPS[name]
-        type = result_type(op, list(srcs), [src.type.components for src in srcs])
+        op = ALU_OPS.get(name) if isinstance(name, str) else None
+        if op is None:
+            raise UsageError(f"there is no ALU operation {name!r}{suggestion(name, ALU_OPS)}")
+        srcs = [checked_value(operand, "an operand of `op`") for operand in operands]
+        type = result_type(op, srcs, [src.type.components for src in srcs])
         if type is None:
-            raise UsageError(f"{name} cannot take ({', '.join([repr(src.type) for src in srcs])})")
+            count = len(op.inputs)
+            takes = "" if count == len(srcs) or not count else f": it takes {count} operands"
+            given = ", ".join([repr(src.type) for src in srcs])
+            raise UsageError(f"{op.name} cannot take ({given}){takes}")
         swizzles: list[Swizzle] | None = None
         if op.is_per_lane and any([src.type.components != type.components for src in srcs]):
             splat = (0,) * type.components
             swizzles = [splat if src.type.components == 1 else () for src in srcs]
-        return self.alu(op, type, list(srcs), swizzles)
+        return self.alu(op, type, srcs, swizzles)
 
-    def swizzle(self, value: Value, lanes: Swizzle) -> Value:
+    def swizzle(self, value: Value | Mistaken, lanes: Swizzle | Mistaken) -> Value:
+        value = checked_value(value, "the first argument of swizzle")
+        if not isinstance(lanes, tuple) or not _are_numbers(lanes):
+            raise wrong("a swizzle", "a tuple of lane numbers, such as (1, 0)", lanes)
         if is_identity(lanes, value.type.components):
             return value
         return self.alu(MOV, resized(value.type, len(lanes)), [value], [lanes])
@@ -124,8 +146,10 @@ class Builder:
             swizzles.append(() if value.type.components == 1 else (lanes[index],))
         return self.alu(ALU_OPS[f"vec{len(values)}"], type, values, swizzles)
 
-    def bitcast(self, value: Value, type: Type) -> Value:
+    def bitcast(self, value: Value | Mistaken, type: Type | Mistaken) -> Value:
         """The same bits in lanes of another size."""
+        value = checked_value(value, "the first argument of bitcast")
+        type = checked(type, "the second argument of bitcast")
         old = value.type
         if old.bit_size == type.bit_size:
             return value
@@ -155,12 +179,17 @@ class Builder:
         self.add(instr)
         return instr
 
-    def deref_var(self, variable: Variable) -> Deref:
+    def deref_var(self, variable: Variable | Mistaken) -> Deref:
+        if not isinstance(variable, Variable):
+            advice = "`shader.variables` and `function.locals` list them"
+            raise wrong("the argument of deref_var", "a Variable", variable, advice)
         instr = self.deref(DEREF_VAR, variable.pointer_type, [])
         instr.variable = variable
         return instr
 
-    def deref_array(self, parent: Deref, index: Value) -> Deref:
+    def deref_array(self, parent: Deref | Mistaken, index: Value | Mistaken) -> Deref:
+        parent = _address(parent, "the parent of deref_array")
+        index = checked_value(index, "the index of deref_array")
         type = pointer(parent.pointee.element, parent.type.space)
         return self.deref(DEREF_ARRAY, type, [parent, index])
 
@@ -171,7 +200,12 @@ class Builder:
     def deref_ptr_as_array(self, parent: Deref, index: Value) -> Deref:
         return self.deref(DEREF_PTR_AS_ARRAY, parent.type, [parent, index])
 
-    def deref_struct(self, parent: Deref, member: int) -> Deref:
+    def deref_struct(self, parent: Deref | Mistaken, member: int | Mistaken) -> Deref:
+        parent = _address(parent, "the parent of deref_struct")
+        if not isinstance(member, int) or not 0 <= member < len(parent.pointee.members):
+            names = [f"{n} for {each.name}" for n, each in enumerate(parent.pointee.members)]
+            advice = ", ".join(names) or "it is no struct"
+            raise wrong(f"a member of {parent.pointee!r}", "given by its number", member, advice)
         type = pointer(parent.pointee.members[member].type, parent.type.space)
         instr = self.deref(DEREF_STRUCT, type, [parent])
         instr.member = member
@@ -189,23 +223,39 @@ class Builder:
 
     # Effects
 
-    def intrinsic(self, op: IntrinsicOp, type: Type, srcs: list[Value]) -> Intrinsic:
+    def intrinsic(self, op: IntrinsicOp | Mistaken, type: Type, srcs: list[Value]) -> Intrinsic:
+        if not isinstance(op, IntrinsicOp):
+            advice = "`nirpy.ir.INTRINSICS` has nirpy's own by name"
+            raise wrong("the first argument of intrinsic", "an IntrinsicOp", op, advice)
         instr = Intrinsic(op, type, srcs)
         self.add(instr)
         return instr
 
-    def load(self, deref: Deref, access: int = 0) -> Intrinsic:
+    def load(self, deref: Deref | Mistaken, access: int = 0) -> Intrinsic:
+        deref = _address(deref, "the argument of load")
         instr = self.intrinsic(LOAD_DEREF, deref.pointee.value, [deref])
         instr.access = access
         return instr
 
-    def store(self, deref: Deref, value: Value, write_mask: int = 0, access: int = 0) -> Intrinsic:
+    def store(
+        self,
+        deref: Deref | Mistaken,
+        value: Value | Mistaken,
+        write_mask: int | Mistaken = 0,
+        access: int = 0,
+    ) -> Intrinsic:
         """Without a mask, every lane is written."""
+        deref = _address(deref, "the first argument of store")
+        value = checked_value(value, "the stored value")
+        if not isinstance(write_mask, int):
+            raise wrong("a write mask", "a number with a bit for each lane", write_mask)
         instr = self.intrinsic(STORE_DEREF, VOID_TYPE, [deref, value])
         instr.write_mask, instr.access = write_mask or full_mask(value.type), access
         return instr
 
-    def copy(self, target: Deref, source: Deref) -> Intrinsic:
+    def copy(self, target: Deref | Mistaken, source: Deref | Mistaken) -> Intrinsic:
+        target = _address(target, "the target of copy")
+        source = _address(source, "the source of copy")
         return self.intrinsic(COPY_DEREF, VOID_TYPE, [target, source])
 
     def memcpy(self, destination: Deref, source: Deref, size: Value) -> Intrinsic:
@@ -257,6 +307,20 @@ class Builder:
         return instr
 
 
+def _address(deref: Deref | Mistaken, what: str) -> Deref:
+    if isinstance(deref, Deref):
+        return deref
+    advice = "`build.deref_var(variable)` gives its address" if isinstance(deref, Variable) else ""
+    raise wrong(what, "a Deref", deref, advice)
+
+
+def _are_numbers(lanes: tuple[object, ...]) -> bool:
+    for lane in lanes:
+        if not isinstance(lane, int):
+            return False
+    return True
+
+
 def result_type(op: AluOp, srcs: list[Value], widths: list[int]) -> Type | None:
     """The type that a signature gives for sources read in these widths, if they allow one.
 
@@ -264,7 +328,7 @@ def result_type(op: AluOp, srcs: list[Value], widths: list[int]) -> Type | None:
     Saved text relies on these rules.
     """
     inputs, output = op.inputs, op.output
-    if len(inputs) != len(srcs):
+    if len(inputs) != len(srcs) or not srcs:
         return None
     like: Type | None = None
     components = 1

@@ -4,7 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final, TypeAlias, final
 
-from nirpy.ir.values import ALU, CALL, DEREF, INTRINSIC, Operand, Source, Value, Variable
+from nirpy.arguments import Mistaken, wrong
+from nirpy.ir.values import (
+    ALU,
+    CALL,
+    DEREF,
+    INTRINSIC,
+    Operand,
+    Source,
+    Value,
+    Variable,
+    checked_value,
+)
 
 if TYPE_CHECKING:
     from nirpy.ir.control import Body
@@ -51,7 +62,8 @@ class Instr(Value):
                 return True
         return False
 
-    def set_src(self, index: int, value: Value) -> None:
+    def set_src(self, index: int, value: Value | Mistaken) -> None:
+        value = checked_value(value, "the new source")
         self.srcs[index].drop_use()
         self.srcs[index] = value
         value.add_use(self)
@@ -92,8 +104,8 @@ class Instr(Value):
         self.body.unlink(self)
         body.insert(self, before)
 
-    def replace_with(self, value: Value) -> None:
-        self.replace_uses(value)
+    def replace_with(self, value: Value | Mistaken) -> None:
+        self.replace_uses(checked_value(value, "the replacement"))
         self.remove()
 
 
@@ -190,7 +202,8 @@ class Intrinsic(Instr):
     def deref(self, index: int = 0) -> Deref:
         """A source that the op's row declares to be a deref."""
         src = self.srcs[index]
-        assert isinstance(src, Deref)
+        if not isinstance(src, Deref):
+            raise wrong(f"source {index} of {self.op.name}", "a deref", src, "read `srcs` instead")
         return src
 
     def src_for(self, role: str) -> Value | None:

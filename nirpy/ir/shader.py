@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any, Final, final
 
+from nirpy.arguments import Mistaken, plain, wrong
 from nirpy.ir.control import Body, Listing
 from nirpy.ir.instructions import Deref, Instr
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import FUNCTION_TEMP, GLOBAL
-from nirpy.ir.types import FLOAT, POINTER, U32, VECTOR, VOID_TYPE, Type, space
+from nirpy.ir.types import FLOAT, POINTER, U32, VECTOR, VOID_TYPE, Type, checked, space
 from nirpy.ir.values import Const, Declaration, Decoration, Param, Undef, Value, Variable
 
 # Mesa's stage names, in lower case.
@@ -30,6 +31,7 @@ STAGES: Final = (
     "kernel",
     "none",
 )
+_NOTEBOOK_LINES: Final = 2000
 
 
 @final
@@ -82,6 +84,11 @@ class Function:
         self.listing: Listing | None = None
         self.body = Body(self, None)
 
+    def __repr__(self) -> str:
+        from nirpy.ir.reprs import function_repr
+
+        return function_repr(self)
+
     @property
     def is_defined(self) -> bool:
         return self.body.first is not None
@@ -130,6 +137,9 @@ class EntryPoint:
         self.workgroup_size: tuple[int, ...] = ()  # empty if not fixed by literals
         self.modes: list[Decoration] = []  # other execution modes, by their SPIR-V names
 
+    def __repr__(self) -> str:
+        return f"<EntryPoint {self.stage} {self.name}>"
+
 
 @final
 class Shader:
@@ -148,6 +158,26 @@ class Shader:
         self.last_serial = 0
         self.pool: dict[object, Value] = {}
         self.analyses: dict[object, Any] | None = None  # see `analysis.cache`
+
+    def __repr__(self) -> str:
+        from nirpy.ir.reprs import shader_repr
+
+        return shader_repr(self)
+
+    def __str__(self) -> str:
+        """Its NIR text. The printer lies above the IR, so it is found only now."""
+        from importlib import import_module
+
+        return str(import_module("nirpy").dumps(self))
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        from html import escape
+
+        lines = str(self).split("\n")
+        if len(lines) > _NOTEBOOK_LINES:
+            lines[_NOTEBOOK_LINES:] = ["// and so on: print(shader) shows all"]
+        return "<pre>" + escape("\n".join(lines)) + "</pre>"
 
     def instructions(self) -> list[Instr]:
         """Those of all the functions, in order."""
@@ -170,21 +200,31 @@ class Shader:
         self.declarations.append(declaration)
         return declaration
 
-    def constant(self, type: Type, lanes: tuple[int, ...]) -> Const:
+    def constant(self, type: Type | Mistaken, lanes: tuple[int, ...] | Mistaken) -> Const:
         """A vector or pointer constant, from the unsigned bits of each lane."""
+        type = checked(type, "the first argument of constant")
+        if not isinstance(lanes, tuple):
+            raise wrong("the lanes of a constant", "a tuple of each lane's bits", lanes)
+        given: tuple[object, ...] = lanes
+        for lane in given:
+            _check_lane(lane)
         return self._intern(type, lanes, ())
 
-    def integer(self, number: int, type: Type = U32) -> Const:
+    def integer(self, number: int | Mistaken, type: Type | Mistaken = U32) -> Const:
         """`number`, wrapped to the type's width, in every lane."""
-        return self._intern(type, (number & ((1 << type.bit_size) - 1),) * type.components, ())
+        type = checked(type, "the second argument of integer")
+        bits = number if isinstance(number, int) else _check_lane(plain(number))
+        return self._intern(type, (bits & ((1 << type.bit_size) - 1),) * type.components, ())
 
     def aggregate(self, type: Type, parts: tuple[Value, ...]) -> Const:
         return self._intern(type, (), parts)
 
-    def zero(self, type: Type) -> Const:
+    def zero(self, type: Type | Mistaken) -> Const:
+        type = checked(type, "the argument of zero")
         return self._intern(type, (0,) * type.components, ())
 
-    def undef(self, type: Type) -> Value:
+    def undef(self, type: Type | Mistaken) -> Value:
+        type = checked(type, "the argument of undef")
         found = self.pool.get(type)
         if found is None:
             found = self.pool[type] = Undef(type)
@@ -207,3 +247,10 @@ class Shader:
         made.serial = self.new_serial()
         self.pool[key] = made
         return made
+
+
+def _check_lane(lane: object) -> int:
+    if not isinstance(lane, int):
+        advice = "nirpy.ir.numbers.float_to_bits gives the bits of a float"
+        raise wrong("a lane of a constant", "a Python integer", lane, advice)
+    return lane

@@ -12,7 +12,7 @@ from typing import Any, Final, final
 from nirpy.errors import InputError, LimitError, UnsupportedError
 from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.shader import EntryPoint, Shader
-from nirpy.ir.types import Type
+from nirpy.ir.types import U32, Type, resized
 from nirpy.ir.values import Const, Declaration, Decoration, Operand, Undef, Value
 
 _MAX_PARTS: Final = 1 << 20
@@ -57,6 +57,22 @@ def describe_inputs(root: Declaration) -> str:
     """For messages: the settable constants that `root` is computed from."""
     names = [f"`{_label(d)}`" for d in dependencies(root, ()) if spec_id(d) is not None]
     return "the value of " + (" and ".join(dict.fromkeys(names)) or "a constant")
+
+
+def set_workgroup_size(
+    shader: Shader, entry: EntryPoint, sizes: list[Value], is_sole_compute: bool
+) -> None:
+    """Give an entry point three sizes, each a Const or a Declaration."""
+    fixed = [size.lanes[0] for size in sizes if isinstance(size, Const)]
+    if len(fixed) == 3:
+        entry.workgroup_size = tuple(fixed)
+    elif is_sole_compute:
+        # This governs the whole module, but unlike LocalSizeId it needs no Vulkan 1.3.
+        whole = Declaration("construct", resized(U32, 3), tuple(sizes))
+        whole.decorations = (WORKGROUP_SIZE,)
+        shader.add_declaration(whole)
+    else:
+        entry.modes.append(Decoration("LocalSizeId", tuple(sizes)))
 
 
 def dependencies(root: Declaration, done: Container[Value]) -> list[Declaration]:

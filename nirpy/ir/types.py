@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final, final
 
+from nirpy.arguments import Mistaken, whole_number, wrong
 from nirpy.errors import LimitError
 from nirpy.limits import MAX_ARRAY_LENGTH, MAX_TYPE_DEPTH
 
@@ -53,17 +54,23 @@ class Space:
 class Member:
     def __init__(
         self,
-        name: str,
-        type: Type,
+        name: str | Mistaken,
+        type: Type | Mistaken,
         offset: int = NO_OFFSET,
         access: int = 0,
         decorations: tuple[Decoration, ...] = (),
     ) -> None:
-        self.name = name
-        self.type = type
+        if not isinstance(name, str):
+            raise wrong("the first argument of Member", "a name", name)
+        self.name: str = name
+        self.type: Type = checked(type, "the type of a member")
         self.offset = offset
         self.access = access
         self.decorations = decorations
+
+    def __repr__(self) -> str:
+        place = "" if self.offset == NO_OFFSET else f" at offset {self.offset}"
+        return f"<Member {self.type!r} {self.name}{place}>"
 
 
 @final
@@ -130,6 +137,19 @@ class Type:
         return self.kind in (MATRIX, ARRAY, STRUCT)
 
     @property
+    def is_float(self) -> bool:
+        """Is this a scalar or a vector of floats? The next two ask likewise."""
+        return self.kind == VECTOR and self.base == FLOAT
+
+    @property
+    def is_integer(self) -> bool:
+        return self.kind == VECTOR and self.base in (INT, UINT)
+
+    @property
+    def is_bool(self) -> bool:
+        return self.kind == VECTOR and self.base == BOOL
+
+    @property
     def is_handle(self) -> bool:
         return self.kind in (TEXTURE, SAMPLER, SAMPLED_TEXTURE, OPAQUE)
 
@@ -153,6 +173,11 @@ class Type:
             return f"{self.element!r}*"
         if self.kind in (MATRIX, ARRAY):
             return f"{self.element!r}[{'' if self.length == UNSIZED else self.length}]"
+        shape = self.shape
+        if shape is not None:
+            kind = "image" if shape.sampled == 2 else "texture"
+            kind = "sampler" if self.kind == SAMPLED_TEXTURE else kind
+            return f"{kind}{shape.dim}{'Array' if shape.arrayed else ''}"
         kinds = {VOID: "void", STRUCT: "struct", SAMPLER: "sampler"}
         return self.name or kinds.get(self.kind, "texture")
 
@@ -193,9 +218,17 @@ def vector(base: int, bit_size: int, components: int = 1) -> Type:
     return found
 
 
-def resized(like: Type, components: int) -> Type:
+def checked(type: Type | Mistaken, what: str) -> Type:
+    if not isinstance(type, Type):
+        raise wrong(what, "a type from nirpy.ir.types, such as U32", type)
+    return type
+
+
+def resized(like: Type | Mistaken, components: int | Mistaken) -> Type:
     """The vector with the lanes of `like` and another width."""
-    return vector(like.base, like.bit_size, components)
+    lanes = checked(like, "the first argument of resized")
+    count = components if isinstance(components, int) else whole_number(components, "a width")
+    return vector(lanes.base, lanes.bit_size, count)
 
 
 def strided_vector(plain: Type, stride: int) -> Type:
@@ -223,8 +256,14 @@ def matrix(column: Type, columns: int, stride: int = 0, row_major: bool = False)
 
 
 def array(
-    element: Type, length: int, stride: int = 0, length_spec: Declaration | None = None
+    element: Type | Mistaken,
+    length: int | Mistaken,
+    stride: int = 0,
+    length_spec: Declaration | None = None,
 ) -> Type:
+    element = checked(element, "the element of an array")
+    if not isinstance(length, int):
+        length = whole_number(length, "the length of an array", UNSIZED)
     cache = element.derived if length_spec is None else length_spec.sized_arrays
     key = (length, stride, element)
     found = cache.get(key)
@@ -240,11 +279,16 @@ def array(
     return found
 
 
-def struct(name: str, members: list[Member] | None = None) -> Type:
+def struct(name: str, members: list[Member] | Mistaken | None = None) -> Type:
     """A new struct. Set its flags and add its members before anything asks for its layout."""
     made = Type(STRUCT)
     made.name = name
-    for member in members or []:
+    given: object = members
+    if given is not None and not isinstance(given, (list, tuple)):
+        raise wrong(f"the members of {name}", "a list of Member(name, type)", given)
+    for member in given or []:
+        if not isinstance(member, Member):
+            raise wrong(f"a member of {name}", "a Member(name, type)", member)
         add_member(made, member)
     return made
 
@@ -338,7 +382,10 @@ U8: Final = vector(UINT, 8)
 U16: Final = vector(UINT, 16)
 U32: Final = vector(UINT, 32)
 U64: Final = vector(UINT, 64)
+I8: Final = vector(INT, 8)
+I16: Final = vector(INT, 16)
 I32: Final = vector(INT, 32)
+I64: Final = vector(INT, 64)
 F16: Final = vector(FLOAT, 16)
 F32: Final = vector(FLOAT, 32)
 F64: Final = vector(FLOAT, 64)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final, TypeAlias, final
 
+from nirpy.arguments import Mistaken, plain, wrong
 from nirpy.ir.types import Space, Type, pointer
 
 if TYPE_CHECKING:
@@ -49,6 +50,9 @@ class Decoration:
         self.name = name
         self.operands = operands
 
+    def __repr__(self) -> str:
+        return f"Decoration({self.name!r}, {self.operands!r})"
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Decoration):
             return False
@@ -70,6 +74,9 @@ class Source:
         self.column = column
         self.debug = debug  # a format's own scope and line records
 
+    def __repr__(self) -> str:
+        return f"<Source {self.file}:{self.line}:{self.column}>"
+
 
 class Value:
     """Anything that an instruction can read.
@@ -89,6 +96,11 @@ class Value:
         self.first_user: Instr | None = None
         self.more_users: list[Instr] | None = None
         self.mark = 0  # scratch for one walk, on parameters and instructions only
+
+    def __repr__(self) -> str:
+        from nirpy.ir.reprs import value_repr
+
+        return value_repr(self)
 
     def add_use(self, user: Instr) -> None:
         if self.kind & MODULE_KINDS:
@@ -201,6 +213,11 @@ class Variable:
         self.label_number = 0  # kept by the printer, so that dumps of one shader diff well
         self.decorations: tuple[Decoration, ...] = ()
 
+    def __repr__(self) -> str:
+        from nirpy.ir.reprs import variable_repr
+
+        return variable_repr(self)
+
     @property
     def mode(self) -> int:
         return self.space.modes
@@ -226,3 +243,14 @@ def constant_int(value: Value) -> int | None:
     bits: int = value.lanes[0]
     size = value.type.bit_size
     return bits - (1 << size) if size > 1 and bits >> (size - 1) else bits
+
+
+def checked_value(value: Value | Mistaken, what: str) -> Value:
+    if isinstance(value, Value):
+        return value
+    advice = ""
+    if isinstance(value, Variable):
+        advice = "`build.load(build.deref_var(variable))` reads a variable"
+    elif isinstance(plain(value), (int, float)):
+        advice = "`shader.integer(n, type)` and `shader.constant(type, lanes)` make constants"
+    raise wrong(what, "a Value", value, advice)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from enum import StrEnum
 from typing import Final, NoReturn, final
 
+from nirpy.arguments import Options
 from nirpy.errors import UsageError
 from nirpy.manager.protocol import Option, Pass
 
@@ -116,7 +117,7 @@ class _Parser:
         found = self.find(name)
         if isinstance(found, str):
             return _Parser(found, self.find).whole(depth + 1)
-        options = found.options.copy()
+        options: dict[str, Option] = Options(found.options)
         if self.accept("("):
             while self.tokens[self.position] != ")":
                 self.option(found, options)

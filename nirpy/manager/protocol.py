@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, Final, TypeAlias, final
 
+from nirpy.arguments import Mistaken, wrong
 from nirpy.errors import UsageError
 from nirpy.ir.instructions import Instr
 from nirpy.ir.shader import Function, Shader
@@ -30,8 +31,12 @@ class Context:
         self.on_trace: Callable[[Instr, list[tuple[str, list[object]]]], None] | None = None
         self.notes: list[str] = []
 
-    def rewrite(self, what: str, instr: Instr | None = None) -> bool:
+    def rewrite(self, what: str | Mistaken, instr: Instr | Mistaken | None = None) -> bool:
         """Ask before each single change. On False, leave it out: the user is bisecting."""
+        if not isinstance(what, str):
+            raise wrong("the first argument of rewrite", "words about the change", what)
+        if instr is not None and not isinstance(instr, Instr):
+            raise wrong("the second argument of rewrite", "an instruction or None", instr)
         if self.rewrites == self.rewrite_limit:
             return False
         self.rewrites += 1
@@ -58,14 +63,22 @@ class Pass:
     type its value has too: a bool, an int, a float, a word, or a member of a StrEnum.
     """
 
-    def __init__(self, name: str, summary: str, options: Mapping[str, Option]) -> None:
+    def __init__(
+        self, name: str | Mistaken, summary: str | Mistaken, options: Mapping[str, Option]
+    ) -> None:
+        if not isinstance(name, str):
+            raise wrong("the first argument of a pass", "its name", name)
+        if not isinstance(summary, str):
+            raise wrong(f"the second argument of pass {name}", "its summary", summary)
+        if not isinstance(options, Mapping):
+            raise wrong(f"the options of {name}", 'a dict of defaults, as in {"limit": 8}', options)
         given: Mapping[str, object] = options
         for option, default in given.items():
             if not isinstance(default, (int, float, str)):
                 wanted = "a bool, a number or a word"
                 raise UsageError(f"option {option} of {name} must be {wanted}, not {default!r}")
-        self.name = name
-        self.summary = summary
+        self.name: str = name
+        self.summary: str = summary
         self.options = dict(options)
         self.on_function: Callable[[Function, Context], bool] | None = None
         self.on_shader: Callable[[Shader, Context], bool] | None = None
@@ -81,8 +94,8 @@ class Pass:
 
 
 def function_pass(
-    name: str,
-    summary: str,
+    name: str | Mistaken,
+    summary: str | Mistaken,
     run: Callable[[Function, Context], bool],
     options: Mapping[str, Option] | None = None,
 ) -> Pass:
@@ -93,8 +106,8 @@ def function_pass(
 
 
 def shader_pass(
-    name: str,
-    summary: str,
+    name: str | Mistaken,
+    summary: str | Mistaken,
     run: Callable[[Shader, Context], bool],
     options: Mapping[str, Option] | None = None,
 ) -> Pass:

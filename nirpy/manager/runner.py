@@ -10,7 +10,7 @@ from collections.abc import Callable
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Final, final
 
-from nirpy.errors import NirpyError, PassError, ValidationError
+from nirpy.errors import NirpyError, PassError, UsageError, ValidationError
 from nirpy.ir import Function, Shader
 from nirpy.manager.pipeline import SETTLE, Pipeline, Step
 from nirpy.manager.protocol import Context, Pass
@@ -149,6 +149,8 @@ class Runner:
             if action.on_shader is not None:
                 return _makes_progress(action.on_shader, self.shader, self.context)
             return self._apply_to_functions(action, slot)
+        except UsageError as error:
+            raise UsageError(f"in pass {action.name}: {error}") from error
         except (NirpyError, MemoryError):
             raise
         except Exception as error:

@@ -24,7 +24,7 @@ from nirpy.ir.types import VOID, compatible
 from nirpy.ir.unreachable import is_unreachable
 from nirpy.ir.values import END_KINDS
 from nirpy.limits import MAX_CONTROL_DEPTH
-from nirpy.validate.wording import shape_text
+from nirpy.validate.wording import difference, mismatch, shape_text
 
 
 @final
@@ -130,7 +130,7 @@ def check_phi(phi: Phi) -> None:
         raise ValidationError(f"the phi has {len(phi.srcs)} sources for {edges} edges", phi)
     for src in phi.srcs:
         if not compatible(src.type, phi.type):
-            rule = f"the phi has {shape_text(phi.type)}, but a source has {shape_text(src.type)}"
+            rule = mismatch("the phi", phi.type, "a source", src.type)
             raise ValidationError(rule, phi)
 
 
@@ -143,6 +143,7 @@ def check_call(call: Call) -> None:
         given = call.srcs[index].type
         if not compatible(given, param.type):
             rule = f"argument {index} has {shape_text(given)}, not {shape_text(param.type)}"
+            rule += difference(given, param.type)
             raise ValidationError(rule, call)
     if not compatible(call.type, callee.return_type):
         raise ValidationError(f"{callee.name} returns {shape_text(callee.return_type)}", call)

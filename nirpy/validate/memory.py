@@ -30,7 +30,7 @@ from nirpy.ir.types import (
 )
 from nirpy.ir.values import DEREF, Value
 from nirpy.validate.rows import check_row
-from nirpy.validate.wording import shape_text, write_mask_text
+from nirpy.validate.wording import difference, mismatch, shape_text, write_mask_text
 
 
 def check_deref(deref: Deref) -> None:
@@ -40,8 +40,12 @@ def check_deref(deref: Deref) -> None:
         raise ValidationError("a deref must be a pointer, with the sources of its kind", deref)
     if step == DEREF_VAR:
         variable = deref.variable
-        if variable is None or type.element is not variable.type:
-            raise ValidationError("the deref's type is not that of its variable", deref)
+        if variable is None:
+            raise ValidationError("the deref has no variable", deref)
+        if type.element is not variable.type:
+            rule = f"the deref's type is not that of its variable, {type.element!r} against "
+            detail = difference(type.element, variable.type)
+            raise ValidationError(f"{rule}{variable.type!r}{detail}", deref)
         if type.space is not variable.space:
             raise _wrong_modes(deref, variable.mode, "its variable")
     elif step == DEREF_CAST:
@@ -55,7 +59,7 @@ def check_deref(deref: Deref) -> None:
         expected = _pointee_after_step(deref, parent.pointee)
         if type.element is not expected:
             rule = f"the deref has type {type.element!r}, but its parent gives {expected!r}"
-            raise ValidationError(rule, deref)
+            raise ValidationError(rule + difference(type.element, expected), deref)
         if indexed:
             _check_integer(deref.srcs[1], "an index", deref)
         if step == DEREF_WILDCARD:
@@ -121,7 +125,7 @@ def check_intrinsic(instr: Intrinsic) -> None:
     if op is LOAD_DEREF:
         pointee = srcs[0].type.element
         if not compatible(instr.type, pointee):
-            rule = f"the load has {shape_text(instr.type)}, but its deref has {shape_text(pointee)}"
+            rule = mismatch("the load", instr.type, "its deref", pointee)
             raise ValidationError(rule, instr)
     elif op is STORE_DEREF:
         _check_store(instr)
@@ -142,7 +146,7 @@ def _check_store(store: Intrinsic) -> None:
     pointee, stored = store.srcs[0].type.element, store.srcs[1].type
     if not compatible(stored, pointee):
         _check_write_mask(store, stored, f", and its deref has {shape_text(pointee)}")
-        rule = f"the stored value has {shape_text(stored)}, but its deref has {shape_text(pointee)}"
+        rule = mismatch("the stored value", stored, "its deref", pointee)
         raise ValidationError(rule, store)
     _check_write_mask(store, stored, "")
     _check_writable(store)
@@ -171,7 +175,8 @@ def _check_copy(copy: Intrinsic) -> None:
     one, other = destination.pointee, source.pointee
     # A dump shows only some members of a struct, so two of them cannot be compared.
     if not same_structure(one, other) and not (_holds_open(one) and _holds_open(other)):
-        raise ValidationError(f"a copy cannot turn {other!r} into {one!r}", copy)
+        rule = f"a copy cannot turn {other!r} into {one!r}"
+        raise ValidationError(rule + difference(other, one), copy)
     if _wildcard_lengths(destination) != _wildcard_lengths(source):
         raise ValidationError("the two sides of a copy must have matching wildcards", copy)
     _check_writable(copy)

@@ -12,6 +12,7 @@ from nirpy.ir.types import B1, F32, I32, U32, U64, UNSIZED, Member
 from nirpy.limits import MAX_CONTROL_DEPTH
 
 WORDS = types.array(U32, UNSIZED)
+TWO = types.array(U32, 2)
 PAIR = types.struct("Pair", [Member("first", U32), Member("rest", types.array(F32, 2))])
 
 
@@ -20,7 +21,55 @@ def enter(block):
         pass
 
 
+def within(outer, call):
+    with outer:
+        call()
+
+
+def twice(block):
+    enter(block())
+    enter(block())
+
+
+def leave_continue_part(b, jump):
+    with b.loop():
+        b.break_()
+        within(b.continuing(), jump)
+
+
 MISUSES = {
+    "write `lambda: b.op": lambda b, v: enter(b.while_(b.op("ult", v.int, 4))),
+    "a bound of for_ must be one integer, not float": lambda b, v: enter(b.for_(v.float)),
+    "other than zero, not 0": lambda b, v: enter(b.for_(0, 4, 0)),
+    "unroll must be True, False or None, not 4": lambda b, v: enter(b.for_(8, unroll=4)),
+    "continuing must stand directly": lambda b, v: within(b.for_(4), lambda: enter(b.continuing())),
+    "break_ cannot leave the continue part": lambda b, v: leave_continue_part(b, b.break_),
+    "return_ cannot leave the continue part": lambda b, v: leave_continue_part(b, b.return_),
+    "code in a switch must be inside": lambda b, v: within(b.switch(v.int), b.barrier),
+    "already has a case for 1": lambda b, v: within(b.switch(v.int), lambda: enter(b.case(1, 1))),
+    "already has a default": lambda b, v: within(b.switch(v.int), lambda: twice(b.default)),
+    "case must stand directly in a block of switch": lambda b, v: enter(b.case(1)),
+    "selector of a switch must be a 32-bit integer": lambda b, v: enter(b.switch(v.float)),
+    "t is read-only": lambda b, v: b.store(b.at(b.table("t", TWO, [1, 2]), 0), 1),
+    r"uint\[2\] needs 2 parts, not 1": lambda b, v: b.table("t", TWO, [1]),
+    "already holds the push constants": lambda b, v: [b.push_constants(n, U32) for n in "ab"],
+    "id 0 is taken by a": lambda b, v: [b.spec_constant(n, U32, 1, id=0) for n in "ab"],
+    "from spec_constant, not <Intrinsic uint": lambda b, v: b.array(F32, v.int),
+    "needs a 32-bit float.*for fadd, not uint": lambda b, v: b.atomic("fadd", v.cell, 1),
+    "call compare_exchange": lambda b, v: b.atomic("cmpxchg", v.cell, 1),
+    "reduce needs to know how to combine": lambda b, v: b.subgroup("reduce", v.int),
+    "reduce: operand 0 of fadd must be a float": lambda b, v: b.subgroup(
+        "reduce", v.int, op="fadd"
+    ),
+    "cannot use sample without a lod": lambda b, v: b.sample(
+        b.texture("t", binding=8), b.sampler("s", binding=9), 0.5
+    ),
+    "a coordinate of t needs intx2, not uint": lambda b, v: b.load_texel(
+        b.texture("t", binding=8), v.int
+    ),
+    "t has no address": lambda b, v: b.load(b.texture("t", binding=8)),
+    "there is no format 'rgba8'": lambda b, v: b.storage_texture("t", "rgba8", binding=8),
+    "the first argument must be a name": lambda b, v: b.local(None, U32),
     "there is no operation 'iaddd'.*did you mean iadd": lambda b, v: b.op("iaddd", v.int, 1),
     "iadd takes 2 operands, not 1": lambda b, v: b.op("iadd", v.int),
     "operand 0 of fadd must be a float, not uint": lambda b, v: b.op("fadd", v.int, v.float),

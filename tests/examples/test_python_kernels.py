@@ -13,7 +13,7 @@ from tests.support import ROOT, give_up
 np = pytest.importorskip("numpy")
 
 FOLDER = ROOT / "examples/python_kernels"
-MODULES = ("floor_division", "frontend", "launch", "demo")
+MODULES = ("device", "floor_division", "frontend", "launch", "demo")
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,15 @@ def search(i: int, xs: list[int], ys: list[int], out: list[int]):
 
 def test_demo_matches_numpy(example, gpu, capsys):
     example.demo.main()
-    assert capsys.readouterr().out.count("matches NumPy") == 4
+    assert capsys.readouterr().out.count("matches NumPy") == 6
+
+
+@pytest.mark.parametrize("name, kept", [("matmul", "fmul"), ("total", "@reduce")])
+def test_kernel_keeps_no_local(name, kept, example, tools):
+    module = example.launch.compile_kernel(getattr(example.demo, name))
+    tools.validate(module)
+    assert not [local for function in nirpy.loads(module).functions for local in function.locals]
+    assert kept in nirpy.dumps(nirpy.loads(module))
 
 
 @pytest.mark.parametrize("kernel", [divide, search])

@@ -27,7 +27,7 @@ class Vulkan:
         info = getattr(self.vk, f"Vk{what}CreateInfo")(**fields)
         return getattr(self.vk, f"vkCreate{what}")(self.device, info, None)
 
-    def run(self, code, job, constants=None):
+    def run(self, code, job, constants=None, pushed=b""):
         """`constants` has the four bytes of each specialization constant, by id."""
         vk = self.vk
         info = vk.VkCommandBufferAllocateInfo(commandPool=self.pool, commandBufferCount=1)
@@ -35,6 +35,9 @@ class Vulkan:
         vk.vkBeginCommandBuffer(self.commands, vk.VkCommandBufferBeginInfo())
         bound = {key: self.resource(resource) for key, resource in job.resources.items()}
         layout = self.bind(bound)
+        if pushed:
+            data, stage = vk.ffi.from_buffer(pushed), vk.VK_SHADER_STAGE_COMPUTE_BIT
+            vk.vkCmdPushConstants(self.commands, layout, stage, 0, len(pushed), data)
         vk.vkCmdBindPipeline(self.commands, 1, self.pipeline(code, job.entry, layout, constants))
         self.barrier()
         vk.vkCmdDispatch(self.commands, job.workgroups, 1, 1)
@@ -94,7 +97,8 @@ class Vulkan:
                 **fields,
             )
             vk.vkUpdateDescriptorSets(self.device, 1, [write], 0, None)
-        layout = self.create("PipelineLayout", pSetLayouts=layouts)
+        pushed = [vk.VkPushConstantRange(vk.VK_SHADER_STAGE_COMPUTE_BIT, 0, 128)]
+        layout = self.create("PipelineLayout", pSetLayouts=layouts, pPushConstantRanges=pushed)
         vk.vkCmdBindDescriptorSets(self.commands, 1, layout, 0, len(layouts), sets, 0, None)
         return layout
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Final, final
 
+from nirpy.arguments import Mistaken, wrong
+from nirpy.errors import UsageError
 from nirpy.ir.modes import ALL_MODES, READ_ONLY_MODES
 from nirpy.ir.ops.alu import parse_signature
 from nirpy.ir.ops.indices import Index
@@ -39,7 +41,7 @@ class IntrinsicOp:
     one whose address alone is used; none of these four lets the address escape, as `v` does.
     `reads` and `writes` are the modes touched besides: a private mode there means only the
     variables whose address has escaped. `evaluate`, on a custom op, takes each source's lanes
-    and returns the result's.
+    and returns the result's. One that touches memory has a `model` instead, as in `interp.models`.
 
     `signature` gives the shapes of the sources and the result, as an ALU operation's does.
     `indices` are those that the op understands, and `implied` has the values that its name stands
@@ -48,27 +50,38 @@ class IntrinsicOp:
 
     def __init__(
         self,
-        name: str,
-        srcs: str | None = None,
-        flags: int = 0,
-        reads: int = 0,
-        writes: int = 0,
-        has_result: bool | None = None,
+        name: str | Mistaken,
+        srcs: str | Mistaken | None = None,
+        flags: int | Mistaken = 0,
+        reads: int | Mistaken = 0,
+        writes: int | Mistaken = 0,
+        has_result: bool | Mistaken | None = None,
         evaluate: Callable[..., Any] | None = None,
         signature: str = "",
         indices: tuple[Index[Any], ...] = (),
         implied: dict[str, str] | None = None,
+        model: Callable[..., Any] | None = None,
     ) -> None:
+        if not isinstance(name, str):
+            raise wrong("the first argument of IntrinsicOp", "a name", name)
+        if srcs is not None and (not isinstance(srcs, str) or srcs.strip("vrwma")):
+            raise wrong(f"the srcs of {name}", "a letter of v, r, w, m or a for each source", srcs)
+        if not isinstance(flags, int):
+            raise wrong(f"the flags of {name}", "a mask from nirpy.ir, such as PURE", flags)
+        if has_result is not None and not isinstance(has_result, bool):
+            raise wrong(f"has_result of {name}", "True, False or None", has_result)
+        _check_meaning(name, evaluate, model)
         inputs, output = parse_signature(signature)
         if signature and srcs is None:
             srcs = "v" * len(inputs)
-        self.name = name
-        self.srcs = srcs
-        self.flags = flags
-        self.reads = reads
-        self.writes = writes
-        self.has_result = has_result  # None if either will do
+        self.name: str = name
+        self.srcs: str | None = srcs
+        self.flags: int = flags
+        self.reads = _modes(reads, f"the reads of {name}")
+        self.writes = _modes(writes, f"the writes of {name}")
+        self.has_result: bool | None = has_result  # None if either will do
         self.evaluate = evaluate
+        self.model = model
         self.signature = signature
         self.inputs = inputs
         self.output = output
@@ -79,6 +92,23 @@ class IntrinsicOp:
         self.read_srcs = _positions(srcs, "rm")
         self.written_srcs = _positions(srcs, "wm")
         self.deref_srcs = _positions(srcs, "rwma")
+
+    def __repr__(self) -> str:
+        return f"<IntrinsicOp {self.name}>"
+
+
+def _modes(mask: int | Mistaken, what: str) -> int:
+    if not isinstance(mask, int):
+        raise wrong(what, "a mask from nirpy.ir.modes, such as SSBO | SHARED", mask)
+    return mask
+
+
+def _check_meaning(name: str, evaluate: object, model: object) -> None:
+    if evaluate is not None and model is not None:
+        raise UsageError(f"{name} takes `evaluate` or `model`, not both")
+    given = model if evaluate is None else evaluate
+    if given is not None and not callable(given):
+        raise wrong(f"the meaning of {name}", "a function", given)
 
 
 def unknown_intrinsic(name: str) -> IntrinsicOp:

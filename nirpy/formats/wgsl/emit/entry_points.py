@@ -13,8 +13,9 @@ from nirpy.formats.wgsl.stage_table import DEPTH_MODES, STAGE_BUILTINS
 from nirpy.formats.wgsl.tree import Port, Routine, Symbol
 from nirpy.ir import host, modes, types
 from nirpy.ir.shader import EntryPoint
+from nirpy.ir.specialization import set_workgroup_size
 from nirpy.ir.types import U32
-from nirpy.ir.values import Const, Declaration, Decoration, Value, Variable
+from nirpy.ir.values import Const, Decoration, Value, Variable
 
 _INTERPOLATIONS: Final = {
     "flat": "Flat",
@@ -154,16 +155,7 @@ class _EntryWriter:
         sizes = self.sizes = [
             overrides.size(self.module, size) for size in self.routine.workgroup_size
         ]
-        fixed = [size.lanes[0] for size in sizes if isinstance(size, Const)]
-        if len(fixed) == 3:
-            self.entry.workgroup_size = tuple(fixed)
-        elif is_sole_compute:
-            # This governs the whole module, but unlike LocalSizeId it needs no Vulkan 1.3.
-            whole = Declaration("construct", types.resized(U32, 3), tuple(sizes))
-            whole.decorations = (Decoration("BuiltIn", ("WorkgroupSize",)),)
-            self.module.shader.add_declaration(whole)
-        else:
-            self.entry.modes.append(Decoration("LocalSizeId", tuple(sizes)))
+        set_workgroup_size(self.module.shader, self.entry, sizes, is_sole_compute)
 
     def zero_workgroup(self) -> None:
         """The invocations share the elements of each array; the first does all the rest."""
