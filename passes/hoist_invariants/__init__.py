@@ -17,6 +17,9 @@ invocations at once. So the pass estimates the registers in use. It hoists what 
 and stops where the loop would need more than `registers`, or than the function needs elsewhere if
 that is more. Values that are the same in all invocations count against `scalars` instead.
 Operations that a GPU does for free, such as a negation, move only with their users.
+
+With `regroup`, integer sums are first put in an order that brings their invariant terms together:
+`(base + k) + row` becomes `(base + row) + k`. That drops their promises not to wrap.
 """
 
 from nirpy.manager.protocol import function_pass
@@ -26,5 +29,5 @@ PASS = function_pass(
     "hoist_invariants",
     "Move invariant arithmetic and loads out of loops",
     hoist_invariants,
-    {"registers": 28, "scalars": 64},
+    {"registers": 28, "scalars": 64, "regroup": True},
 )

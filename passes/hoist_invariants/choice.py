@@ -7,12 +7,14 @@ from typing import Final, final
 from nirpy.analysis.cache import cached
 from nirpy.analysis.locations import Locations
 from nirpy.analysis.loop_bodies import ALWAYS, UNDER_GUARD, LoopBody, loops_of
-from nirpy.analysis.uniformity import STATIC, uniformity_in
+from nirpy.analysis.uniformity import STATIC, uniformities, uniformity_in
 from nirpy.ir import Function, Instr, Intrinsic, Loop, Value
 from nirpy.ir.ops.known import LOAD_DEREF
 from nirpy.ir.values import MODULE_KINDS
 from nirpy.manager.protocol import Context
 from nirpy.passes.hoist_invariants.costs import Registers, time_of
+from nirpy.passes.hoist_invariants.repeats import merge_repeats
+from nirpy.passes.hoist_invariants.sums import Regrouper
 from nirpy.rewrite.loops import hoist_from
 
 MAX_TREE: Final = 128  # instructions that move for the sake of one value
@@ -23,18 +25,22 @@ def hoist_invariants(function: Function, context: Context) -> bool:
     loops = loops_of(function)
     if not loops:
         return False
+    spreads = uniformities(function)
+    regrouped = context.options["regroup"] and Regrouper(function, context, spreads).run()
     listing, locations = function.instructions(), cached(function, Locations)
     registers: Registers | None = None
-    progress = False
+    moved: set[Instr] = set()
     for loop in loops:
         body = LoopBody(loop, listing, locations)
         invariants = body.invariants()
         if any([time_of(instr) for instr in invariants]):
-            registers = registers or Registers(function)
-            progress = _Choice(body, invariants, registers, context).apply() or progress
+            registers = registers or Registers(listing, spreads)
+            moved.update(_Choice(body, invariants, registers, context).apply())
         if context.on_remark is not None:
             _remark_on_loads(body, invariants, context)
-    return progress
+    if moved:
+        merge_repeats(function, context, moved, locations.volatility)
+    return bool(regrouped or moved)
 
 
 def _remark_on_loads(body: LoopBody, invariants: dict[Instr, int], context: Context) -> None:
@@ -76,7 +82,8 @@ class _Choice:
         self.spare_vectors = max(limit - max(registers.vectors[start : end + 1]), 0)
         self.spare_scalars = max(options["scalars"] - max(registers.scalars[start : end + 1]), 0)
 
-    def apply(self) -> bool:
+    def apply(self) -> list[Instr]:
+        """Hoist the best that fit, and list them."""
         self._count_uses()
         roots = self._roots()
         guarded = sum([time_of(i) for i, when in self.invariants.items() if when == UNDER_GUARD])
@@ -88,7 +95,7 @@ class _Choice:
             if when == ALWAYS and self._is_worth_a_register(instr):
                 self._consider(instr)
         if not self.chosen:
-            return False
+            return []
         body, registers = self.body, self.registers
         when = min([self.invariants[instr] for instr in self.chosen])
         hoist_from(body, list(self.chosen), when)
@@ -98,7 +105,7 @@ class _Choice:
         for order in range(body.start, body.end + 1):
             registers.vectors[order] += self.added_vectors
             registers.scalars[order] += self.added_scalars
-        return True
+        return list(self.chosen)
 
     def _count_uses(self) -> None:
         ends: list[int] = []

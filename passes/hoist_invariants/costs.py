@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from nirpy.analysis.uniformity import STATIC, VARYING, uniformities, uniformity_in
-from nirpy.ir import Alu, Deref, Function, Instr, Loop, Phi, Type, Value, Variable
+from nirpy.analysis.uniformity import STATIC, VARYING, uniformity_in
+from nirpy.ir import Alu, Deref, Instr, Loop, Phi, Type, Value, Variable
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import PRIVATE_MODES
 from nirpy.ir.ops.alu import GATHER, INEXACT, REPACK
@@ -53,9 +53,8 @@ class Registers:
     uses it and does not make it.
     """
 
-    def __init__(self, function: Function) -> None:
-        listing = function.instructions()
-        self.spreads = uniformities(function)
+    def __init__(self, listing: list[Instr], spreads: dict[Value, int]) -> None:
+        self.spreads = spreads
         self.last_use: dict[Value, int] = {}
         self.vectors = [0] * (len(listing) + 1)
         self.scalars = [0] * (len(listing) + 1)
@@ -113,7 +112,7 @@ class Registers:
                 if isinstance(instr, Phi):
                     last = instr.join.edges[index].order
                 elif starts:
-                    depth = _first_above(starts, src.order if isinstance(src, Instr) else -1)
+                    depth = count_up_to(starts, src.order if isinstance(src, Instr) else -1)
                     last = ends[depth] if depth < len(ends) else order
                 if last > self.last_use.get(src, -1):
                     self.last_use[src] = last
@@ -124,7 +123,8 @@ class Registers:
                 self.vectors[last] -= words
 
 
-def _first_above(ascending: list[int], number: int) -> int:
+def count_up_to(ascending: list[int], number: int) -> int:
+    """How many of the numbers are at most `number`."""
     low, high = 0, len(ascending)
     while low < high:
         middle = (low + high) >> 1

@@ -84,6 +84,19 @@ def test_no_guard_where_there_is_surely_a_trip(rewrites):
     rewrites(loop("- %p = @load_deref (%a)\n@use (%p)", "3", ahead="+ %p = @load_deref (%a)"))
 
 
+def test_loads_from_two_branches_and_after_the_loop_become_one(result):
+    load = "%p = @load_deref (%pushed)\n@use (%p)"
+    body = f"if %c {{\n{load}\n}} else {{\n{load.replace('%p ', '%q ').replace('%p)', '%q)')}\n}}"
+    after = "%r = @load_deref (%pushed)\n@use (%r)"
+    assert result(loop(body, after=after)).count("@load_deref") == 1
+
+
+def test_hoisted_load_does_not_stand_for_one_after_a_store(result):
+    after = "@store_deref (%b, %x)\n%r = @load_deref (%a)\n@use (%r)"
+    text = result(loop("%p = @load_deref (%a)\n@use (%p)", "3", after=after))
+    assert text.count("@load_deref") == 2
+
+
 def test_values_used_after_a_guarded_loop_get_phis(result):
     text = result(loop("%p = udiv %x, %n\n@use (%p)", after="@use (%k, %more)"))
     assert text.index("udiv") < text.index("loop {")
