@@ -11,9 +11,10 @@ _PIPELINE = """
     vars_to_ssa, simplify, dead_cf, dce,
     remove_dead_variables, vectorize_private, dce
 """
-_LOOPS = "promote_in_loops, regroup_sums, hoist_invariants,"  # for speed, and may add code
+_LOOPS = "promote_in_loops,"  # for speed, and may add code
 
 OPTIMIZE = _PIPELINE.format(inline="inline_functions", unroll="loop_unroll", loops=_LOOPS)
+OPTIMIZE += ", hoist_invariants"  # last, since it leaves nothing to clear up
 OPTIMIZE_SIZE = _PIPELINE.format(
     inline="inline_functions(growth=1, slack=500)", unroll="loop_unroll(size=32)", loops=""
 )
