@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Final
 
 from nirpy.ir import Deref, Type, Variable
+from nirpy.ir.decorations import decorated_number
 from nirpy.ir.instructions import (
     DEREF_CAST,
     DEREF_PTR_AS_ARRAY,
@@ -86,10 +87,8 @@ def known_alignment(deref: Deref, natural_layout: bool) -> int:
 
 
 def _variable_alignment(variable: Variable, natural_layout: bool) -> int:
-    for decoration in variable.decorations:
-        stated = decoration.operands[0] if decoration.name == "Alignment" else None
-        if isinstance(stated, int):
-            return power_of_two_in(stated)
+    if stated := decorated_number(variable.decorations, "Alignment", 0):
+        return power_of_two_in(stated)
     if variable.mode & BLOCK_MODES:
         return 4  # the least that a device asks of a buffer's start
     if has_known_bytes(variable.type, variable.mode, natural_layout):

@@ -12,6 +12,7 @@ from typing import Final, final
 
 from nirpy.analysis.offsets import steps_after
 from nirpy.ir import Deref, Function, Intrinsic, Param, Shader, Value, Variable
+from nirpy.ir.decorations import has_decoration
 from nirpy.ir.instructions import DEREF_CAST
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import COHERENT, IMAGE, OTHER, PRIVATE_MODES, UNIFORM, VOLATILE
@@ -121,7 +122,7 @@ def _rounds(store: Intrinsic) -> bool:
     """A shader may use a conversion that has a rounding mode only as the value of such a store."""
     if store.op is not STORE_DEREF or not store.srcs[1].decorations:
         return False
-    has_mode = any([d.name == "FPRoundingMode" for d in store.srcs[1].decorations])
+    has_mode = has_decoration(store.srcs[1].decorations, "FPRoundingMode")
     return (
         has_mode and store.srcs[1].type.bit_size == 16 and not store.deref().modes & PRIVATE_MODES
     )

@@ -6,8 +6,8 @@ import math
 from collections.abc import Callable
 from typing import Final
 
-from nirpy.interp.interface import decoration
 from nirpy.interp.lanes import BITS, Lanes, undefined
+from nirpy.ir.decorations import ROUNDING_MODES, decoration, has_decoration
 from nirpy.ir.instructions import Instr
 from nirpy.ir.numbers import bits_to_float, float_to_bits, round_exactly, to_signed
 from nirpy.ir.ops.arithmetic import saturate
@@ -18,18 +18,12 @@ _TO_INTEGER: Final[dict[Rounding, Callable[[float], int]]] = {
     Rounding.UP: math.ceil,
     Rounding.DOWN: math.floor,
 }
-_DECORATED: Final = {
-    "RTE": Rounding.NEAREST_EVEN,
-    "RTZ": Rounding.TOWARD_ZERO,
-    "RTP": Rounding.UP,
-    "RTN": Rounding.DOWN,
-}
 
 
 def decorated(instr: Instr, name: str, operands: list[Lanes]) -> Lanes:
     """The result of an ALU conversion whose decorations change it, or else ()."""
-    rounding = _DECORATED.get(str(decoration(instr.decorations, "FPRoundingMode")))
-    saturates = bool(decoration(instr.decorations, "SaturatedConversion"))
+    rounding = ROUNDING_MODES.get(str(decoration(instr.decorations, "FPRoundingMode")))
+    saturates = has_decoration(instr.decorations, "SaturatedConversion")
     if name[1:2] != "2" or not (rounding or saturates):
         return ()
     sizes = instr.srcs[0].type.bit_size, instr.type.bit_size

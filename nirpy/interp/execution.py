@@ -18,6 +18,7 @@ from nirpy.interp.lanes import BITS, Lanes
 from nirpy.interp.machine import Machine
 from nirpy.interp.memory import ENDLESS, Contents, Region, contents_of
 from nirpy.ir import modes
+from nirpy.ir.decorations import decoration
 from nirpy.ir.layout import HANDLE_BYTES, layout_of
 from nirpy.ir.numbers import bits_to_float, float_to_bits
 from nirpy.ir.overrides import GivenValues, Overrides
@@ -209,7 +210,7 @@ def three(numbers: Sequence[int], filler: int = 1) -> Lanes:
 def fixed_size(machine: Machine) -> Lanes:
     """The invocations that the shader itself puts in a workgroup or patch, or ()."""
     entry = machine.entry
-    vertices = interface.decoration(tuple(entry.modes), "OutputVertices")
+    vertices = decoration(entry.modes, "OutputVertices")
     if entry.stage == "tess_ctrl" and isinstance(vertices, int):
         return three([max(vertices, 1)])
     size = machine.specialization.workgroup_size(entry)

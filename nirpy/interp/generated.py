@@ -32,6 +32,7 @@ from nirpy.ir.types import (
     VECTOR,
     Type,
     array,
+    without_arrays,
 )
 from nirpy.ir.values import Const, Value, Variable
 
@@ -70,7 +71,7 @@ class Survey:
         self.types: dict[str, Type] = {}
         for variable, key in self.keys.items():
             is_array = interface.is_block_array(variable)
-            type = interface.innermost(variable.type) if is_array else variable.type
+            type = without_arrays(variable.type) if is_array else variable.type
             known = self.types.get(key)
             if known is None or layout_of(type).extent > layout_of(known).extent:
                 self.types[key] = type

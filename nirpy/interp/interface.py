@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import Final
 
 from nirpy.ir import modes
+from nirpy.ir.decorations import decoration as decoration
+from nirpy.ir.decorations import has_decoration
 from nirpy.ir.shader import Shader
-from nirpy.ir.types import ARRAY, STRUCT, Type
+from nirpy.ir.types import ARRAY, STRUCT, without_arrays
 from nirpy.ir.values import Decoration, Variable
 
 PUSH_CONSTANTS: Final = "push constants"
@@ -36,24 +38,10 @@ def target_key(key: str) -> str:
     return f"*{key}"
 
 
-def decoration(decorations: tuple[Decoration, ...], name: str) -> object:
-    """Its first operand, True if it has none, or None if it is absent."""
-    for candidate in decorations:
-        if candidate.name == name:
-            return candidate.operands[0] if candidate.operands else True
-    return None
-
-
-def innermost(type: Type) -> Type:
-    while type.kind == ARRAY:
-        type = type.element
-    return type
-
-
 def is_block_array(variable: Variable) -> bool:
     if variable.type.kind != ARRAY or not variable.mode & (modes.UBO | modes.SSBO):
         return False
-    block = innermost(variable.type)
+    block = without_arrays(variable.type)
     return block.kind == STRUCT and (block.is_block or block.is_open)
 
 
@@ -100,12 +88,12 @@ def location_key(direction: str, location: object, decorations: tuple[Decoration
     for name in ("Component", "Index"):
         if number := decoration(decorations, name):
             key += f" {name.lower()} {number}"
-    return key + (" per patch" if decoration(decorations, "Patch") else "")
+    return key + (" per patch" if has_decoration(decorations, "Patch") else "")
 
 
 def host_key(variable: Variable) -> str:
     """Empty for a variable that only its own name identifies."""
-    mode, block = variable.mode, innermost(variable.type)
+    mode, block = variable.mode, without_arrays(variable.type)
     if mode == modes.PUSH_CONST:
         return PUSH_CONSTANTS
     if mode == modes.SHARED and block.is_block:

@@ -28,7 +28,7 @@ from nirpy.ir.ops import index_table as ix
 from nirpy.ir.ops.intrinsic_table import SYSTEM_VALUES
 from nirpy.ir.ops.intrinsics import ATOMIC, TEXTURE_OP
 from nirpy.ir.ops.known import INTRINSICS
-from nirpy.ir.types import STRUCT
+from nirpy.ir.types import STRUCT, without_arrays
 
 Handler: TypeAlias = Callable[[Invocation, Intrinsic, list[Data]], Data]
 
@@ -142,7 +142,7 @@ def _resource_index(invocation: Invocation, instr: Intrinsic, sources: list[Data
     for variable in machine.shader.variables:
         is_bound = variable.binding == binding and variable.descriptor_set in (descriptor_set, -1)
         if is_bound and variable.mode == mode:
-            key, type = machine.keys[variable], interface.innermost(variable.type)
+            key, type = machine.keys[variable], without_arrays(variable.type)
             break
     return Pointer(machine.region(interface.element_key(key, element), mode, type))
 

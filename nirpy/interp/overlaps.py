@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from nirpy.interp import interface
 from nirpy.ir import modes
+from nirpy.ir.decorations import has_decoration
 from nirpy.ir.layout import layout_of
 from nirpy.ir.shader import Function, Shader
-from nirpy.ir.types import POINTER, TEXTURE, Type
+from nirpy.ir.types import POINTER, TEXTURE, Type, without_arrays
 from nirpy.ir.values import Variable
 
 
@@ -53,7 +54,7 @@ def pointers_may_overlap(shader: Shader) -> bool:
     variables = shader.variables + [v for function in shader.functions for v in function.locals]
     params = [param for function in shader.functions for param in function.params]
     decorations = [v.decorations for v in variables] + [param.decorations for param in params]
-    if any([interface.decoration(each, "RestrictPointer") for each in decorations]):
+    if any([has_decoration(each, "RestrictPointer") for each in decorations]):
         return False
     return not any([param.access & modes.RESTRICT for param in params])
 
@@ -69,5 +70,5 @@ def _is_restrict(variable: Variable) -> bool:
 
 
 def _is_storage_image(variable: Variable) -> bool:
-    image = interface.innermost(variable.type)
+    image = without_arrays(variable.type)
     return image.kind == TEXTURE and image.shape is not None and image.shape.sampled == 2

@@ -14,6 +14,7 @@ from nirpy.ir.instructions import Alu, Deref
 from nirpy.ir.layout import layout_of
 from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.shader import Shader
+from nirpy.ir.types import without_arrays
 from nirpy.ir.values import Variable
 
 
@@ -95,7 +96,7 @@ def _open_structs(shader: Shader) -> dict[str, set[tuple[str, ...]]]:
         pending += [deref.type.element for deref in derefs if deref.modes & ~modes.PRIVATE_MODES]
     seen = set()
     while pending:
-        type = interface.innermost(pending.pop())
+        type = without_arrays(pending.pop())
         if type not in seen:
             seen.add(type)
             pending += [member.type for member in type.members]

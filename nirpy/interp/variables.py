@@ -20,7 +20,7 @@ from nirpy.ir.instructions import (
 from nirpy.ir.layout import has_known_bytes, layout_of, pointer_stride
 from nirpy.ir.numbers import to_signed
 from nirpy.ir.shader import Target
-from nirpy.ir.types import ARRAY, OPAQUE, UNSIZED, Type
+from nirpy.ir.types import ARRAY, OPAQUE, UNSIZED, Type, without_arrays
 from nirpy.ir.values import CONST, Const, Declaration, Operand, Value, Variable
 
 _BLANK_MODES: Final = modes.PRIVATE_MODES | modes.SHARED | modes.SHADER_OUT
@@ -255,5 +255,5 @@ def _stays_in_region(target: Target, pointer: Pointer, deref: Deref) -> bool:
     whole = deref.srcs[0].type.element
     if not target.casts or not has_known_bytes(whole, deref.modes, target.natural_layout):
         return False
-    is_block = whole.kind == ARRAY and interface.innermost(whole).is_block
+    is_block = whole.kind == ARRAY and without_arrays(whole).is_block
     return not is_block and 0 <= pointer.offset < pointer.region.size

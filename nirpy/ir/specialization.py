@@ -10,6 +10,7 @@ from collections.abc import Container, Mapping
 from typing import Any, Final, final
 
 from nirpy.errors import InputError, LimitError, UnsupportedError
+from nirpy.ir.decorations import decorated_number
 from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.shader import EntryPoint, Shader
 from nirpy.ir.types import U32, Type, resized
@@ -23,10 +24,8 @@ WORKGROUP_SIZE: Final = Decoration("BuiltIn", ("WorkgroupSize",))
 
 def spec_id(declaration: Declaration) -> int | None:
     """The number by which the host overrides this constant, if it has one."""
-    for decoration in declaration.decorations:
-        if decoration.name == "SpecId" and isinstance(decoration.operands[0], int):
-            return decoration.operands[0]
-    return None
+    id = decorated_number(declaration.decorations, "SpecId")
+    return None if id < 0 else id
 
 
 def is_required(declaration: Declaration) -> bool:

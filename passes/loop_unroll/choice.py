@@ -8,6 +8,7 @@ from nirpy.analysis.cache import cached
 from nirpy.analysis.references import Uses, variable_derefs
 from nirpy.analysis.trips import Formula, TripCount, count_trips
 from nirpy.ir import Deref, Function, Instr, Jump, Loop
+from nirpy.ir.decorations import has_decoration
 from nirpy.ir.instructions import DEREF_ARRAY, DEREF_PTR_AS_ARRAY
 from nirpy.ir.ops.known import MEMCPY_DEREF
 from nirpy.ir.values import CONST
@@ -67,16 +68,20 @@ class _Chooser:
             if loop not in self.counted:
                 self.counted[loop] = self._count(loop)
             counted = self.counted[loop]
-            if counted is None or not (uses.writes or _has_hint(loop, "Unroll")):
+            if counted is None or not (uses.writes or has_decoration(loop.decorations, "Unroll")):
                 return []
             found.append(counted)
         return found if all([self._fits(counted, found) for counted in found]) else []
 
     def _allowance(self, loop: Loop) -> int:
-        return self.size * HINTED_GROWTH if _has_hint(loop, "Unroll") else self.size
+        return (
+            self.size * HINTED_GROWTH if has_decoration(loop.decorations, "Unroll") else self.size
+        )
 
     def _count(self, loop: Loop) -> TripCount | None:
-        if _has_hint(loop, "DontUnroll") or loop.last.order - loop.order > self._allowance(loop):
+        if has_decoration(
+            loop.decorations, "DontUnroll"
+        ) or loop.last.order - loop.order > self._allowance(loop):
             return None
         for instr in self.contents(loop):
             if isinstance(instr, Jump) and instr.join.owner.order < loop.order:
@@ -111,7 +116,3 @@ def _indexing_loops(uses: Uses) -> list[Loop]:
             if isinstance(loop, Loop) and loop not in loops:
                 loops.append(loop)
     return loops
-
-
-def _has_hint(loop: Loop, name: str) -> bool:
-    return any([hint.name == name for hint in loop.decorations])

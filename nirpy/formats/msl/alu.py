@@ -8,10 +8,13 @@ from typing import Final
 
 from nirpy.formats.msl.emitter import Emitter
 from nirpy.formats.msl.syntax import (
+    BASES,
     COMPARISON,
     LOOSE,
+    OPERATORS,
     POSTFIX,
     PRODUCT,
+    SHIFTS,
     SUM,
     UNARY,
     Expr,
@@ -35,30 +38,6 @@ from nirpy.ir.numbers import bits_to_float, to_signed
 from nirpy.ir.ops.alu import GATHER, REPACK
 from nirpy.ir.types import BOOL, FLOAT, INT, MATRIX, UINT, VECTOR, Type
 
-_BASES: Final = {"f": FLOAT, "i": INT, "u": UINT}
-
-_OPERATORS: Final = {
-    "iadd": ("+", SUM),
-    "isub": ("-", SUM),
-    "imul": ("*", PRODUCT),
-    "fadd": ("+", SUM),
-    "fsub": ("-", SUM),
-    "fmul": ("*", PRODUCT),
-    "fdiv": ("/", PRODUCT),
-    "iand": ("&", LOOSE),
-    "ior": ("|", LOOSE),
-    "ixor": ("^", LOOSE),
-    "ieq": ("==", COMPARISON),
-    "ine": ("!=", COMPARISON),
-    "ilt": ("<", COMPARISON),
-    "ige": (">=", COMPARISON),
-    "ult": ("<", COMPARISON),
-    "uge": (">=", COMPARISON),
-    "feq": ("==", COMPARISON),
-    "fneu": ("!=", COMPARISON),
-    "flt": ("<", COMPARISON),
-    "fge": (">=", COMPARISON),
-}
 _LOGICAL: Final = {"&": ("&&", LOOSE), "|": ("||", LOOSE), "^": ("!=", COMPARISON)}
 _OPPOSITES: Final = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 _EITHER_SIGN: Final = ("iand", "ior", "ixor", "inot", "ieq", "ine")
@@ -172,7 +151,6 @@ _EXACT_HELPERS: Final = {
     **dict.fromkeys(("fmul", "fmat_mul", "fmat_scale"), "exact_product"),
     **dict.fromkeys(("fdot2", "fdot3", "fdot4"), "exact_dot"),
 }
-_SHIFTS: Final = {"ishl": "<<", "ishr": ">>", "ushr": ">>"}
 
 
 def write_alu(emitter: Emitter, alu: Alu) -> None:
@@ -301,7 +279,7 @@ def _compute(emitter: Emitter, alu: Alu) -> Expr:
 
 
 def with_kind(type: Type, kind: str) -> Type:
-    return type if type.base == BOOL else with_base(type, _BASES[kind])
+    return type if type.base == BOOL else with_base(type, BASES[kind])
 
 
 def _operation(emitter: Emitter, alu: Alu, name: str, type: Type) -> Expr:
@@ -309,15 +287,15 @@ def _operation(emitter: Emitter, alu: Alu, name: str, type: Type) -> Expr:
     if srcs[0].type.kind != VECTOR:
         if name not in ("ieq", "ine"):
             refuse(f"{name} on a logical pointer")
-        return binary(srcs[0], _OPERATORS[name][0], srcs[1], type, COMPARISON)
+        return binary(srcs[0], OPERATORS[name][0], srcs[1], type, COMPARISON)
     kinds = [port.kind for port in alu.op.inputs]
     is_signed = any([src.type.base == INT and not src.lanes for src in srcs])
-    keeps_sign = name in _EITHER_SIGN or (name in _OPERATORS and alu.flags & NO_SIGNED_WRAP)
+    keeps_sign = name in _EITHER_SIGN or (name in OPERATORS and alu.flags & NO_SIGNED_WRAP)
     if is_signed and keeps_sign and kinds[0] == "u":
         kinds, type = ["i"] * len(kinds), with_kind(type, "i")
-    srcs = [truth(s) if k == "b" else reinterpret(s, _BASES[k]) for s, k in zip(srcs, kinds)]
+    srcs = [truth(s) if k == "b" else reinterpret(s, BASES[k]) for s, k in zip(srcs, kinds)]
     first = srcs[0]
-    if name in _OPERATORS:
+    if name in OPERATORS:
         return _operator(emitter, alu, name, type, srcs)
     if name in ("inot", "fneg", "ineg"):
         if first.type.base == BOOL:
@@ -325,8 +303,8 @@ def _operation(emitter: Emitter, alu: Alu, name: str, type: Type) -> Expr:
         first = reinterpret(first, UINT) if name == "ineg" else first
         text = ("~" if name == "inot" else "-") + first.within(POSTFIX)
         return unpromoted(Expr(text, first.type, UNARY))
-    if name in _SHIFTS:
-        return binary(first, _SHIFTS[name], _shift_count(srcs[1], first.type), type, LOOSE)
+    if name in SHIFTS:
+        return binary(first, SHIFTS[name], _shift_count(srcs[1], first.type), type, LOOSE)
     if name in ("udiv", "umod", "idiv", "irem", "imod"):
         return _division(name, first, srcs[1])
     if name in _BIT_FIELDS:
@@ -343,7 +321,7 @@ def _operation(emitter: Emitter, alu: Alu, name: str, type: Type) -> Expr:
 
 
 def _operator(emitter: Emitter, alu: Alu, name: str, type: Type, srcs: list[Expr]) -> Expr:
-    operator, precedence = _OPERATORS[name]
+    operator, precedence = OPERATORS[name]
     left, right = srcs
     if left.type.base == BOOL:
         operator, precedence = _LOGICAL.get(operator, (operator, precedence))

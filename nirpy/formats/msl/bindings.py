@@ -8,12 +8,12 @@ from typing import Final, final
 from nirpy.analysis.texture_uses import is_handle
 from nirpy.analysis.textures import innermost
 from nirpy.errors import UnsupportedError, UsageError
-from nirpy.formats.msl.constants import decoration
 from nirpy.formats.msl.options import MslOptions
 from nirpy.formats.msl.syntax import refuse
 from nirpy.formats.msl.usage import Needs, ends_unsized
 from nirpy.ir import modes, types
 from nirpy.ir.host import clamps_depth
+from nirpy.ir.restrict import DECLARED_ALIASED
 from nirpy.ir.shader import EntryPoint, Shader
 from nirpy.ir.types import ARRAY, UNSIZED
 from nirpy.ir.values import Variable
@@ -71,7 +71,7 @@ class Resource:
         self.size: Slot | None = None  # set only if the code asks for the size
         self.reserved_size: Slot | None = None
         self.first_view = self  # of the buffer variables that share this binding
-        self.may_alias = decoration(variable.decorations, "Aliased") is not None
+        self.may_alias = DECLARED_ALIASED in variable.decorations
         if innermost(self.type).kind == types.OPAQUE:
             refuse(f"'{self.name}', of the type {innermost(self.type).name}")
         if not self.is_buffer and not is_handle(self.type):

@@ -14,11 +14,15 @@ from nirpy.formats.msl.names import Namer
 from nirpy.formats.msl.places import zero_value
 from nirpy.formats.msl.storage import TypeTable
 from nirpy.formats.msl.syntax import (
+    BASES,
+    OPERATORS,
+    SHIFTS,
     SIMPLE,
     UNARY,
     Expr,
     convert,
     literal,
+    operand_base,
     refuse,
     reinterpret,
     swizzle,
@@ -27,61 +31,30 @@ from nirpy.formats.msl.syntax import (
     vector_name,
     with_base,
 )
+from nirpy.ir.decorations import decorated_number
 from nirpy.ir.layout import layout_of
 from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.specialization import dependencies, is_required
-from nirpy.ir.types import ARRAY, BOOL, FLOAT, INT, STRUCT, UINT, VECTOR, Type
-from nirpy.ir.values import Const, Declaration, Decoration, Value
+from nirpy.ir.types import ARRAY, BOOL, FLOAT, STRUCT, UINT, VECTOR, Type
+from nirpy.ir.values import Const, Declaration, Value
 
 MAX_INLINE_LEAVES: Final = 4
 MAX_CONSTANT_TEXT: Final = 1 << 26
 MAX_FUNCTION_CONSTANT: Final = 65535
 
-# Operations on specialization constants: the kind of their operands, and their text.
-# At program scope only operators and casts are allowed.
-_OPERATIONS: Final = {
-    "iadd": (UINT, "{0} + {1}"),
-    "isub": (UINT, "{0} - {1}"),
-    "imul": (UINT, "1u * {0} * {1}"),
-    "ineg": (UINT, "-{0}"),
-    "udiv": (UINT, "{0} / {1}"),
-    "umod": (UINT, "{0} % {1}"),
-    "idiv": (INT, "{0} / {1}"),
-    "irem": (INT, "{0} - {0} / {1} * {1}"),
-    "imod": (INT, "{0} - ({0} / {1} - ({0} / {1} * {1} != {0} && ({0} < 0) != ({1} < 0))) * {1}"),
-    "ishl": (UINT, "{0} << {1}"),
-    "ushr": (UINT, "{0} >> {1}"),
-    "ishr": (INT, "{0} >> {1}"),
-    "inot": (UINT, "~{0}"),
-    "iand": (UINT, "{0} & {1}"),
-    "ior": (UINT, "{0} | {1}"),
-    "ixor": (UINT, "{0} ^ {1}"),
-    "ieq": (UINT, "{0} == {1}"),
-    "ine": (UINT, "{0} != {1}"),
-    "ult": (UINT, "{0} < {1}"),
-    "ilt": (INT, "{0} < {1}"),
-    "uge": (UINT, "{0} >= {1}"),
-    "ige": (INT, "{0} >= {1}"),
-    "fadd": (FLOAT, "{0} + {1}"),
-    "fsub": (FLOAT, "{0} - {1}"),
-    "fmul": (FLOAT, "{0} * {1}"),
-    "fdiv": (FLOAT, "{0} / {1}"),
-    "fneg": (FLOAT, "-{0}"),
+# Operations on specialization constants. At program scope only operators and casts are allowed.
+_TEMPLATES: Final = {
+    **{name: f"{{0}} {operator} {{1}}" for name, (operator, _) in OPERATORS.items()},
+    **{name: f"{{0}} {operator} {{1}}" for name, operator in SHIFTS.items()},
+    **dict.fromkeys(("udiv", "idiv"), "{0} / {1}"),
+    **dict.fromkeys(("ineg", "fneg"), "-{0}"),
+    "imul": "1u * {0} * {1}",
+    "umod": "{0} % {1}",
+    "irem": "{0} - {0} / {1} * {1}",
+    "imod": "{0} - ({0} / {1} - ({0} / {1} * {1} != {0} && ({0} < 0) != ({1} < 0))) * {1}",
+    "inot": "~{0}",
 }
 _ON_BOOLS: Final = {"inot": "!{0}", "iand": "{0} && {1}", "ior": "{0} || {1}"}
-_BASES: Final = {"f": FLOAT, "i": INT, "u": UINT}
-
-
-def decoration(decorations: tuple[Decoration, ...], name: str) -> tuple[object, ...] | None:
-    for candidate in decorations:
-        if candidate.name == name:
-            return candidate.operands
-    return None
-
-
-def decorated_number(decorations: tuple[Decoration, ...], name: str, default: int = -1) -> int:
-    operands = decoration(decorations, name)
-    return operands[0] if operands and isinstance(operands[0], int) else default
 
 
 @final
@@ -293,10 +266,11 @@ def _scalar_operation(name: str, type: Type, parts: list[Expr]) -> Expr:
         return reinterpret(parts[0], type.base)
     if name == "fquantize2f16":
         return Expr(f"float(half({parts[0].text}))", type)
-    if name[0] in _BASES and name[1] == "2":
-        old, new = _BASES[name[0]], _BASES[name[2]]
+    if name[0] in BASES and name[1] == "2":
+        old, new = BASES[name[0]], BASES[name[2]]
         return convert(reinterpret(parts[0], old), with_base(type, new))
-    base, template = _OPERATIONS.get(name) or refuse(f"the specialization operation {name}")
+    template = _TEMPLATES.get(name) or refuse(f"the specialization operation {name}")
+    base = UINT if name == "ineg" else operand_base(name)  # so that it wraps
     if parts[0].type.base == BOOL:
         base, template = BOOL, _ON_BOOLS.get(name, template)
     text = template.format(*[reinterpret(part, base).within(UNARY - 1) for part in parts])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from nirpy.analysis.lanes import lanes_in
 from nirpy.errors import LimitError
 from nirpy.formats.msl.names import Namer
 from nirpy.formats.msl.storage import BUFFER_SPACES, Storage, TypeTable
@@ -167,7 +168,7 @@ class Memory:
     def write_lanes(self, place: Place, value: Expr, mask: int) -> None:
         type = place.type
         value = reinterpret(value, type.base)
-        lanes = tuple([lane for lane in range(type.components) if mask >> lane & 1])
+        lanes = tuple(lanes_in(mask))
         if len(lanes) == type.components and self.is_one_assignment(place):
             text = value.text
             if type.base == BOOL and not place.storage.is_plain:

@@ -10,15 +10,14 @@ from nirpy.formats.msl.names import member_namer
 from nirpy.formats.msl.places import Place
 from nirpy.formats.msl.syntax import SUM, Expr, braced
 from nirpy.ir import modes
+from nirpy.ir.types import without_arrays
 from nirpy.ir.values import Variable
 
 
 def buffer_space(variable: Variable) -> str:
     if variable.mode != modes.SSBO:
         return "constant"
-    block = variable.type
-    while block.element is not block and not block.members:
-        block = block.element
+    block = without_arrays(variable.type)
     accesses = [variable.access | member.access for member in block.members] or [variable.access]
     return "const device" if all([access & modes.READ_ONLY for access in accesses]) else "device"
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from nirpy.formats.msl.constants import decorated_number, decoration
 from nirpy.formats.msl.emitter import BUILTIN_INPUTS, Emitter
 from nirpy.formats.msl.names import Namer
 from nirpy.formats.msl.places import Place
@@ -23,6 +22,7 @@ from nirpy.formats.msl.syntax import (
     vector_name,
 )
 from nirpy.ir import modes
+from nirpy.ir.decorations import decorated_number, decoration, has_decoration
 from nirpy.ir.host import clamps_depth
 from nirpy.ir.shader import EntryPoint
 from nirpy.ir.types import ARRAY, BOOL, F32, FLOAT, STRUCT, U32, VECTOR, Type, resized
@@ -67,13 +67,12 @@ class Leaf:
         self.name = name
         self.place = place
         self.decorations = decorations
-        builtin = decoration(decorations, "BuiltIn")
-        self.builtin = str(builtin[0]).removesuffix("KHR") if builtin else ""
+        self.builtin = str(decoration(decorations, "BuiltIn") or "").removesuffix("KHR")
         self.location = -1
         self.component = decorated_number(decorations, "Component", 0)
 
     def has(self, name: str) -> bool:
-        return decoration(self.decorations, name) is not None
+        return has_decoration(self.decorations, name)
 
 
 @final
@@ -224,7 +223,7 @@ class StageIo:
             self.next_location = decorated_number(
                 member.decorations, "Location", self.next_location
             )
-            is_builtin = decoration(member.decorations, "BuiltIn") is not None
+            is_builtin = has_decoration(member.decorations, "BuiltIn")
             if not is_builtin or used is None or index in used:
                 inner = f"{name}_{member.name}" if name else member.name
                 merged = member.decorations + decorations

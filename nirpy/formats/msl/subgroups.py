@@ -6,11 +6,13 @@ from typing import Final
 
 from nirpy.formats.msl.emitter import Emitter
 from nirpy.formats.msl.syntax import (
+    OPERATORS,
     POSTFIX,
     Expr,
     braced,
     convert,
     literal,
+    operand_base,
     refuse,
     reinterpret,
     vector_name,
@@ -19,7 +21,7 @@ from nirpy.ir import types
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.ops.arithmetic import identity
 from nirpy.ir.ops.index_table import CLUSTER_SIZE, REDUCTION_OP
-from nirpy.ir.types import BOOL, FLOAT, INT, UINT
+from nirpy.ir.types import BOOL, FLOAT, UINT
 
 _BALLOT: Final = types.resized(types.U32, 4)
 
@@ -53,18 +55,8 @@ _MOVES: Final = {
     "rotate": "simd_shuffle({0}, ushort(({lane} + {1}) % {size}))",
     "clustered_rotate": "simd_shuffle({0}, ushort({lane} / {2} * {2} + ({lane} + {1}) % {2}))",
 }
-# The kind of the operands, Metal's name for the reduction, and one step of it.
-_ARITHMETIC: Final = {
-    "iadd": (UINT, "sum", "{0} + {1}"),
-    "fadd": (FLOAT, "sum", "{0} + {1}"),
-    "imul": (UINT, "product", "{0} * {1}"),
-    "fmul": (FLOAT, "product", "{0} * {1}"),
-    **{f"{k}min": (base, "min", "min({0}, {1})") for k, base in zip("iuf", (INT, UINT, FLOAT))},
-    **{f"{k}max": (base, "max", "max({0}, {1})") for k, base in zip("iuf", (INT, UINT, FLOAT))},
-    "iand": (UINT, "and", "{0} & {1}"),
-    "ior": (UINT, "or", "{0} | {1}"),
-    "ixor": (UINT, "xor", "{0} ^ {1}"),
-}
+# Metal's names for reductions, where they are not the operation's without its first letter.
+_REDUCTIONS: Final = {"add": "sum", "mul": "product"}
 # Which lanes' values count, where Metal has no function for it.
 _SCANS: Final = {
     "inclusive_scan": "{0} <= {lane}",
@@ -99,7 +91,7 @@ def write_subgroup_op(emitter: Emitter, instr: Intrinsic) -> None:
         made = Expr(_filled(emitter, _MOVES[name], operands), operands[0].type)
     else:
         op = REDUCTION_OP.of(instr)
-        value = _sendable(reinterpret(operands[0], _ARITHMETIC[op][0]))
+        value = _sendable(reinterpret(operands[0], operand_base(op)))
         made = _arithmetic(emitter, op, name, value, operands[1:])
     is_resized = made.type.bit_size != instr.type.bit_size
     emitter.define(instr, convert(made, instr.type) if is_resized else made)
@@ -125,7 +117,7 @@ def _filled(emitter: Emitter, template: str, operands: list[Expr]) -> str:
 
 
 def _arithmetic(emitter: Emitter, name: str, how: str, value: Expr, cluster: list[Expr]) -> Expr:
-    _, reduction, step = _ARITHMETIC[name]
+    reduction = _REDUCTIONS.get(name[1:], name[1:])
     if how == "reduce":
         return Expr(f"simd_{reduction}({value.text})", value.type)
     if how.endswith("_scan") and reduction in ("sum", "product"):
@@ -140,7 +132,10 @@ def _arithmetic(emitter: Emitter, name: str, how: str, value: Expr, cluster: lis
     )
     active = emitter.snapshot(Expr("nirpy::ballot(true)", _BALLOT)).text
     lane, other = Expr(emitter.names.claim("lane"), types.U32), emitter.names.claim("other")
-    update = f"{total.text} = {name_of_type}({step.format(total.text, other)});"
+    step = f"{reduction}({total.text}, {other})"
+    if name in OPERATORS:
+        step = f"{total.text} {OPERATORS[name][0]} {other}"
+    update = f"{total.text} = {name_of_type}({step});"
     visit = [
         f"{name_of_type} {other} = simd_broadcast({value.text}, ushort({lane.text}));",
         *braced(f"if ({_filled(emitter, _SCANS[how], [lane, *cluster])})", [update]),

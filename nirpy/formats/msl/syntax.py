@@ -9,6 +9,7 @@ from typing import Final, NoReturn, final
 from nirpy.errors import UnsupportedError
 from nirpy.ir.modes import GLOBAL
 from nirpy.ir.numbers import MIN_EXPONENT, bits_to_float, round_exactly, to_signed
+from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.types import BOOL, FLOAT, INT, POINTER, U64, UINT, VECTOR, Type, resized, vector
 
 # Precedence, tightest first.
@@ -19,6 +20,32 @@ PRODUCT: Final = 3
 SUM: Final = 4
 COMPARISON: Final = 5
 LOOSE: Final = 6  # shifts, bitwise and logical operators, `?:`
+
+BASES: Final = {"f": FLOAT, "i": INT, "u": UINT}  # by the kind in a signature
+
+OPERATORS: Final = {
+    "iadd": ("+", SUM),
+    "isub": ("-", SUM),
+    "imul": ("*", PRODUCT),
+    "fadd": ("+", SUM),
+    "fsub": ("-", SUM),
+    "fmul": ("*", PRODUCT),
+    "fdiv": ("/", PRODUCT),
+    "iand": ("&", LOOSE),
+    "ior": ("|", LOOSE),
+    "ixor": ("^", LOOSE),
+    "ieq": ("==", COMPARISON),
+    "ine": ("!=", COMPARISON),
+    "ilt": ("<", COMPARISON),
+    "ige": (">=", COMPARISON),
+    "ult": ("<", COMPARISON),
+    "uge": (">=", COMPARISON),
+    "feq": ("==", COMPARISON),
+    "fneu": ("!=", COMPARISON),
+    "flt": ("<", COMPARISON),
+    "fge": (">=", COMPARISON),
+}
+SHIFTS: Final = {"ishl": "<<", "ishr": ">>", "ushr": ">>"}
 
 LANE_NAMES: Final = "xyzw"
 INDENT: Final = "    "
@@ -59,6 +86,11 @@ def value_type(type: Type) -> Type:
 
 def with_base(type: Type, base: int) -> Type:
     return vector(base, type.bit_size, type.components)
+
+
+def operand_base(op: str) -> int:
+    """How this ALU operation reads its first operand."""
+    return BASES[ALU_OPS[op].inputs[0].kind]
 
 
 def vector_name(type: Type) -> str:

@@ -13,7 +13,7 @@ Of several forms of one intrinsic, the writer takes the first that the module ha
 
 from __future__ import annotations
 
-from nirpy.formats.spirv.meanings import ROUNDING_MODES
+from nirpy.ir.decorations import ROUNDING_MODES
 
 _FORMS = """
     elect OpGroupNonUniformElect 3

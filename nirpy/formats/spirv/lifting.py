@@ -12,6 +12,7 @@ from nirpy.formats.spirv import meanings
 from nirpy.formats.spirv.forms_table import BY_INSTRUCTION, SOURCE_KINDS, Form
 from nirpy.formats.spirv.grammar import CORE
 from nirpy.ir.builder import Builder
+from nirpy.ir.decorations import ROUNDING_MODES
 from nirpy.ir.instructions import Instr, Intrinsic
 from nirpy.ir.ops import index_table as ix
 from nirpy.ir.ops.known import ALU_OPS, INTRINSICS
@@ -119,8 +120,8 @@ def _conversion(instr: Intrinsic, kinds: str, saturates: bool) -> Intrinsic:
     }
     for each in instr.decorations:
         word = str(each.operands[0]) if each.name == "FPRoundingMode" and each.operands else ""
-        if word in meanings.ROUNDING_MODES:
-            made.indices[ix.ROUNDING_MODE.name] = meanings.ROUNDING_MODES[word].value
+        if word in ROUNDING_MODES:
+            made.indices[ix.ROUNDING_MODE.name] = ROUNDING_MODES[word].value
         elif each.name == "SaturatedConversion":
             saturates = True
         else:

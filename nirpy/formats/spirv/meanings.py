@@ -6,7 +6,7 @@ from typing import Final
 
 from nirpy.formats.spirv.grammar import CORE
 from nirpy.ir import modes
-from nirpy.ir.ops.index_table import Ordering, Rounding, SyncScope
+from nirpy.ir.ops.index_table import Ordering, SyncScope
 
 GLSL: Final = "GLSL.std.450"
 OPENCL: Final = "OpenCL.std"
@@ -116,12 +116,6 @@ TRINARY_FUNCTIONS: Final = _pairs("""
     FMin3AMD=fmin3 UMin3AMD=umin3 SMin3AMD=imin3 FMax3AMD=fmax3 UMax3AMD=umax3 SMax3AMD=imax3
     FMid3AMD=fmed3 UMid3AMD=umed3 SMid3AMD=imed3
 """)
-ROUNDING_MODES: Final = {
-    "RTE": Rounding.NEAREST_EVEN,
-    "RTZ": Rounding.TOWARD_ZERO,
-    "RTP": Rounding.UP,
-    "RTN": Rounding.DOWN,
-}
 
 # Intrinsics whose sources are the instruction's operands.
 PLAIN_OPCODES: Final = _opcodes("""

@@ -94,8 +94,8 @@ _FUNCTIONS: Final = [
     ("determinant", _FLOAT, "TCC", "T", "="),
     ("transpose", _FLOAT, "TCR", "TRC", "transpose"),
     ("countOneBits", "iu", "T*", "T*", "bit_count"),
-    ("countLeadingZeros", "iu", "T*", "T*", "leading_zeros"),
-    ("countTrailingZeros", "iu", "T*", "T*", "trailing_zeros"),
+    ("countLeadingZeros", "iu", "T*", "T*", "uclz"),
+    ("countTrailingZeros", "iu", "T*", "T*", "uctz"),
     ("firstLeadingBit", "iu", "T*", "T*", "ifind_msb ifind_msb ufind_msb"),
     ("firstTrailingBit", "iu", "T*", "T*", "find_lsb"),
     ("reverseBits", "iu", "T*", "T*", "bitfield_reverse"),
@@ -121,7 +121,7 @@ _FUNCTIONS: Final = [
     ("unpack2x16float", "u", "T", "f2", "unpack_half_2x16"),
 ]
 
-# Here the operation is what follows `OpGroupNonUniform` in SPIR-V.
+# Here the operation is an intrinsic, or the ALU operation of a reduction.
 _SUBGROUP: Final = [
     ("subgroupAdd subgroupInclusiveAdd subgroupExclusiveAdd", "iufh", "T*", "T*", "fadd iadd iadd"),
     ("subgroupMul subgroupInclusiveMul subgroupExclusiveMul", "iufh", "T*", "T*", "fmul imul imul"),

@@ -89,7 +89,7 @@ def from_bits(bits: int, scalar: Type) -> Data:
 def zero(type: Type) -> Data:
     if type.kind == SCALAR:
         return _fit(0, type)
-    return (zero(type.element),) * type.count if type.kind <= MATRIX else ()
+    return (zero(type.element),) * type.count if type.kind in (VECTOR, MATRIX) else ()
 
 
 def part(whole: Data, type: Type, index: int) -> Data:
@@ -269,8 +269,6 @@ LANE_FOLDS: Final[dict[str, Callable[..., Data]]] = {
     "iclamp": _clamp,
     "uclamp": _clamp,
     "choose": lambda scalar, no, yes, condition: yes if condition else no,
-    "leading_zeros": lambda scalar, a: 32 - (a & 0xFFFFFFFF).bit_length(),
-    "trailing_zeros": lambda scalar, a: (a & -a).bit_length() - 1 if a else 32,
 }
 
 WHOLE_FOLDS: Final[dict[str, Callable[..., Data]]] = {

@@ -37,6 +37,7 @@ CALL: Final = 12
 MEMORY_CALL: Final = 13
 TEXTURE_CALL: Final = 14
 SUBGROUP_CALL: Final = 15
+_RUN_TIME_KINDS: Final = (LOAD, CALL, MEMORY_CALL, TEXTURE_CALL, SUBGROUP_CALL)
 
 NO_EXPRS: Final[list[Expr]] = []
 
@@ -51,7 +52,7 @@ class Expr:
         phase = AT_COMPILE
         for arg in args:
             phase = max(phase, arg.phase)
-        self.phase: int = AT_RUN if kind >= CALL or kind == LOAD else phase
+        self.phase: int = AT_RUN if kind in _RUN_TIME_KINDS else phase
         self.data: Data = None
         self.symbol: Symbol | None = None
         self.overload: Overload | None = None

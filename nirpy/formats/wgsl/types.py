@@ -20,6 +20,8 @@ POINTER: Final = 7
 REFERENCE: Final = 8
 TEXTURE: Final = 9
 SAMPLER: Final = 10
+LANE_KINDS: Final = (SCALAR, VECTOR)
+NUMERIC_KINDS: Final = (*LANE_KINDS, MATRIX)
 
 # Properties that a composite has only if all its parts do.
 CONSTRUCTIBLE: Final = 1
@@ -72,7 +74,7 @@ class Type:
 
     @property
     def is_handle(self) -> bool:
-        return self.kind >= TEXTURE
+        return self.kind in (TEXTURE, SAMPLER)
 
     @property
     def is_runtime_array(self) -> bool:

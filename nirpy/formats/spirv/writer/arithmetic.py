@@ -12,6 +12,7 @@ from nirpy.formats.spirv.writer.operands import use, use_lanes, use_src
 from nirpy.formats.spirv.writer.operations import CONVERSIONS, direct_opcode, emit_operation
 from nirpy.formats.spirv.writer.values import ARITHMETIC_FLAGS, Values, integer_base, with_base
 from nirpy.ir import modes
+from nirpy.ir.decorations import has_decoration
 from nirpy.ir.instructions import Alu
 from nirpy.ir.numbers import float_to_bits
 from nirpy.ir.ops.alu import GATHER, REPACK
@@ -57,9 +58,7 @@ def write_alu(values: Values, instr: Alu) -> None:
 
 def _exactness(instr: Alu) -> int:
     """FPFastMathMode says it all, and may not be joined by NoContraction."""
-    if instr.decorations and any([d.name == "FPFastMathMode" for d in instr.decorations]):
-        return 0
-    return instr.flags & modes.EXACT
+    return 0 if has_decoration(instr.decorations, "FPFastMathMode") else instr.flags & modes.EXACT
 
 
 def _operation(values: Values, instr: Alu) -> None:

@@ -13,6 +13,7 @@ from nirpy.formats.spirv.writer.operands import copied, use, use_as_is
 from nirpy.formats.spirv.writer.output import Output, unsupported
 from nirpy.formats.spirv.writer.pending import borrow
 from nirpy.formats.spirv.writer.values import ARITHMETIC_FLAGS, Values, integer_base, with_base
+from nirpy.ir.decorations import ROUNDING_MODES
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.ops import index_table as ix
 from nirpy.ir.ops.known import INTRINSICS
@@ -121,7 +122,7 @@ def _write_conversion(values: Values, instr: Intrinsic) -> None:
     source = _source(values, instr.srcs[0], "f" if old == "f" else "n", type)
     id = values.emit(opcodes[0], type, [source])
     values.define(instr, type, id, instr.flags & ARITHMETIC_FLAGS)
-    for word, mode in meanings.ROUNDING_MODES.items():
+    for word, mode in ROUNDING_MODES.items():
         if mode is ix.ROUNDING_MODE.of(instr):
             decorate(values.out, id, (Decoration("FPRoundingMode", (word,)),))
     if saturates and opcodes[0] not in meanings.SATURATING_OPCODES:

@@ -45,7 +45,7 @@ def construct(context: Context, type: Type, args: list[Expr], at: int) -> Expr:
     if not args:
         return constant(type, constants.zero(type), at)
     have = args[0].type
-    if type.kind <= MATRIX and len(args) == 1 and have.kind == type.kind:
+    if type.kind in types.NUMERIC_KINDS and len(args) == 1 and have.kind == type.kind:
         if context.types.with_scalar(have, type.scalar) is type:
             return _convert(context, type, args[0], at)
         raise Fault(at, f"cannot convert {have.name} to {type.name}")
@@ -81,7 +81,7 @@ def _vector(context: Context, type: Type, args: list[Expr], at: int) -> Expr:
     parts: list[Expr] = []
     count = 0
     for arg in args:
-        if arg.type.kind != SCALAR and arg.type.kind != VECTOR:
+        if arg.type.kind not in types.LANE_KINDS:
             raise Fault(arg.at, f"cannot construct {type.name} from {arg.type.name}")
         wanted = types.vector(type.scalar, arg.type.count)
         parts.append(context.coerce(arg, wanted, f"a component of {type.name}"))
@@ -103,12 +103,12 @@ def _compose(type: Type, parts: list[Expr], at: int) -> Expr:
 def bitcast(context: Context, type: Type, args: list[Expr], at: int) -> Expr:
     require_count("bitcast", args, 1, at)
     arg = args[0]
-    if arg.type.scalar is types.ABSTRACT_INT and arg.type.kind <= VECTOR:
+    if arg.type.scalar is types.ABSTRACT_INT and arg.type.kind in types.LANE_KINDS:
         is_large = max(constants.lanes(arg.data)) >= 1 << 31
         arg = context.with_scalar(arg, types.U32 if is_large else types.I32)
     arg = context.concrete(arg)
     for side in (type, arg.type):
-        if (side.kind != SCALAR and side.kind != VECTOR) or side.scalar is types.BOOL:
+        if side.kind not in types.LANE_KINDS or side.scalar is types.BOOL:
             raise Fault(at, f"bitcast works on numeric scalars and vectors, not {side.name}")
     if type.size != arg.type.size:
         raise Fault(at, f"cannot bitcast {arg.type.name} to {type.name}: their sizes differ")

@@ -20,7 +20,7 @@ from nirpy.formats.wgsl.tree import (
     constant,
 )
 from nirpy.formats.wgsl.types import (
-    MATRIX,
+    NUMERIC_KINDS,
     POINTER,
     SCALAR,
     Type,
@@ -116,7 +116,7 @@ class Context:
         for index, part in enumerate(data):
             parts.append(self._converted(part, source.part(index), target.part(index)))
         result: Data = tuple(parts)
-        if source.kind > MATRIX:
+        if source.kind not in NUMERIC_KINDS:
             self.conversions[key] = (data, result)
         return result
 

@@ -212,7 +212,7 @@ def swizzle(base: Expr, lanes: tuple[int, ...]) -> Expr:
 
 def element(context: Context, base: Expr, index: Expr) -> Expr:
     type = _stored(base)
-    if not VECTOR <= type.kind <= types.ARRAY:
+    if type.kind not in (VECTOR, types.MATRIX, types.ARRAY):
         raise Fault(base.at, f"{type.name} cannot be indexed")
     if not types.is_integer(index.type):
         raise Fault(index.at, f"an index must be i32 or u32, not {index.type.name}")

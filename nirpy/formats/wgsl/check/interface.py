@@ -48,7 +48,7 @@ def read_port(context: Context, found: dict[str, Node], type: Type, at: int) -> 
         return port
     if "location" not in found:
         return None
-    if (type.kind != types.SCALAR and type.kind != types.VECTOR) or type.scalar is types.BOOL:
+    if type.kind not in types.LANE_KINDS or type.scalar is types.BOOL:
         raise Fault(at, f"@location needs a numeric scalar or vector, not {type.name}")
     port.location = attributes.number(context, found["location"], MAX_LOCATION)
     if "blend_src" in found:
@@ -66,7 +66,7 @@ def _check_builtin(context: Context, word: Node, type: Type) -> None:
         raise Fault(word.at, f"unknown built-in value `{name}`")
     if name in BUILTIN_EXTENSIONS:
         context.require_extension(BUILTIN_EXTENSIONS[name], f"@builtin({name})", word.at)
-    fits = type.kind <= types.VECTOR and type.name == BUILTIN_TYPES[name]
+    fits = type.kind in types.LANE_KINDS and type.name == BUILTIN_TYPES[name]
     if name == "clip_distances":
         fits = type.kind == types.ARRAY and type.element is types.F32 and 1 <= type.count <= 8
     if not fits:

@@ -63,7 +63,7 @@ def _has_shape(type: Type, param: str, sizes: dict[str, int]) -> bool:
     if len(param) == 1:
         return type.kind == SCALAR
     if param[1] == "*":
-        return (type.kind == SCALAR or type.kind == VECTOR) and _has_size("N", type.count, sizes)
+        return type.kind in types.LANE_KINDS and _has_size("N", type.count, sizes)
     if len(param) == 2:
         return type.kind == VECTOR and _has_size(param[1], type.count, sizes)
     if type.kind != MATRIX or not _has_size(param[1], type.count, sizes):

@@ -17,7 +17,7 @@ from nirpy.ir.values import Param, Value
 
 
 def is_place(type: wgsl.Type) -> bool:
-    return type.kind >= wgsl.POINTER
+    return type.kind in (wgsl.POINTER, wgsl.REFERENCE) or type.is_handle
 
 
 def place(emitter: Emitter, expr: Expr) -> Reference:

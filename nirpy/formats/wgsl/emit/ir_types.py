@@ -43,7 +43,7 @@ class IrTypes:
 
     def _plain(self, type: wgsl.Type) -> Type:
         kind = type.kind
-        if kind == wgsl.SCALAR or kind == wgsl.VECTOR:
+        if kind in wgsl.LANE_KINDS:
             return types.resized(_SCALARS[type.scalar.letter], type.count)
         if kind == wgsl.SAMPLER:
             return types.SAMPLER_TYPE
@@ -80,7 +80,7 @@ class IrTypes:
         return found
 
     def _in_buffer(self, type: wgsl.Type, space: str) -> Type:
-        if type.kind < wgsl.MATRIX or type.kind == wgsl.ATOMIC:
+        if type.kind in (*wgsl.LANE_KINDS, wgsl.ATOMIC):
             return self.plain(type)
         if space != "uniform" or not self.holds_split(type):
             space = "storage"
@@ -122,7 +122,7 @@ class IrTypes:
         return field if numbers is None else numbers[field]
 
     def constant(self, type: wgsl.Type, data: Data) -> Const:
-        if type.kind <= wgsl.VECTOR:
+        if type.kind in wgsl.LANE_KINDS:
             bits = [constants.to_bits(lane, type.scalar) for lane in constants.lanes(data)]
             return self.shader.constant(self.plain(type), tuple(bits))
         key = (id(data), type)  # constants share their parts
