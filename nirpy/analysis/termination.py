@@ -49,10 +49,19 @@ def _meet(loop: Loop, low: Value, high: Value, is_strict: bool, is_signed: bool)
     size = low.type.bit_size
     least = -(1 << size - 1) if is_signed else 0
     most = least + (1 << size) - 1
-    rise, fall = induction_step(loop, low), -induction_step(loop, high)
+    rise, fall = _tested_step(loop, low), -_tested_step(loop, high)
     if rise > 0:
         return _number(high, is_signed, most) - is_strict + rise <= most
     return fall > 0 and _number(low, is_signed, least) + is_strict - fall >= least
+
+
+def _tested_step(loop: Loop, value: Value) -> int:
+    """A loop that steps before it tests compares the counter's next value, which moves alike."""
+    back = 1 - loop.head.edges.index(loop)
+    for phi in loop.head.phis():
+        if phi.srcs[back] is value and not isinstance(value, Phi):
+            return induction_step(loop, phi)
+    return induction_step(loop, value)
 
 
 def _number(value: Value, is_signed: bool, worst: int) -> int:

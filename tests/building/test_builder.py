@@ -170,3 +170,20 @@ def test_each_operation_is_refused_or_gives_valid_spirv(width, tools):
     library = {op.name for op in LIBRARY_ROWS}
     assert refused - library <= {"b32csel", "vector_extract", "vector_insert"}
     tools.validate(nirpy.dumps(b.finish(), "spv"))
+
+
+@pytest.mark.parametrize("step, is_plain", [(1, True), (2, False)])
+def test_loop_that_steps_before_its_test_is_plain_in_metal_unless_it_may_wrap(step, is_plain):
+    b = ShaderBuilder()
+    data = b.buffer("data", WORDS, binding=0)
+    with b.entry_point():
+        k, end = b.local("k", U32), b.load(b.at(data, 0))
+        b.store(k, 0)
+        with b.loop():
+            b.store(k, b.op("iadd", b.load(k), step))
+            with b.if_(b.op("uge", b.load(k), end)):
+                b.break_()
+            b.store(b.at(data, b.load(k)), 1)
+    shader = b.finish()
+    nirpy.optimize(shader)
+    assert ("forever" not in nirpy.dumps(shader, "msl")) == is_plain
