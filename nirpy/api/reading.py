@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypedDict, Unpack
 
 from nirpy.api.formats import BUILTIN, InputFormat, Source, input_formats
+from nirpy.arguments import flag, wrong
 from nirpy.buffers import Buffer, bytes_of, is_buffer
 from nirpy.errors import InputError, LimitError, UsageError
 from nirpy.ir import IntrinsicOp, Shader, clone_shader
@@ -57,7 +58,13 @@ def loads_all(
     if not isinstance(data, str) and not is_buffer(data):
         raise UsageError(f"expected str or bytes, not {type(data).__name__}: `load` takes a path")
     content = data if isinstance(data, str) else bytes_of(data, "data")
-    source = Source(content, name, bounds_checks, intrinsics, Overrides(overrides))
+    rows = list(intrinsics if isinstance(intrinsics, Iterable) else ())
+    if not isinstance(intrinsics, Iterable) or not all(
+        isinstance(row, IntrinsicOp) for row in rows
+    ):
+        raise wrong("intrinsics", "a list of IntrinsicOp", intrinsics)
+    checks = flag(bounds_checks, "bounds_checks")
+    source = Source(content, name, checks, rows, Overrides(overrides))
     return all_read(read_each(source, formats))
 
 

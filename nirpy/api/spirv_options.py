@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from nirpy.errors import InputError, UsageError
+from nirpy.arguments import one_of
+from nirpy.errors import InputError
 
 # The latest minor version of SPIR-V 1 that each accepts, by the names that spirv-opt gives them.
 ENVIRONMENTS = {
@@ -22,9 +23,8 @@ class SpirvOptions:
     """Options for `dumps(shader, "spv", options)`. `target_env` is a name such as "vulkan1.3"."""
 
     def __init__(self, target_env: str | None = None) -> None:
-        if target_env is not None and target_env not in ENVIRONMENTS:
-            known = ", ".join(ENVIRONMENTS)
-            raise UsageError(f"there is no environment '{target_env}': choose from {known}")
+        if target_env is not None:
+            one_of(target_env, ENVIRONMENTS, "environment")
         self.target_env = target_env
 
     @property

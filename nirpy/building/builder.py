@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from nirpy.arguments import plain, wrong
+from nirpy.arguments import wrong
 from nirpy.building import rules
 from nirpy.building.control import Control
 from nirpy.building.core import Operand, drop_dead_tail, with_block
@@ -149,14 +149,12 @@ class ShaderBuilder(Variables, Memory, Control, Subgroups, Textures):
             raise UsageError(f"expected a nirpy.IntrinsicOp, not {op!r}")
         result = VOID_TYPE if type is None else rules.sized(type, f"the result of {op.name}")
         srcs = [
-            self._source_of(operand, (op.srcs or "")[index : index + 1], op.name)
+            self._source_of(operand, (op.srcs or "")[index : index + 1])
             for index, operand in enumerate(operands)
         ]
         return self._valid(self._code().intrinsic(op, result, srcs), check_intrinsic)
 
-    def _source_of(self, operand: Value | Variable, letter: str, taker: str) -> Value:
-        if isinstance(plain(operand), int | float):
-            raise wrong(f"an operand of {taker}", "a value", operand, "`constant` gives it a type")
+    def _source_of(self, operand: Value | Variable, letter: str) -> Value:
         if letter in ("", "v") or not isinstance(operand, Variable | Deref):
             return self._checked(operand, allow_address=True)
         return self._writable(operand) if letter in "wm" else self._address(operand)

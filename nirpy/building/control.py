@@ -77,12 +77,14 @@ class Control(Core):
         """
         if not 1 <= len(bounds) <= 3:
             raise UsageError("for_ takes a stop, a start and a stop, or those and a step")
+        if isinstance(bounds[0], range):
+            raise UsageError("for_ takes the arguments of a range, as in `for_(0, 8)`")
         given = [self._operand(bound) for bound in bounds]
         start, stop, step = ([0, *given] if len(given) == 1 else given)[:2] + (given[2:] or [1])
         type = _counter_type(start, stop, step)
         first, end = (self._fitted(bound, type, "a bound of for_") for bound in (start, stop))
         if isinstance(step, Const):
-            step = constant_int(step) or 0
+            step = (constant_int(step) or 0) if step.type.base == types.INT else step.lanes[0]
         if step == 0 or isinstance(step, float):
             raise wrong("the step of for_", "a whole number other than zero", step)
         is_down = isinstance(step, int) and step < 0

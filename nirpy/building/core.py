@@ -5,10 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import wraps
-from typing import Concatenate, ParamSpec, SupportsFloat, SupportsIndex, TypeAlias, TypeVar
+from typing import (
+    Any,
+    Concatenate,
+    NoReturn,
+    ParamSpec,
+    SupportsFloat,
+    SupportsIndex,
+    TypeAlias,
+    TypeVar,
+)
 
 from nirpy.analysis.offsets import chain_of
-from nirpy.arguments import plain, whole_number
+from nirpy.arguments import plain, whole_number, wrong
 from nirpy.building import rules
 from nirpy.errors import UsageError, ValidationError
 from nirpy.ir import (
@@ -50,22 +59,34 @@ _T = TypeVar("_T")
 _P = ParamSpec("_P")
 
 
+class _Block(AbstractContextManager[_T]):
+    def __init__(self, builder: Core, steps: Iterator[_T], name: str) -> None:
+        self._builder, self._name = builder, name
+        self._manager = contextmanager(lambda: steps)()
+
+    def __enter__(self) -> _T:
+        self._builder._unentered = ""
+        return self._manager.__enter__()
+
+    def __exit__(self, *error: Any) -> bool | None:
+        return self._manager.__exit__(*error)
+
+    def __iter__(self) -> NoReturn:
+        self._builder._unentered = ""
+        raise UsageError(f"{self._name} is a block: write `with b.{self._name}(...) as i:`")
+
+
 def with_block(
     method: Callable[Concatenate[_B, _P], Iterator[_T]],
 ) -> Callable[Concatenate[_B, _P], AbstractContextManager[_T]]:
     """Like `contextmanager`, but a forgotten `with` is reported instead of doing nothing."""
-
-    @contextmanager
-    def entered(builder: _B, block: Iterator[_T]) -> Iterator[_T]:
-        builder._unentered = ""
-        yield from block
 
     @wraps(method)
     def called(builder: _B, /, *args: _P.args, **options: _P.kwargs) -> AbstractContextManager[_T]:
         builder._check_open()
         block = method(builder, *args, **options)
         builder._unentered = method.__name__
-        return entered(builder, block)
+        return _Block(builder, block, method.__name__)
 
     return called
 
@@ -181,6 +202,8 @@ class Core:
         function = self._code().function
         if isinstance(value, Variable) or (isinstance(value, Deref) and not allow_address):
             raise UsageError("expected a value, not an address: `load` it first")
+        if isinstance(plain(value), int | float | list | tuple):
+            raise wrong("this operand", "a value", value, "`constant` gives it a type")
         if not isinstance(value, Value):
             raise UsageError(f"expected a value of this builder, not {type(value).__name__}")
         if value.type.kind == VOID:

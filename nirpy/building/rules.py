@@ -104,8 +104,16 @@ def _parts(type: Type, owner: str) -> set[Type]:
         part = pending.pop()
         if not isinstance(part, Type):
             raise UsageError(f"{owner} needs a type from nirpy.ir.types, not {part!r}")
-        if part.kind not in (VECTOR, MATRIX, ARRAY, STRUCT) or part.part_count == 0:
+        if (
+            part.kind not in (VECTOR, MATRIX, ARRAY, STRUCT)
+            or part.part_count == 0
+            or part.length < UNSIZED
+        ):
             raise UsageError(f"{owner} cannot hold {part!r}")
+        column = part.element
+        is_regular = column.is_float and column.components > 1 and 2 <= part.length <= 4
+        if part.kind == MATRIX and not is_regular:
+            raise UsageError(f"{owner} needs a matrix of 2 to 4 float vectors, not {part!r}")
         if part.components > 4:
             raise UsageError(f"{owner} cannot hold {part!r}: a vector has at most 4 components")
         if part not in found:
@@ -320,7 +328,7 @@ def member(type: Type, step: object) -> int:
 def index(shader: Shader, type: Type, step: str | float | Value) -> Value:
     if type.components == 1:
         raise UsageError(f"{type!r} has no parts")
-    if not isinstance(step, int | Value):
+    if not isinstance(step, int | Value) or isinstance(step, bool):
         raise UsageError(f"a step into {type!r} is an index, not {step!r}")
     if isinstance(step, Value) and (_kind(step.type) != "an integer" or step.type.components != 1):
         raise UsageError(f"an index must be one integer, not {step.type!r}")

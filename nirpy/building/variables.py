@@ -84,6 +84,10 @@ class Variables(Core):
         op = rules.alu_op(one_of(name, _SPEC_OPS, "operation for spec_op"), len(operands))
         given = [self._settled(operand, f"an operand of spec_op {name}") for operand in operands]
         values = rules.typed_operands(self._shader, op, given)
+        if name in ("udiv", "umod") and any(value.type is not U32 for value in values):
+            raise UsageError(f"spec_op {name} takes specialization constants of type U32")
+        if name in ("udiv", "umod", "idiv") and constant_int(values[1]) == 0:
+            raise UsageError(f"spec_op {name} divides by zero")
         return self._shader.add_declaration(Declaration(name, values[0].type, tuple(values)))
 
     def array(self, element: Type, length: Operand) -> Type:

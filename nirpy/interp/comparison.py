@@ -6,6 +6,7 @@ import itertools
 import math
 from typing import Final, final
 
+from nirpy.arguments import whole_number, wrong
 from nirpy.errors import LimitError, NirpyError, UnsupportedError
 from nirpy.interp import leeway, opaque, report
 from nirpy.interp.engine import run_workgroup
@@ -90,6 +91,11 @@ def compare(
     rounds bind one buffer to all the names that are not restrict in `a`; `assume_restrict` leaves
     out all but those that are declared `Aliased`.
     """
+    for shader in (a, b):
+        if not isinstance(shader, Shader):
+            raise wrong("what compare compares", "a Shader", shader, "nirpy.load reads one")
+    seed, rounds = whole_number(seed, "seed", -(1 << 64)), whole_number(rounds, "rounds")
+    steps = None if steps is None else whole_number(steps, "steps")
     if assume_restrict:
         a = clone_shader(a)
         restrict_bindings(a)

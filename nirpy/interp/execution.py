@@ -48,11 +48,15 @@ class Memory:
         return bytes([self._region.read(at, 1) & 0xFF for at in range(len(self))])
 
     def integers(self, bit_size: int = 32) -> list[int | None]:
+        if bit_size not in (8, 16, 32, 64):
+            raise wrong("bit_size", "8, 16, 32 or 64", bit_size)
         size = bit_size // 8
         lanes = [self._region.read(at, size) for at in range(0, len(self) - size + 1, size)]
         return [None if lane > BITS else lane for lane in lanes]
 
     def floats(self, bit_size: int = 32) -> list[float | None]:
+        if bit_size not in (16, 32, 64):
+            raise wrong("the bit_size of floats", "16, 32 or 64", bit_size)
         return [None if x is None else bits_to_float(x, bit_size) for x in self.integers(bit_size)]
 
 

@@ -243,7 +243,12 @@ def strided_vector(plain: Type, stride: int) -> Type:
     return found
 
 
-def matrix(column: Type, columns: int, stride: int = 0, row_major: bool = False) -> Type:
+def matrix(
+    column: Type | Mistaken, columns: int | Mistaken, stride: int = 0, row_major: bool = False
+) -> Type:
+    column = checked(column, "the column of a matrix")
+    if not isinstance(columns, int):
+        columns = whole_number(columns, "the number of columns")
     key = ("matrix", columns, stride, row_major)
     found = column.derived.get(key)
     if found is None:
@@ -263,6 +268,8 @@ def array(
 ) -> Type:
     element = checked(element, "the element of an array")
     if not isinstance(length, int):
+        if hasattr(length, "sized_arrays"):
+            raise wrong("this length", "a number", length, "`ShaderBuilder.array` takes one")
         length = whole_number(length, "the length of an array", UNSIZED)
     cache = element.derived if length_spec is None else length_spec.sized_arrays
     key = (length, stride, element)

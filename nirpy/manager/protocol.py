@@ -101,7 +101,7 @@ def function_pass(
 ) -> Pass:
     """A pass over each defined function. It is skipped on one unchanged since it found nothing."""
     made = Pass(name, summary, options or {})
-    made.on_function = run
+    made.on_function = _runnable(run)
     return made
 
 
@@ -112,5 +112,12 @@ def shader_pass(
     options: Mapping[str, Option] | None = None,
 ) -> Pass:
     made = Pass(name, summary, options or {})
-    made.on_shader = run
+    made.on_shader = _runnable(run)
     return made
+
+
+def _runnable(run: Callable[[Any, Context], bool]) -> Callable[[Any, Context], bool]:
+    given: object = run
+    if not callable(given):
+        raise wrong("the third argument of a pass", "the function to run", given)
+    return run

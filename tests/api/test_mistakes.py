@@ -76,6 +76,12 @@ def test_mistake_in_a_pass(message):
 
 
 IN_A_CALL = {
+    "the function to run, not None": lambda s: nirpy.shader_pass("mine", "", None),
+    "point_size must be True or False": lambda s: nirpy.MslOptions(point_size="no"),
+    "there is no environment 1.3": lambda s: nirpy.SpirvOptions(1.3),
+    "a list of IntrinsicOp": lambda s: nirpy.loads(PROGRAM, intrinsics=IntrinsicOp("op")),
+    "rounds must be a whole number": lambda s: nirpy.compare(s, s, rounds="3"),
+    "16, 32 or 64, not 8": lambda s: execute(s, buffers={0: bytes(8)}).buffer(0).floats(8),
     "validate must be True or False": lambda s: nirpy.optimize(s, validate="no"),
     "rewrite_limit must be a whole number": lambda s: nirpy.optimize(s, rewrite_limit="3"),
     "passes must be a list": lambda s: nirpy.optimize(s, passes=nirpy.find_pass("dce")),

@@ -38,6 +38,18 @@ def leave_continue_part(b, jump):
 
 
 MISUSES = {
+    "for_ is a block: write `with": lambda b, v: list(b.for_(4)),
+    "the arguments of a range": lambda b, v: enter(b.for_(range(4))),
+    "`constant` gives it a type": lambda b, v: b.bitcast(1.0, U32),
+    "a matrix of 2 to 4 float vectors": lambda b, v: b.local("m", types.matrix(F32, 2)),
+    r"cannot hold float\[-3\]": lambda b, v: b.local("a", types.array(F32, -3)),
+    "`ShaderBuilder.array` takes": lambda b, v: types.array(
+        F32, b.spec_constant("n", U32, 1, id=0)
+    ),
+    "udiv takes specialization constants of type U32": lambda b, v: b.spec_op(
+        "udiv", b.spec_constant("n", I32, 4, id=0), 2
+    ),
+    "divides by zero": lambda b, v: b.spec_op("idiv", 4, 0),
     "write `lambda: b.op": lambda b, v: enter(b.while_(b.op("ult", v.int, 4))),
     "a bound of for_ must be one integer, not float": lambda b, v: enter(b.for_(v.float)),
     "other than zero, not 0": lambda b, v: enter(b.for_(0, 4, 0)),

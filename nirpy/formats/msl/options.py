@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from nirpy.arguments import flag
+
 
 # A plain class: importing attrs would add half again to the time of `nirpy opt --emit msl`.
 class MslOptions:
@@ -20,7 +22,7 @@ class MslOptions:
         bindings: Mapping[str, object] | None = None,
         point_size: bool = False,
     ) -> None:
-        self.argument_buffers = argument_buffers
+        self.argument_buffers = flag(argument_buffers, "argument_buffers")
         self.entry_point = entry_point
         self.bindings = bindings
-        self.point_size = point_size
+        self.point_size = flag(point_size, "point_size")
