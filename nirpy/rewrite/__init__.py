@@ -6,6 +6,7 @@ from nirpy.exports import lazily
 
 if TYPE_CHECKING:
     from nirpy.ir.clone import *
+    from nirpy.ir.retyping import *
     from nirpy.ir.spills import *
     from nirpy.ir.ssa import *
     from nirpy.ir.unreachable import *
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "nirpy.ir.clone": "Cloner",
+        "nirpy.ir.retyping": "inherit_types",
         "nirpy.ir.spills": "Spills",
         "nirpy.ir.ssa": "Slot SsaWalk sole_value",
         "nirpy.ir.unreachable": "cut_off is_unreachable prune_unreachable remove_from",

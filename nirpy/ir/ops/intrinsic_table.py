@@ -98,6 +98,9 @@ _DEREFS = [
     *_rows("lifetime_start lifetime_end", "a", indices=(ix.SIZE,)),  # hints, which passes may drop
     *_rows("interp_deref_at_centroid", "a", PURE | CONVERGENT),
     *_rows("interp_deref_at_sample interp_deref_at_offset", "av", PURE | CONVERGENT),
+    # HLSL's front ends interpolate a copy of an input, until `legalize_hlsl` finds the input.
+    *_rows("interp_at_centroid", "v", PURE | CONVERGENT),
+    *_rows("interp_at_sample interp_at_offset", "vv", PURE | CONVERGENT),
 ]
 
 # A block is named by its first source; the offset is in bytes. Stores take their value first.

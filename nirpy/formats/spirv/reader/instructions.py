@@ -21,9 +21,9 @@ from nirpy.formats.spirv.reader.cursor import Cursor
 from nirpy.formats.spirv.reader.declarations import decorate_variable, read_variable, set_name
 from nirpy.formats.spirv.reader.images import IMAGE_OPCODES, read_image
 from nirpy.ir.instructions import Instr
-from nirpy.ir.modes import EXACT, IN_BOUNDS, NON_UNIFORM
+from nirpy.ir.modes import EXACT, IN_BOUNDS, NON_UNIFORM, PRIVATE_MODES
 from nirpy.ir.ops.known import ALU_OPS, INTRINSICS
-from nirpy.ir.types import OPAQUE, POINTER, VOID_TYPE
+from nirpy.ir.types import OPAQUE, POINTER, VECTOR, VOID_TYPE, compatible
 from nirpy.ir.values import MODULE_KINDS, Value
 
 _SPECIAL: Final = frozenset(
@@ -76,7 +76,8 @@ def _read_common(cursor: Cursor, opcode: int, at: int, end: int) -> bool:
         callee = module.functions.get(words[at + 3])
         if callee is None:
             raise module.error(f"%{words[at + 3]} is not a function")
-        made = cursor.builder.call(callee, cursor.values_in(at + 4, end))
+        module.calls.append(cursor.builder.call(callee, cursor.values_in(at + 4, end)))
+        made = module.calls[-1]
     elif opcode == Op.ExtInst:
         return _read_extended(cursor, at, end)
     else:
@@ -150,13 +151,28 @@ def _read_plain(cursor: Cursor, name: str, at: int, first: int, end: int) -> boo
     return _define(cursor, at, cursor.builder.intrinsic(op, type, srcs))
 
 
+def _read_interpolation(cursor: Cursor, name: str, at: int, end: int) -> bool:
+    """HLSL's front ends name a copy of the input, or a local that holds one."""
+    op, srcs = INTRINSICS[name.replace("_deref", "")], cursor.values_in(at + 5, end)
+    if len(srcs) != len(op.srcs or ""):
+        return False
+    if srcs[0].type.kind == POINTER:
+        if not srcs[0].type.space.modes & PRIVATE_MODES:
+            return _read_plain(cursor, name, at, at + 5, end)
+        srcs[0] = cursor.builder.load(cursor.deref(srcs[0]))
+    type = cursor.module.type(cursor.words[at + 1])
+    if type.kind != VECTOR or not compatible(type, srcs[0].type):
+        return False
+    return _define(cursor, at, cursor.builder.intrinsic(op, type, srcs))
+
+
 def _read_extended(cursor: Cursor, at: int, end: int) -> bool:
     module, words = cursor.module, cursor.words
     library = set_name(module, words[at + 3])
     name = extended_set(library).row(words[at + 4]).name
     type = module.type(words[at + 1])
     if library == meanings.GLSL and name in meanings.GLSL_INTERPOLATION:
-        return _read_plain(cursor, meanings.GLSL_INTERPOLATION[name], at, at + 5, end)
+        return _read_interpolation(cursor, meanings.GLSL_INTERPOLATION[name], at, end)
     if library == meanings.OPENCL and (name == "vloadn" or name == "vstoren"):
         return memory.read_vector_access(cursor, name == "vloadn", at, end)
     ours = meanings.library_function(library, name, type.components)

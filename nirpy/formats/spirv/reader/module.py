@@ -8,6 +8,7 @@ from typing import Final, final
 from nirpy.errors import InputError
 from nirpy.formats.spirv.grammar import CORE, table
 from nirpy.formats.spirv.meanings import FLAG_DECORATIONS
+from nirpy.ir.instructions import Call
 from nirpy.ir.ops.intrinsics import IntrinsicOp
 from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import Space, Type
@@ -45,6 +46,7 @@ class Module:
         self.fixed_workgroup_size: tuple[int, ...] = ()
         self.has_workgroup_size_constant = False
         self.carried_rows: dict[object, IntrinsicOp] = {}
+        self.calls: list[Call] = []
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.place()}: {message}")

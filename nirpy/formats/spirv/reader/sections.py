@@ -8,6 +8,7 @@ from nirpy.errors import InputError, LimitError
 from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.grammar import CORE, HEADER_WORDS, MAGIC, table
 from nirpy.formats.spirv.meanings import STAGES
+from nirpy.formats.spirv.reader.arguments import mend_calls
 from nirpy.formats.spirv.reader.declarations import (
     declare_extended,
     decorate_variable,
@@ -124,6 +125,8 @@ class _Sections:
         self._read_entry_points()
         for function, listing in zip(functions, self.functions):
             read_function(module, function, listing)
+        if not module.shader.target.casts:
+            mend_calls(module.shader, module.calls)
 
     def _cut(self) -> list[int]:
         """Check each instruction's length. Return those outside functions; file the others."""

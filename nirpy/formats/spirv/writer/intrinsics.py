@@ -24,6 +24,7 @@ from nirpy.ir.types import FLOAT, VOID
 
 _PLAIN: Final = {name: opcode for opcode, name in meanings.PLAIN_OPCODES.items()}
 _INTERPOLATION: Final = {ours: name for name, ours in meanings.GLSL_INTERPOLATION.items()}
+_INTERPOLATION.update({ours.replace("_deref", ""): name for ours, name in _INTERPOLATION.items()})
 
 
 def write_intrinsic(values: Values, instr: Intrinsic) -> None:
@@ -68,12 +69,13 @@ def _write_rare(values: Values, instr: Intrinsic, name: str) -> None:
         values.define(instr, instr.type, values.emit(Op.ImageTexelPointer, instr.type, ids), flags)
     elif name in _INTERPOLATION:
         values.out.need("InterpolationFunction")
-        ids = [use_as_is(values, instr.srcs[0])]
+        subject = instr.srcs[0]
+        ids = [use_as_is(values, subject) if instr.op.deref_srcs else use_float(values, subject)]
         for src in instr.srcs[1:]:
             ids.append(
                 use_integer(values, src) if name.endswith("sample") else use_float(values, src)
             )
-        type = instr.deref().pointee
+        type = instr.deref().pointee if instr.op.deref_srcs else instr.type
         values.define(instr, type, emit_library(values, _INTERPOLATION[name], type, ids))
     elif name in SYSTEM_VALUES:
         write_system_value(values, instr)
