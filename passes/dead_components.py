@@ -18,6 +18,7 @@ from nirpy.ir.instructions import full_mask
 from nirpy.ir.ops.alu import GATHER
 from nirpy.ir.types import resized
 from nirpy.ir.values import ALU, MODULE_KINDS, PHI
+from nirpy.ir.watches import forget_lanes
 from nirpy.manager.protocol import Context, function_pass
 
 _DIVISIONS: Final = frozenset(("udiv", "umod", "idiv", "imod", "irem"))
@@ -30,7 +31,23 @@ def dead_components(function: Function, context: Context) -> bool:
         return False
     _mark_wanted_lanes(listing)
     partly_read = [gather for gather in gathers if gather.mark not in (0, full_mask(gather.type))]
-    return any([_drop_lanes(function, context, gather) for gather in partly_read])
+    changed = [gather for gather in partly_read if _drop_lanes(function, context, gather)]
+    if changed and any([instr.watch is not None for instr in listing]):
+        _tell_debugger(changed)
+    return bool(changed)
+
+
+def _tell_debugger(gathers: list[Alu]) -> None:
+    """The unread lanes of these, and of the vectors made from them, are no longer the source's."""
+    reached: list[Instr] = list(gathers)
+    seen = set(reached)
+    for instr in reached:
+        forget_lanes(instr, instr.mark)
+        for user in instr.users():
+            is_vector = user.kind in (ALU, PHI) and user.type.components > 1
+            if is_vector and user.mark != full_mask(user.type) and user not in seen:
+                seen.add(user)
+                reached.append(user)
 
 
 def _mark_wanted_lanes(listing: list[Instr]) -> None:

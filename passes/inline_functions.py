@@ -20,6 +20,7 @@ from nirpy.analysis.volatility import of_parameters
 from nirpy.ir.builder import Builder
 from nirpy.ir.clone import Cloner
 from nirpy.ir.control import RETURN, Body, Construct, Exit, Jump, Scope
+from nirpy.ir.debug_records import mark_inlined
 from nirpy.ir.instructions import Call, Deref, Instr, Intrinsic
 from nirpy.ir.modes import FUNCTION_TEMP
 from nirpy.ir.ops.intrinsics import MAY_EXIT
@@ -143,6 +144,7 @@ class _Inliner:
     def _inline(self, caller: Function, call: Call, callee: _Callee) -> None:
         function = call.callee
         builder = builder_before(call)
+        previous, debug_values = call.prev, call.debug_values
         body, before = builder.body, builder.before
         is_last = self._is_last_use(function)
         self.calls_left[function] -= 1
@@ -165,6 +167,7 @@ class _Inliner:
             returns = callee.returns
         else:
             returns = self._copy_body(call, callee, variables, body, before)
+        mark_inlined(call, previous, debug_values)
         result = _turn_returns_into_jumps(call, returns, scope)
         if result is None:
             call.remove()

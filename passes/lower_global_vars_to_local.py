@@ -13,6 +13,7 @@ from __future__ import annotations
 from nirpy.analysis.calls import functions_run_by
 from nirpy.analysis.references import Uses, mentioned, variable_derefs
 from nirpy.ir import Deref, Function, Shader, Variable
+from nirpy.ir.debug_records import mark_made_local
 from nirpy.ir.instructions import DEREF_ARRAY, DEREF_CAST
 from nirpy.ir.modes import FUNCTION_TEMP, SHADER_TEMP
 from nirpy.ir.types import pointer, space
@@ -33,6 +34,7 @@ def lower_global_vars_to_local(shader: Shader, context: Context) -> bool:
                 users[variable].append((function, Uses(roots)))
     named = mentioned(shader)
     moved: set[Variable] = set()
+    made: dict[Function, dict[Variable, Variable]] = {}
     for variable, found in users.items():
         if not found or variable in named:
             continue
@@ -41,7 +43,9 @@ def lower_global_vars_to_local(shader: Shader, context: Context) -> bool:
         if context.rewrite("make a private variable local"):
             moved.add(variable)
             for user, uses in found:
-                _move(variable, user, uses)
+                made.setdefault(user, {})[variable] = _move(variable, user, uses)
+    for function, its_locals in made.items():
+        mark_made_local(function, its_locals)
     if moved:
         forget_variables(shader, moved)
     return bool(moved)
@@ -65,7 +69,7 @@ def _changes_space(deref: Deref, variable: Variable) -> bool:
     return deref.step == DEREF_CAST and deref.type.space is not variable.space
 
 
-def _move(variable: Variable, function: Function, uses: Uses) -> None:
+def _move(variable: Variable, function: Function, uses: Uses) -> Variable:
     local = variable.copy()
     local.space = space(FUNCTION_TEMP, variable.space.bit_size, variable.space.components)
     function.locals.append(local)
@@ -74,6 +78,7 @@ def _move(variable: Variable, function: Function, uses: Uses) -> None:
         if deref.variable is not None:
             deref.variable = local
         deref.touch()
+    return local
 
 
 PASS = shader_pass(

@@ -52,7 +52,7 @@ def remove_positions(shader: Shader) -> None:
     """Drop source positions and debug records."""
     shader.declarations = [kept for kept in shader.declarations if not kept.is_debug]
     for instr in shader.instructions():
-        instr.source, instr.line = None, 0
+        instr.source, instr.debug_values, instr.line = None, None, 0
 
 
 def plain_locals(shader: Shader) -> list[tuple[Function, Variable]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import final
 
 from nirpy.ir.control import Body, Construct, Exit, If, Join, Jump, Loop, Phi, Scope, Switch
+from nirpy.ir.debug_values import add_before
 from nirpy.ir.instructions import Alu, Call, Deref, Instr, Intrinsic
 from nirpy.ir.shader import EntryPoint, Function, Shader
 from nirpy.ir.values import Declaration, Decoration, Operand, Source, Value, Variable
@@ -26,6 +27,8 @@ class Cloner:
         self.joins: dict[Join, Join] = {}
         self.originals: dict[Instr, Instr] = {}  # of each new edge
         self.phis: list[tuple[Phi, Phi]] = []
+        self.described: list[tuple[Instr, Instr]] = []  # old ones with debug values, and copies
+        self.has_exit = False
 
     def value(self, old: Value) -> Value:
         return self.values.get(old, old)
@@ -38,6 +41,8 @@ class Cloner:
             body.insert(new, before)
         else:
             inner.insert(new)
+        if old.debug_values is not None:
+            self.described.append((old, new))
         return new
 
     def finish(self) -> None:
@@ -50,6 +55,11 @@ class Cloner:
             for index in positions[new.join]:
                 new.add_src(self.value(old.srcs[index]))
         self.phis = []
+        # Code with control flow is a copy of a stretch of the program. Less is only a computation.
+        for described, copy in self.described if self.originals or self.has_exit else []:
+            said = described.debug_values or []
+            add_before(copy, [each.copy(self.values, self.variables) for each in said])
+        self.described = []
 
     def duplicate(self, old: Instr) -> Instr:
         new = self._bare_copy(old, [] if isinstance(old, Phi) else self._srcs(old))
@@ -88,6 +98,7 @@ class Cloner:
             self.phis.append((old, phi))
             return phi
         if isinstance(old, Exit):
+            self.has_exit = True
             return Exit(old.how, srcs)
         edge: Instr
         if isinstance(old, Jump):

@@ -26,6 +26,7 @@ from nirpy.ir.values import (
 )
 
 if TYPE_CHECKING:
+    from nirpy.ir.debug_values import DebugValue
     from nirpy.ir.shader import Function
 
 # Ways to leave a function.
@@ -45,6 +46,7 @@ class Body:
         self.first: Instr | None = None
         self.last: Instr | None = None
         self.following: Body | None = None  # the owner's next body
+        self.debug_values: list[DebugValue] | None = None  # at its end, while that is being made
 
     def next_join(self) -> Join | None:
         """The join that comes after this body in program order, if one does."""
@@ -64,14 +66,42 @@ class Body:
             self.last = instr
         else:
             before.prev = instr
+        if (self.debug_values if before is None else before.debug_values) is not None:
+            self._pass_debug_values(instr, before)
         function = self.function
         function.edits += 1
         function.listing = None
         if instr.serial == 0:
             instr.serial = function.shader.new_serial()
 
+    def _pass_debug_values(self, new: Instr, before: Instr | None) -> None:
+        """New code does the work of what follows it, so it comes after what was said there."""
+        if new.kind == PHI:
+            return
+        if before is None:
+            earlier, self.debug_values = self.debug_values, None
+        else:
+            earlier, before.debug_values = before.debug_values, None
+        new.debug_values = (earlier or []) + (new.debug_values or [])
+
+    def _leave_debug_values(self, old: Instr) -> None:
+        left, after = old.debug_values or [], old.next
+        old.debug_values = None
+        if after is None:
+            self.debug_values = left + (self.debug_values or [])
+        else:
+            left.extend(after.debug_values or [])
+            after.debug_values = left
+
     def unlink(self, instr: Instr) -> None:
         """Take `instr` out with its uses intact, to insert it elsewhere."""
+        if instr.kind & CONTROL_KINDS and isinstance(instr, Construct):
+            for inner in instr.bodies:
+                if inner.debug_values is not None and inner.first is None:
+                    instr.take_debug_values(inner.debug_values, instr.kind == SCOPE)
+                    inner.debug_values = None
+        if instr.debug_values is not None:
+            self._leave_debug_values(instr)
         before, after = instr.prev, instr.next
         if before is None:
             self.first = after
@@ -172,9 +202,20 @@ class Construct(Instr):
         assert join is not None
         return join
 
+    def take_debug_values(self, inside: list[DebugValue], always_ran: bool) -> None:
+        """Keep what is still true of them once the construct is gone."""
+        said = [each if always_ran else each.as_skipped() for each in inside]
+        self.debug_values = self.debug_values or []
+        self.debug_values.extend([each for each in said if each is not None])
+
     def remove(self) -> None:
         """Remove the construct and all that is in it."""
-        for instr in reversed(nested_instructions(self)):
+        contents = nested_instructions(self)
+        for instr in contents:
+            if instr.debug_values is not None:
+                self.take_debug_values(instr.debug_values, False)
+                instr.debug_values = None
+        for instr in reversed(contents):
             if isinstance(instr, Construct):
                 Instr.remove(instr)
             else:

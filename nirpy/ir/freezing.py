@@ -159,6 +159,8 @@ class _Freezer:
         for index, src in enumerate(instr.srcs):
             if src.kind & MODULE_KINDS:
                 instr.set_src(index, self.value(src))
+        if instr.debug_values is not None:
+            instr.debug_values = [each.copy(self.values, {}) for each in instr.debug_values]
         old = instr.source
         if old is not None and old.debug:
             if old not in self.sources:

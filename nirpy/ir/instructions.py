@@ -9,6 +9,7 @@ from nirpy.ir.values import (
     ALU,
     CALL,
     DEREF,
+    END_KINDS,
     INTRINSIC,
     Operand,
     Source,
@@ -19,6 +20,7 @@ from nirpy.ir.values import (
 
 if TYPE_CHECKING:
     from nirpy.ir.control import Body
+    from nirpy.ir.debug_values import DebugValue
     from nirpy.ir.ops.alu import AluOp
     from nirpy.ir.ops.intrinsics import IntrinsicOp
     from nirpy.ir.shader import Function
@@ -50,6 +52,7 @@ class Instr(Value):
         self.prev: Instr | None = None
         self.next: Instr | None = None
         self.source: Source | None = None
+        self.debug_values: list[DebugValue] | None = None  # those that stand just ahead of it
         self.line = 0  # in the text that nirpy read, or 0
         self.order = 0  # index in the latest `Function.instructions()`
         self.block = 0  # number of its basic block in the latest `DominatorWalk`
@@ -91,6 +94,8 @@ class Instr(Value):
 
     def remove(self) -> None:
         """Take the instruction out for good. Its `srcs` are emptied."""
+        if self.watch is not None:
+            self.watch.release(self)
         for src in self.srcs:
             src.drop_use()
         self.srcs = []
@@ -101,7 +106,18 @@ class Instr(Value):
     def move_to(self, body: Body, before: Instr | None = None) -> None:
         """Move ahead of `before` in `body`, or to its end. All uses stay."""
         assert self.body is not None
+        if self.debug_values is not None and self.kind & END_KINDS:
+            self.move_with_debug_values(body, before)  # it is the last of a body that is moving
+            return
         self.body.unlink(self)
+        body.insert(self, before)
+
+    def move_with_debug_values(self, body: Body, before: Instr | None) -> None:
+        """For a run of instructions. One that moves alone leaves them behind."""
+        assert self.body is not None
+        carried, self.debug_values = self.debug_values, None
+        self.body.unlink(self)
+        self.debug_values = carried
         body.insert(self, before)
 
     def replace_with(self, value: Value | Mistaken) -> None:

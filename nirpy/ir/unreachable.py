@@ -35,3 +35,4 @@ def remove_from(first: Instr) -> None:
     assert body is not None
     while first.body is not None and body.last is not None:
         body.last.remove()
+    body.debug_values = None  # what never runs assigns nothing

@@ -9,6 +9,7 @@ from nirpy.ir.types import Space, Type, pointer
 
 if TYPE_CHECKING:
     from nirpy.ir.instructions import Instr
+    from nirpy.ir.watches import Watch
 
 # The kinds of value. Each is one bit, so `value.kind & END_KINDS` asks whether it is in a set.
 CONST: Final = 1 << 0
@@ -96,6 +97,7 @@ class Value:
         self.first_user: Instr | None = None
         self.more_users: list[Instr] | None = None
         self.mark = 0  # scratch for one walk, on parameters and instructions only
+        self.watch: Watch | None = None  # set if a debugger shows the value
 
     def __repr__(self) -> str:
         from nirpy.ir.reprs import value_repr
@@ -130,8 +132,13 @@ class Value:
         return live
 
     def replace_uses(self, new: Value) -> None:
+        if new is self:
+            return
+        if self.watch is not None:
+            self.watch.follow(new)
+            self.watch = None
         first, more = self.first_user, self.more_users
-        if first is None or new is self:
+        if first is None:
             return
         first.replace_src(self, new)
         if more is not None:

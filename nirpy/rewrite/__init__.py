@@ -6,10 +6,12 @@ from nirpy.exports import lazily
 
 if TYPE_CHECKING:
     from nirpy.ir.clone import *
+    from nirpy.ir.debug_records import *
     from nirpy.ir.retyping import *
     from nirpy.ir.spills import *
     from nirpy.ir.ssa import *
     from nirpy.ir.unreachable import *
+    from nirpy.ir.watches import forget_lanes as forget_lanes
     from nirpy.rewrite.addresses import *
     from nirpy.rewrite.control import *
     from nirpy.rewrite.copies import *
@@ -22,10 +24,12 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "nirpy.ir.clone": "Cloner",
+        "nirpy.ir.debug_records": "mark_inlined mark_made_local",
         "nirpy.ir.retyping": "inherit_types",
         "nirpy.ir.spills": "Spills",
         "nirpy.ir.ssa": "Slot SsaWalk sole_value",
         "nirpy.ir.unreachable": "cut_off is_unreachable prune_unreachable remove_from",
+        "nirpy.ir.watches": "forget_lanes",
         ".addresses": "Offset ZERO_OFFSET deref_at_byte remove_if_unused resized_integer",
         ".control": "CountedLoop add_jump builder_before ends_with_jump_to hoist move_range "
         "redirect resolve_phis values_on_edge",

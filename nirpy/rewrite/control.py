@@ -13,7 +13,7 @@ def move_range(first: Instr | None, stop: Instr | None, body: Body, before: Inst
     """Move `first` and what follows it, up to `stop`, ahead of `before` in `body`."""
     while first is not None and first is not stop:
         following = first.next
-        first.move_to(body, before)
+        first.move_with_debug_values(body, before)
         first = following
 
 

@@ -24,7 +24,7 @@ def strip_debug(shader: Shader) -> None:
         values += [*function.params, *function.instructions()]
         variables += function.locals
     for instr in shader.instructions():
-        instr.source = None
+        instr.source = instr.debug_values = None
     for value in values:
         value.name = ""
     for variable in variables:

@@ -172,6 +172,8 @@ def _has_trivial_continue(loop: Loop) -> bool:
     only, before = loop.bodies[1].first, loop.bodies[0].last
     if only is None or before is None or not same_source(only.source, before.source):
         return False
+    if only.debug_values:
+        return False
     if loop.latch.edges:
         return _goes_without_saying(only)
     return isinstance(only, Exit) and only.how == UNREACHABLE and _is_plain(only)

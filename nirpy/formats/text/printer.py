@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Final, final
 
+from nirpy.formats.text.debug_values import debug_line
 from nirpy.formats.text.defaults import innermost
 from nirpy.formats.text.namer import Namer
 from nirpy.formats.text.outline import same_source
@@ -12,6 +13,7 @@ from nirpy.formats.text.spelling import access_prefix, group, mask_words, safe_n
 from nirpy.formats.text.tokens import FORMAT_VERSION, VERSION_KEY, quote, spell_name
 from nirpy.ir import types
 from nirpy.ir.control import Body, Construct, If, Join, Switch
+from nirpy.ir.debug_values import DebugValue, debug_values_shown
 from nirpy.ir.instructions import Instr
 from nirpy.ir.modes import MODE_NAMES
 from nirpy.ir.ops.alu import AluOp
@@ -48,6 +50,7 @@ class _Printer:
         self.lines: list[tuple[str, Instr | None]] = []
         self.depth = 0
         self.source: Source | None = None
+        self.debug_values: dict[Instr, list[DebugValue]] = {}
         self.case_lines: dict[Body, str] = {}
         entries = shader.entry_points
         # One plain entry point is written as Mesa writes it.
@@ -199,6 +202,7 @@ class _Printer:
         self.namer.enter(function)
         outline = self.namer.outline
         self.depth, self.source = 1, None
+        self.debug_values = {} if self.namer.bare else debug_values_shown(function)
         for variable in function.locals:
             self._variable(variable)
         for item in outline.items:
@@ -218,6 +222,8 @@ class _Printer:
         self.depth = 0
 
     def _instr(self, instr: Instr) -> None:
+        for said in self.debug_values.get(instr, []):
+            self._add(debug_line(self.namer, said))
         source = instr.source
         if not self.namer.bare and not same_source(source, self.source):
             self.source = source

@@ -6,6 +6,7 @@ from typing import Final, final
 
 from nirpy.errors import LimitError
 from nirpy.formats.text import defaults
+from nirpy.formats.text.debug_values import read_debug_line
 from nirpy.formats.text.outline import Targets, fall_through_target
 from nirpy.formats.text.read_deref import SeenMembers
 from nirpy.formats.text.read_instr import InstrReader
@@ -15,6 +16,7 @@ from nirpy.formats.text.terms import Terms
 from nirpy.formats.text.type_names import SIZES
 from nirpy.ir import control
 from nirpy.ir.control import Body, Construct, Exit, If, Join, Jump, Loop, Phi, Scope, Switch
+from nirpy.ir.debug_values import track_accesses
 from nirpy.ir.instructions import Alu, Instr
 from nirpy.ir.ops.known import MOV
 from nirpy.ir.shader import Function
@@ -25,7 +27,12 @@ from nirpy.limits import MAX_CONTROL_DEPTH
 _OPENERS: Final = ("if", "loop", "switch", "scope")
 _JUMPS: Final = ("break", "continue", "repeat", "fallthrough")
 _KEYWORDS: Final = frozenset(
-    [*_OPENERS, *_JUMPS, *defaults.EXIT_NAMES, *"} block decl_var source case default".split()]
+    [
+        *_OPENERS,
+        *_JUMPS,
+        *defaults.EXIT_NAMES,
+        *"} block decl_var source debug case default".split(),
+    ]
 )
 
 
@@ -72,6 +79,7 @@ class BodyReader:
         self.short_loops: set[Construct] = set()
         self.phis: list[_OpenPhi] = []
         self.source: Source | None = None
+        self.has_debug_values = False
 
     def read(self, first_row: int, last_row: int) -> None:
         """`last_row` holds the closing brace."""
@@ -89,6 +97,8 @@ class BodyReader:
         for phi in self.phis:
             self._connect(phi)
         self.sources.finish()
+        if self.has_debug_values:
+            track_accesses(self.function)
         self.terms.locals = {}
 
     def _line(self) -> None:
@@ -112,6 +122,10 @@ class BodyReader:
             self.function.locals.append(read_variable(self.terms, True))
         elif cursor.accept("source"):
             self._source()
+        elif cursor.accept("debug"):
+            said = read_debug_line(self.sources, self.function)
+            self.body.debug_values = [*(self.body.debug_values or []), said]
+            self.has_debug_values = True
         elif first in ("case", "default"):
             self._case()
         else:

@@ -287,10 +287,10 @@ class Terms:
         self.cursor.expect("(")
         operands: list[Operand] = []
         while not self.cursor.accept(")"):
-            operands.append(self._operand())
+            operands.append(self.operand())
         return tuple(operands)
 
-    def _operand(self) -> Operand:
+    def operand(self) -> Operand:
         cursor = self.cursor
         token = cursor.token
         if token == "const" or token.startswith("$"):

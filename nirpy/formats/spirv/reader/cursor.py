@@ -23,11 +23,10 @@ class Cursor:
         self.root_ids: list[int] = []
         self.last_root: Deref | None = None
         self.strides: dict[Deref, int] = {}  # of access chains whose declared type has another
-        # The debug records in force, and those that wait for an instruction to ride on.
+        # The debug records in force.
         self.debug_scope: Decoration | None = None
         self.debug_line: Decoration | None = None
-        self.debug_declares: list[Decoration] = []
-        self.declared_at = 0
+        self.has_debug_values = False
 
     def visit(self, at: int) -> None:
         self.module.at = at

@@ -1,4 +1,4 @@
-"""Line and debug instructions in functions. They become `Source`s, which block no pass.
+"""Line and debug instructions in functions. They become `Source`s and `DebugValue`s.
 
 A record in `Source.debug` is named after its instruction; its first operand names the set.
 """
@@ -9,16 +9,17 @@ from nirpy.formats.spirv.grammar import extended_set
 from nirpy.formats.spirv.reader.cursor import Cursor
 from nirpy.formats.spirv.reader.declarations import declare_extended, extended_operands
 from nirpy.formats.spirv.reader.module import Id
+from nirpy.ir.debug_values import ADDRESS, ASSIGNED, DebugValue
 from nirpy.ir.values import (
     MODULE_KINDS,
     Const,
     Declaration,
     Decoration,
     Operand,
-    Param,
     Source,
     Value,
 )
+from nirpy.ir.watches import Watch, watch
 
 
 def read_line(cursor: Cursor, at: int) -> None:
@@ -40,10 +41,7 @@ def end_block(cursor: Cursor) -> None:
 
 
 def _move(cursor: Cursor, file: str, line: int, column: int) -> None:
-    if cursor.debug_declares and cursor.declared_at != cursor.function.edits:
-        cursor.debug_declares = []
     records = [record for record in (cursor.debug_scope, cursor.debug_line) if record is not None]
-    records += cursor.debug_declares
     has_place = bool(file or line or records)
     cursor.builder.source = Source(file, line, column, tuple(records)) if has_place else None
 
@@ -59,7 +57,11 @@ def read_debug(cursor: Cursor, library: str, at: int, end: int) -> None:
         operands = extended_operands(module, at)
         declare_extended(module, at).operands = operands
         return
-    record = _record(cursor, name, library, module.split(row.operands, at + 5, end))
+    parts = module.split(row.operands, at + 5, end)
+    if name == "DebugDeclare" or name == "DebugValue":
+        _read_value(cursor, ADDRESS if name == "DebugDeclare" else ASSIGNED, parts)
+        return
+    record = _record(cursor, name, library, parts)
     old = cursor.builder.source or Source("", 0)
     if record is None:
         module.note(f"{name} instructions that describe computed values were dropped")
@@ -68,36 +70,38 @@ def read_debug(cursor: Cursor, library: str, at: int, end: int) -> None:
         old = _position(record)
     elif name == "DebugScope" or name == "DebugNoScope":
         cursor.debug_scope = record if name == "DebugScope" else None
-    elif name == "DebugDeclare" or name == "DebugValue":
-        if cursor.declared_at != cursor.function.edits:
-            cursor.debug_declares = []
-        cursor.debug_declares.append(record)
-        cursor.declared_at = cursor.function.edits
     else:
         operands = extended_operands(module, at)
         declare_extended(module, at).operands = operands
     _move(cursor, old.file, old.line, old.column)
 
 
+def _read_value(cursor: Cursor, kind: int, parts: list[Operand]) -> None:
+    """The operands are the variable, its value or address, an expression, and any indices."""
+    ids = [part.id for part in parts if isinstance(part, Id)]
+    found = [cursor.values.get(id) for id in ids]
+    variable, expression = (found[0], found[2]) if len(found) > 2 else (None, None)
+    if not (isinstance(variable, Declaration) and isinstance(expression, Declaration)):
+        raise cursor.module.error("it needs the records of a variable and of an expression")
+    said = DebugValue(kind, variable, expression, cursor.debug_scope)
+    said.path = [Watch() if index is None else watch(index) for index in found[3:]]
+    said.set_storage(cursor.module.variables.get(ids[1]))
+    value = found[1]
+    if said.storage is None and value is not None:
+        said.set_value(value)
+    body = cursor.builder.body
+    body.debug_values = (body.debug_values or []) + [said]
+    cursor.has_debug_values = True
+
+
 def _record(cursor: Cursor, name: str, library: str, parts: list[Operand]) -> Decoration | None:
-    """A parameter is spelled as its function and its number. None for any other local value."""
+    """None if it names a value of the function."""
     operands: list[Operand] = [library]
     for part in parts:
-        if not isinstance(part, Id):
-            operands.append(part)
-            continue
-        if part.id in cursor.module.variables:
-            operands.append(cursor.module.variables[part.id])
-            continue
-        if name == "DebugValue" and part.id not in cursor.values:
+        operand = cursor.module.operand(part.id) if isinstance(part, Id) else part
+        if isinstance(operand, Value) and not operand.kind & MODULE_KINDS:
             return None
-        operand = cursor.module.operand(part.id)
-        if isinstance(operand, Param) and operand in cursor.function.params:
-            operands += [cursor.function, cursor.function.params.index(operand)]
-        elif isinstance(operand, Value) and not operand.kind & MODULE_KINDS:
-            return None
-        else:
-            operands.append(operand)
+        operands.append(operand)
     return Decoration(name, tuple(operands))
 
 

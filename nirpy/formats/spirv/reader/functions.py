@@ -17,6 +17,7 @@ from nirpy.formats.spirv.reader.control import TreeBuilder
 from nirpy.formats.spirv.reader.cursor import Cursor
 from nirpy.formats.spirv.reader.dispatch import read_irreducible
 from nirpy.formats.spirv.reader.module import NO_SPANS, Module
+from nirpy.ir.debug_values import track_accesses
 from nirpy.ir.modes import RESTRICT
 from nirpy.ir.shader import Function
 from nirpy.ir.values import Decoration
@@ -61,6 +62,8 @@ def read_function(module: Module, function: Function, listing: list[int]) -> Non
         TreeBuilder(cursor).read(entry)
     for id in cursor.root_ids:
         module.values.pop(id, None)
+    if cursor.has_debug_values:
+        track_accesses(function)
 
 
 def _cut_blocks(cursor: Cursor, listing: list[int]) -> dict[int, Block]:

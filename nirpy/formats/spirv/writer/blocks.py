@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import final
+from typing import Final, final
 
 from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.writer.output import Output, put
+
+SKIPPED: Final = 1 << 30  # in the number of a place for debug values: its block was left out
 
 
 @final
@@ -26,7 +28,11 @@ class Block:
         self.phis: list[tuple[int, int]] = []  # type and result
         self.code: list[int] = []
         self.position_words = 0  # those of `code` that only say where it comes from
+        self.skipped: list[int] = []  # the places in blocks left out on the way here
         self.late: dict[int, list[int]] = {}  # words to insert into `code`, by offset
+        # Debug instructions too, so that they do not affect the order of the others.
+        self.positions: dict[int, list[int]] = {}
+        self.places: dict[int, list[int]] = {}
         self.entries: dict[Edge, None] = {}
         self.exits: list[Edge] = []
         self.default = 0  # which of a switch's exits that is
@@ -52,16 +58,25 @@ class Block:
     def has_code(self) -> bool:
         return len(self.code) > self.position_words
 
+    def skip(self, block: Block) -> None:
+        if block.skipped or block.code:
+            self.skipped += block.skipped + [-(-word | SKIPPED) for word in block.code if word < 0]
+
     def settle(self) -> None:
-        if self.late:
-            code: list[int] = []
-            start = 0
-            for offset in sorted(self.late):
-                code.extend(self.code[start:offset])
-                code.extend(self.late[offset])
-                start = offset
-            code.extend(self.code[start:])
-            self.code = code
+        if not (self.late or self.positions or self.places):
+            return
+        code: list[int] = []
+        start = 0
+        for offset in sorted({*self.late, *self.positions, *self.places}):
+            code.extend(self.code[start:offset])
+            for inserted in (self.positions, self.late, self.places):
+                words = inserted.get(offset)
+                if words is not None:
+                    code.extend(words)
+                    self.position_words += 0 if inserted is self.late else len(words)
+            start = offset
+        code.extend(self.code[start:])
+        self.code = code
 
 
 def simplify(blocks: list[Block], is_structured: bool, suits_wgpu: bool) -> list[Block]:
@@ -116,6 +131,7 @@ def _bypass(block: Block, brought: dict[tuple[Block, Block], list[int]]) -> None
         edge.target, edge.values = target, values
         del block.entries[edge]
         target.entries[edge] = None
+    target.skip(block)
     if not block.entries:
         del target.entries[onward]
         block.is_gone = True
@@ -142,6 +158,8 @@ def _absorb(block: Block) -> bool:
         return False
     if after.is_named and not _take_over_continue(block, after):
         return False
+    block.code.extend(after.skipped)
+    block.position_words += len(after.skipped)
     block.code.extend(after.code)
     block.position_words += after.position_words
     block.borrows = block.borrows or after.borrows
@@ -186,6 +204,7 @@ def _continue_early(block: Block) -> None:
         if target.exits[0].target is not header:
             continue
         if _take_over_continue(block, target):
+            header.skip(target)
             back = target.exits[0]
             back.source, block.exits[side], target.is_gone = block, back, True
             return

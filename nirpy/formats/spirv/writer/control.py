@@ -14,6 +14,7 @@ from nirpy.formats.spirv.writer.blocks import Block, Edge, simplify
 from nirpy.formats.spirv.writer.carried import carried_operands
 from nirpy.formats.spirv.writer.constants import initialize_by_code
 from nirpy.formats.spirv.writer.debug import Lines
+from nirpy.formats.spirv.writer.debug_values import DebugValues
 from nirpy.formats.spirv.writer.declarations import (
     encode,
     literal_words,
@@ -43,6 +44,7 @@ class BodyWriter:
         self.values = values
         self.out = values.out
         self.lines = Lines(values)
+        self.debug_values = DebugValues(values, self.lines)
         self.blocks = [values.entry]
         self.starts: dict[object, Block] = {}  # of each Join, and of each arm of an if
         self.edges: dict[tuple[Instr, Join], Edge] = {}
@@ -58,11 +60,13 @@ class BodyWriter:
     def write(self) -> list[Block]:
         values, lines, checks_scopes = self.values, self.lines, self.out.suits_wgpu
         initialize_by_code(values)
-        function = values.function
+        function, described = values.function, self.debug_values.before
         for instr in with_early_indices(function) if checks_scopes else function.instructions():
             kind, source = instr.kind, instr.source
             if source is not lines.source and source is not None and kind != PHI and kind != JUMP:
                 lines.move_to(source)
+            if described and instr in described:
+                self.debug_values.hold_place(described[instr])
             if checks_scopes and kind != PHI and len(self.blocks) > 1:
                 for src in instr.srcs:
                     if src.kind == DEREF:
@@ -92,6 +96,7 @@ class BodyWriter:
             if not self.starts[join].is_gone:  # or their names would name nothing
                 for phi in phis:
                     values.describe(phi, values.results[phi].id, 0)
+        self.debug_values.fill_places(kept, self.blocks)
         return kept
 
     def _start(self, block: Block) -> None:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import final
 
 from nirpy.formats.spirv import opcodes as Op
+from nirpy.formats.spirv.writer.blocks import Block
 from nirpy.formats.spirv.writer.declarations import encode, extended_row, type_id
 from nirpy.formats.spirv.writer.output import Output, put, unsupported
 from nirpy.formats.spirv.writer.values import Values
-from nirpy.ir.shader import Function
+from nirpy.ir.debug_values import inlined_at, scope_of
+from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import VOID_TYPE
 from nirpy.ir.values import Declaration, Decoration, Operand, Source, Variable
 
@@ -33,12 +35,19 @@ def _put_extended(
     )
 
 
+def put_record(out: Output, code: list[int], record: Decoration, ids: list[int]) -> None:
+    """`ids` stand for the operands that are None."""
+    names = (*record.operands[:1], record.name)
+    _put_extended(out, code, out.new_id(), names, record.operands[1:], ids)
+
+
 def write_extended_declarations(out: Output, last: list[int]) -> dict[Function, Declaration]:
     """Those that are no debug records may name functions, so they go in `last`, after them.
 
     Returns each function's DebugFunctionDefinition, which belongs in its first block.
     """
     declarations = [d for d in out.shader.declarations if d.op == "record"]
+    declarations = _without_unused_calls(out.shader, declarations)
     definitions: dict[Function, Declaration] = {}
     alive = set(out.shader.variables) if declarations else set()
     unwritten = set(declarations)
@@ -61,6 +70,21 @@ def write_extended_declarations(out: Output, last: list[int]) -> dict[Function, 
         _put_extended(out, section, out.value_ids[declaration], names, operands, ids, opcode)
         unwritten.discard(declaration)
     return definitions
+
+
+def _without_unused_calls(shader: Shader, records: list[Declaration]) -> list[Declaration]:
+    """Inlining a function that has inlined calls gives each a new record, and leaves the old."""
+    calls = {record for record in records if record.operands[1:2] == ("DebugInlinedAt",)}
+    if not calls:
+        return records
+    used = {operand for record in records if record not in calls for operand in record.operands}
+    for instr in shader.instructions():
+        used.add(inlined_at(scope_of(instr.source)))
+        used.update([inlined_at(each.scope) for each in instr.debug_values or []])
+    for record in reversed(records):
+        if record in calls and record in used:
+            used.update(record.operands)
+    return [record for record in records if record not in calls or record in used]
 
 
 def _is_gone(out: Output, operand: Operand, alive: set[Variable]) -> bool:
@@ -87,8 +111,7 @@ class Lines:
         self.source: Source | None = None
         self.position = ("", 0, 0)
         self.records: dict[str, Decoration] = {}
-        self.declared: set[Decoration] = set()
-        self.locals: set[Variable] | None = None
+        self.scopes: dict[tuple[Block, int], Decoration] = {}  # the last to start at each offset
 
     def start_block(self) -> None:
         if self.source is not None:
@@ -102,42 +125,15 @@ class Lines:
     def move_to(self, source: Source) -> None:
         out, block = self.values.out, self.values.block
         self.source = source
-        has_own_line = False
+        words, has_own_line = block.positions.setdefault(len(block.code), []), False
         for record in source.debug:
             has_own_line = has_own_line or record.name == "DebugLine"
-            if record.name in ("DebugScope", "DebugLine"):
-                if self.records.get(record.name) != record:
-                    self.records[record.name], start = record, len(block.code)
-                    self._write(record)
-                    block.position_words += len(block.code) - start
-            elif record not in self.declared:
-                self.declared.add(record)
-                self._write(record)
+            if self.records.get(record.name) != record:
+                self.records[record.name] = record
+                put_record(out, words, record, [])
+                if record.name == "DebugScope":
+                    self.scopes[block, len(block.code)] = record
         position = (source.file, source.line, source.column)
         if position != self.position and (source.file or source.line) and not has_own_line:
             self.position = position
-            put(block.code, Op.Line, [out.string_id(source.file), source.line, source.column])
-            block.position_words += 4
-
-    def _write(self, record: Decoration) -> None:
-        values, out = self.values, self.values.out
-        if self.locals is None:
-            self.locals = set(values.function.locals + out.shader.variables)
-        operands, ids = list(record.operands[1:]), []
-        for index, operand in enumerate(operands):
-            if isinstance(operand, Function):
-                number = operands.pop(index + 1) if operands[index + 1 :] else None
-                if (
-                    operand is not values.function
-                    or not isinstance(number, int)
-                    or number >= len(operand.params)
-                ):
-                    out.note(_DROPPED)
-                    return
-                operands[index] = None
-                ids.append(values.result(operand.params[number]).id)
-            elif isinstance(operand, Variable) and operand not in self.locals:
-                out.note(_DROPPED)
-                return
-        names = record.operands[:1] + (record.name,)
-        _put_extended(out, values.block.code, out.new_id(), names, tuple(operands), ids)
+            put(words, Op.Line, [out.string_id(source.file), source.line, source.column])
