@@ -64,7 +64,7 @@ def main() -> int:
         module = path.read_bytes()
         try:
             theirs = variables_shown(_listing(_tool("spirv-opt", "-O", "-o", "-", data=module)))
-            stripped = _tool("spirv-opt", "--strip-debug", "-o", "-", data=module)
+            stripped = _tool("spirv-opt", "--strip-nonsemantic", "-o", "-", data=module)
         except subprocess.CalledProcessError:
             total["refused by spirv-opt"] += 1
             continue
@@ -81,7 +81,8 @@ def main() -> int:
         except subprocess.CalledProcessError as error:
             total["invalid"] += 1
             print(f"{path}: {error.stderr.decode(errors='replace').strip()}")
-        if opcodes(listing) != opcodes(_listing(optimized(stripped, args.passes))):
+        prints = b"NonSemantic.DebugPrintf" in module  # which the stripping removes too
+        if not prints and opcodes(listing) != opcodes(_listing(optimized(stripped, args.passes))):
             total["other code"] += 1
             print(f"{path}: debug information changes the code")
         if args.missing and theirs - ours:
