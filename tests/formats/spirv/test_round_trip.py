@@ -278,14 +278,12 @@ def test_lines_survive(build, tools, after):
     assert re.search(r"OpLine %\w+ 13 0\n(.*\n)*?OpStore", after("O", "specialized.comp", "-g"))
 
 
-def test_dropped_debug_instructions_are_reported(build, after):
+def test_locals_lose_no_debug_instructions(build, after):
     assert "DebugDeclare" in after("", "subgroups.comp", "-gVS")
     shader = nirpy.loads(build("subgroups.comp", "-gVS")[0])
     nirpy.dumps(shader, "spv")
     assert not shader.notes
-    nirpy.optimize(shader)
-    nirpy.dumps(shader, "spv")
-    assert any("were dropped" in note for note in shader.notes)
+    assert "DebugValue" in after("O", "subgroups.comp", "-gVS")
 
 
 @pytest.mark.parametrize("name", ["subgroups.comp", "buffer_reference.comp", "memory_model.comp"])

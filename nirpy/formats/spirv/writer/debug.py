@@ -120,7 +120,8 @@ class Lines:
     def write_definition(self, definition: Declaration) -> None:
         out, operands = self.values.out, definition.operands
         id = out.value_ids[definition]
-        _put_extended(out, self.values.block.code, id, operands[:2], operands[2:], [])
+        words = self.values.block.positions.setdefault(0, [])
+        _put_extended(out, words, id, operands[:2], operands[2:], [])
 
     def move_to(self, source: Source) -> None:
         out, block = self.values.out, self.values.block
