@@ -1,0 +1,205 @@
+"""Variables, and typed loads and stores. They touch lanes only, so padding stays as it is."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirpy.ir import modes, types
+from nirpy.ir.layout import lane_bytes, layout_of
+from nirpy.ir.types import Type
+from nirpy.ir.values import Const, Declaration, Variable
+from nirpy.prover.memory import Place
+from nirpy.prover.pointers import Pointer, Several, as_lanes, choices, part, start_of
+from nirpy.prover.run import Data, Run
+from nirpy.prover.terms import MEMORY, Term
+from nirpy.prover.values import constant, lane_width, part_count
+from nirpy.prover.world import Region, is_own
+
+ORDERED: Final = 1 << 16  # beside the access qualifiers: barriers order it in Vulkan's model
+_UNSTABLE: Final = modes.VOLATILE | modes.COHERENT
+_MAX_CELLS: Final = 64
+
+
+def variable_pointer(run: Run, variable: Variable) -> Pointer:
+    found: Pointer | None = run.pointers.get(variable)
+    if found is not None:
+        return found
+    if is_own(variable):
+        region = Region(f"private {variable.name}", variable.mode, run.t.undef(MEMORY))
+        region.variable = variable
+    else:
+        region = run.world.regions[run.world.key_of_region(variable, run.keys[variable])]
+    found = run.pointers[variable] = start_of(run, variable, region)
+    if variable.builtin == "HelperInvocation":
+        found.access |= modes.COHERENT
+    if region.variable is not None and variable.initializer is not None:
+        region.initial = initialized(run, variable, found)
+    return found
+
+
+def initialized(run: Run, variable: Variable, start: Pointer) -> Term:
+    """The memory with the variable's initializer in it."""
+    t, value, memory = run.t, variable.initializer, start.region.initial
+    if variable.inexact_initializer:
+        return t.apply(("initializer", variable.name), MEMORY)
+    if not isinstance(value, Const | Declaration):
+        return memory
+    is_zero = isinstance(value, Const) and not value.lanes and not value.parts
+    if is_zero and layout_of(variable.type).leaves > _MAX_CELLS:
+        return t.zeros()
+    pending = [(start, variable.type, constant(run, value))]
+    while pending:
+        pointer, type, data = pending.pop()
+        if type.is_aggregate:
+            parts = [(part(run, pointer, type, n), type.part(n), x) for n, x in enumerate(data)]
+            pending += reversed(parts)
+            continue
+        for index, lane in enumerate(data):
+            place = t.moved(pointer.place, index * layout_of(type).step)
+            memory = t.store(memory, place, t.resize(lane, _stored_width(type)))
+    return memory
+
+
+def _stored_width(type: Type) -> int:
+    return lane_bytes(type) * 8 or lane_width(type)
+
+
+def select(run: Run, condition: Term, then: Data, otherwise: Data) -> Data:
+    """Choose between two values that hold no pointer."""
+    if then is otherwise:
+        return then
+    if isinstance(then, Term):
+        return run.t.ite(condition, then, otherwise)
+    return tuple([select(run, condition, one, other) for one, other in zip(then, otherwise)])
+
+
+def load(run: Run, source: Data, type: Type, access: int = 0) -> Data:
+    if isinstance(source, Pointer):
+        return _load(run, source, type, access)
+    result = None
+    for condition, pointer in choices(run, source):
+        guard, before = _narrow(run, condition)
+        value = _load(run, pointer, type, access)
+        _widen(run, condition, guard, before)
+        result = value if result is None else select(run, condition, value, result)
+    return result
+
+
+def store(run: Run, target: Data, type: Type, data: Data, access: int = 0, mask: int = -1) -> None:
+    if isinstance(target, Pointer):
+        variable = target.region.variable
+        if type.is_aggregate and variable is not None and variable.type is type:
+            _forget(run, target, type)
+        _store(run, target, type, data, access, mask)
+        return
+    for condition, pointer in choices(run, target):
+        guard, before = _narrow(run, condition)
+        _store(run, pointer, type, data, access, mask)
+        _widen(run, condition, guard, before)
+
+
+def _forget(run: Run, pointer: Pointer, type: Type) -> None:
+    """A store of a whole variable leaves nothing of what it held."""
+    layout, offset = layout_of(type), pointer.place.offset
+    is_covered = not run.world.has_casts or (layout.is_dense and layout.extent == layout.size)
+    if is_covered and offset.op == "const" and not offset.data and not pointer.is_void:
+        run.state[pointer.region] = run.t.undef(MEMORY)
+        if layout.leaves > _MAX_CELLS:
+            run.written[pointer.region] = None
+
+
+def _narrow(run: Run, condition: Term) -> tuple[Term, dict[Region, Term]]:
+    guard, run.guard = run.guard, run.t.both(run.guard, condition)
+    return guard, dict(run.state)
+
+
+def _widen(run: Run, condition: Term, guard: Term, before: dict[Region, Term]) -> None:
+    run.guard = guard
+    for region, contents in run.state.items():
+        run.state[region] = run.t.ite(condition, contents, before.get(region) or region.initial)
+
+
+def _load(run: Run, pointer: Pointer, type: Type, access: int) -> Data:
+    if type.is_aggregate:
+        parts = range(part_count(type))
+        return tuple([_load(run, part(run, pointer, type, n), type.part(n), access) for n in parts])
+    t, width, step = run.t, _stored_width(type), layout_of(type).step
+    access |= pointer.access
+    lanes = []
+    for index in range(type.components or 1):
+        if pointer.is_void:
+            lanes.append(t.undef(width))
+            continue
+        place = t.moved(pointer.place, index * step)
+        check(run, pointer, place, width, access, "load")
+        lane = t.load(run.get(pointer.region), place, width)
+        if access & _UNSTABLE and _is_watched(run, pointer):
+            event = run.event(("load", access & _UNSTABLE), *identity(run, pointer, place), lane)
+            lane = t.apply("answer", width, event)
+        lanes.append(lane)
+    return tuple(map(t.nonzero, lanes)) if type.bit_size == 1 else tuple(lanes)
+
+
+def _store(run: Run, pointer: Pointer, type: Type, data: Data, access: int, mask: int) -> None:
+    if type.is_aggregate:
+        for index, value in enumerate(data):
+            _store(run, part(run, pointer, type, index), type.part(index), value, access, -1)
+        return
+    t, width, step = run.t, _stored_width(type), layout_of(type).step
+    access |= pointer.access
+    is_bool = type.bit_size == 1 and pointer.region.variable is not None
+    for index, lane in enumerate(as_lanes(run, data, type)):
+        if mask >> index & 1 and not pointer.is_void:
+            place = t.moved(pointer.place, index * step)
+            check(run, pointer, place, width, access, "store")
+            lane = t.resize(lane, width)
+            run.write(pointer.region, place, lane, is_bool)
+            if access & _UNSTABLE and _is_watched(run, pointer):
+                run.event(("store", access & _UNSTABLE), *identity(run, pointer, place), lane)
+
+
+def _is_watched(run: Run, pointer: Pointer) -> bool:
+    return run.world.private_volatile or not pointer.region.modes & modes.PRIVATE_MODES
+
+
+def identity(run: Run, pointer: Pointer, place: Place) -> list[Term]:
+    """Terms that say which bytes these are. Others cannot tell private variables apart."""
+    region = pointer.region
+    name = "private" if region.variable is not None else region.key
+    return [run.t.apply(("region", name), 8), place.root, place.offset]
+
+
+def check(run: Run, pointer: Pointer, place: Place, width: int, access: int, kind: str) -> None:
+    """Record what must hold for this access to be defined."""
+    t, region, variable = run.t, pointer.region, pointer.variable
+    for stray in pointer.strays:
+        run.avoid(stray, "index past the end of an array")
+    is_shared = region.modes & modes.VISIBLE_MODES
+    if run.world.orders_some_accesses and is_shared and not access & ORDERED:
+        what = f"has a {kind} that barriers do not order"
+        run.promise(what, kind, *identity(run, pointer, place))
+    if not pointer.is_loose:
+        return
+    layout = None if variable is None else layout_of(variable.type)
+    if layout is not None and layout.is_whole and not region.modes & modes.BLOCK_MODES:
+        room = t.const(max(layout.size - (width >> 3) + 1, 0), place.offset.width)
+        run.avoid(t.negated(t.ult(place.offset, room)), "reach outside a variable")
+        return
+    for byte in range(width >> 3):
+        unmapped = t.apply(("unmapped", region.key), 1, place.root, t.plus(place.offset, byte))
+        run.avoid(unmapped, f"{kind} at an address that A does not touch")
+
+
+def copy_bytes(run: Run, target: Data, source: Data, count: int, access: tuple[int, int]) -> None:
+    """All bytes are read before the first is written."""
+    unit = types.U8 if count & 3 else types.U32
+    whole = types.array(unit, count // lane_bytes(unit), lane_bytes(unit))
+    data = load(run, _loosened(run, source), whole, access[1])
+    store(run, _loosened(run, target), whole, data, access[0])
+
+
+def _loosened(run: Run, data: Data) -> Several:
+    copies = [(condition, pointer.at(pointer.place)) for condition, pointer in choices(run, data)]
+    for _, pointer in copies:
+        pointer.is_loose = True
+    return Several(copies)

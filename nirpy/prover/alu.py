@@ -1,0 +1,175 @@
+"""ALU instructions on terms."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Final
+
+from nirpy.ir import modes
+from nirpy.ir.instructions import Alu
+from nirpy.ir.ops.alu import GATHER, REPACK, AluOp
+from nirpy.ir.ops.known import ALU_OPS
+from nirpy.ir.types import MATRIX
+from nirpy.prover.access import select
+from nirpy.prover.bits import ceiling
+from nirpy.prover.descriptions import decorations, described, operation
+from nirpy.prover.meanings import MEANINGS
+from nirpy.prover.memory import Algebra
+from nirpy.prover.pointers import as_lanes
+from nirpy.prover.run import Data, Run
+from nirpy.prover.terms import Term
+from nirpy.prover.values import composite, flattened, function_of
+
+_DIVISIONS: Final = ("udiv", "umod", "idiv", "imod", "irem")
+_SHIFTS: Final = ("ishl", "ishr", "ushr")
+_NO_WRAP: Final = (modes.NO_SIGNED_WRAP, modes.NO_UNSIGNED_WRAP)
+
+Lanes = Sequence[Term]
+
+
+def evaluate(run: Run, instr: Alu, sources: list[Data]) -> Data:
+    op, t, width = instr.op, run.t, instr.type.bit_size
+    if op.name == "mov" and instr.swizzles is None:
+        return sources[0]
+    for index, src in enumerate(instr.srcs):
+        source = sources[index] = as_lanes(run, sources[index], src.type)
+        if swizzle := instr.swizzle(index):
+            sources[index] = tuple([source[lane] for lane in swizzle])
+    if op.flags & GATHER:
+        return tuple([source[0] for source in sources])
+    if op.flags & REPACK:
+        if sources[0][0].width == width:
+            return sources[0]
+        whole = t.concat(*sources[0])
+        return tuple([t.slice(whole, low, width) for low in range(0, whole.width, width)])
+    if op.is_structural:
+        return _structural(run, instr, sources)
+    if not op.can_evaluate or (instr.decorations and decorations(instr.decorations)):
+        return _opaque(run, instr, sources)
+    _record(run, instr, sources)
+    precise = bool(instr.flags & modes.EXACT) and op.output.kind == "f"
+    if op.name in _SHIFTS and instr.flags & modes.IN_BOUNDS:
+        return tuple([_unmasked_shift(t, op, *pair) for pair in zip(*sources)])
+    return apply(t, op, sources, width, instr.type.components, precise)
+
+
+def apply(
+    t: Algebra, op: AluOp, operands: list[Lanes], width: int, count: int, precise: bool = False
+) -> tuple[Term, ...]:
+    """The `count` lanes that a row gives."""
+    if op.is_per_lane:
+        meaning = MEANINGS.get(op.name)
+        if meaning is not None:
+            return tuple([meaning(t, width, *lane) for lane in zip(*operands)])
+        name = op.name.removesuffix("32")
+        if op.output.kind == "b" and width > 1 and name in ALU_OPS:
+            tests = apply(t, ALU_OPS[name], operands, 1, count)
+            return tuple([t.resize(test, width, True) for test in tests])
+        lanes = zip(*operands)
+        return tuple([t.row(op, [(x,) for x in lane], width, 0, precise) for lane in lanes])
+    name = op.name.rstrip("0123456789")
+    if name in ("ball", "bany"):
+        return (t.bitwise("and" if name == "ball" else "or", operands[0]),)
+    if name in ("ball_iequal", "bany_inequal"):
+        equal = t.and_(*map(t.eq, *operands))
+        return (equal if name == "ball_iequal" else t.negated(equal),)
+    if name in ("vector_extract", "vector_insert"):
+        return _by_index(t, operands, width)
+    return tuple([t.row(op, operands, width, lane, precise) for lane in range(count)])
+
+
+def _by_index(t: Algebra, operands: list[Lanes], width: int) -> tuple[Term, ...]:
+    vector, (index,) = operands[0], operands[-1]
+    hits = [t.eq(index, t.const(lane, index.width)) for lane in range(len(vector))]
+    if len(operands) == 3:
+        changed = [t.ite(hit, operands[1][0], old) for hit, old in zip(hits, vector)]
+        inside = t.ult(index, t.const(len(vector), index.width))
+        return tuple([t.ite(inside, lane, t.undef(width)) for lane in changed])
+    result = t.undef(width)
+    for hit, lane in zip(hits, vector):
+        result = t.ite(hit, lane, result)
+    return (result,)
+
+
+def _unmasked_shift(t: Algebra, op: AluOp, a: Term, count: Term) -> Term:
+    """By the width or more, it gives a value about which nothing is known."""
+    result: Term = MEANINGS[op.name](t, a.width, a, count)
+    if ceiling(count) < a.width or result.op == "const":
+        return result
+    return t.ite(t.ult(count, t.const(a.width, count.width)), result, t.apply(op, a.width, a, count))
+
+
+def _record(run: Run, instr: Alu, sources: list[Data]) -> None:
+    t, name = run.t, instr.op.name
+    if name in _DIVISIONS:
+        for divisor in sources[1]:
+            run.avoid(t.eq(divisor, t.const(0, divisor.width)), "divide by zero")
+    for source in sources:
+        for lane in source if source[0].width == 1 else ():
+            run.decide(lane)
+    for flag in _NO_WRAP if instr.flags else ():
+        for lane in zip(*sources) if instr.flags & flag else ():
+            if not all([term.op == "const" for term in lane]):
+                operands = sorted(lane, key=id) if name in ("iadd", "imul") else lane
+                run.promise("promises that an operation does not wrap", (name, flag), *operands)
+
+
+def _opaque(run: Run, instr: Alu, sources: list[Data]) -> Data:
+    name = operation(instr, instr.op.name), instr.path
+    if instr.op.is_per_lane and instr.op.can_evaluate:
+        return tuple([run.t.apply(name, instr.type.bit_size, *lane) for lane in zip(*sources)])
+    kinds = tuple([described(src.type) for src in instr.srcs if not src.type.components])
+    return function_of(run, (name, kinds), instr.type, flattened(sources))
+
+
+def _structural(run: Run, instr: Alu, sources: list[Data]) -> Data:
+    name, type = instr.op.name, instr.type
+    if name == "construct":
+        return composite(run, type, sources)
+    if name == "copy_logical":
+        return sources[0]
+    if name == "select":
+        run.decide(sources[0][0])
+        return select(run, sources[0][0], sources[1], sources[2])
+    if name == "transpose":
+        return tuple(zip(*sources[0]))
+    if name in ("extract", "insert"):
+        whole = instr.srcs[0].type
+        for index in instr.path:
+            if not whole.is_aggregate:  # such as a cooperative matrix
+                return _opaque(run, instr, sources)
+            whole = whole.part(index)
+        if name == "insert":
+            return _inserted(sources[0], sources[1], instr.path)
+        part = sources[0]
+        for index in instr.path:
+            part = part[index]
+        return part
+    if name in ("fmat_mul", "fmat_scale", "fouter_product"):
+        columns = _product(run.t, instr, *sources)
+        return tuple(columns) if type.kind == MATRIX else columns[0]
+    return _opaque(run, instr, sources)
+
+
+def _inserted(whole: Data, part: Data, path: tuple[int, ...]) -> Data:
+    if not path:
+        return part
+    index = path[0]
+    return (*whole[:index], _inserted(whole[index], part, path[1:]), *whole[index + 1 :])
+
+
+def _product(t: Algebra, instr: Alu, left: Data, right: Data) -> list[tuple[Term, ...]]:
+    precise = bool(instr.flags & modes.EXACT)
+
+    def dot(one: Lanes, other: Lanes) -> Term:
+        op = ALU_OPS["fmul" if len(one) == 1 else f"fdot{len(one)}"]
+        return t.row(op, (one, other), one[0].width, 0, precise)
+
+    if instr.op.name == "fmat_scale":
+        return [tuple([dot((x,), right) for x in column]) for column in left]
+    if instr.op.name == "fouter_product":
+        return [tuple([dot((x,), (y,)) for x in left]) for y in right]
+    if instr.srcs[0].type.kind != MATRIX:
+        return [tuple([dot(left, column) for column in right])]
+    columns = right if instr.srcs[1].type.kind == MATRIX else [right]
+    return [tuple([dot(row, column) for row in zip(*left)]) for column in columns]

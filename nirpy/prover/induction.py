@@ -1,0 +1,308 @@
+"""Prove that one run refines another, pairing the variables of their loops by induction.
+
+At first, all variables of one width in a pair of loops are taken to be equal. Each class becomes
+one symbol, and is split where its members then start with different values or get different next
+ones. When no class splits any more, the equalities hold on entry and are kept by every trip. Both
+loops must also be entered and repeated under the same conditions, so they end in the same trip.
+What is left is to compare the last events, and to show that B risks nothing that A does not.
+"""
+
+from __future__ import annotations
+
+from functools import cache, partial
+from typing import Final, NamedTuple
+
+from nirpy.prover.budget import UnprovedError
+from nirpy.prover.invariants import Invariants, Step
+from nirpy.prover.pairing import Pairing, every_loop
+from nirpy.prover.questions import Fact, Model, Questions
+from nirpy.prover.refinement import BY_SHAPE, GUARDED, SOLVING, Refinement
+from nirpy.prover.run import Carried, Hazard, Recurrence, Run
+from nirpy.prover.solver import Solver
+from nirpy.prover.substitution import Substitution
+from nirpy.prover.terms import Term, atoms_of, by_age, cone
+
+_MAX_SOLVED_PAIRINGS: Final = 2  # of A's variables that the solver tries for one of B's
+
+
+class _Class(NamedTuple):
+    """Variables that are taken to be equal. The last is one of B's, if any is."""
+
+    loop: Recurrence  # of A
+    members: list[Carried]
+
+
+class Induction:
+    def __init__(self, a: Run, b: Run, solver: Solver, models: list[Model]) -> None:
+        self.a, self.b, self.t = a, b, a.t
+        self.solver, self.models = solver, models
+        loops = [*every_loop(a.loops), *every_loop(b.loops)]
+        self.carried = {each.symbol: each for loop in loops for each in loop.carried}
+        self.in_b = {loop.number for loop in every_loop(b.loops)}
+        self.constants = self._unchanged()
+        self.twins: dict[Recurrence, Recurrence] = {}  # A's loop for each of B's
+        self._assume([], set())
+
+    def prove(self) -> None:
+        if self.b.loops:
+            self._pair_loops()
+        refinement = self._refinement(len(self.a.hazards))
+        outcomes = [self.substitute(run.outcome) for run in (self.a, self.b)]
+        if not refinement.holds(*outcomes, self.substitute(self.a.guard)):
+            event = refinement.event
+            where = f" at {_name(event)}" if event else ""
+            raise UnprovedError(f"B was not shown to do what A does{where}")
+        self._check_hazards()
+        self._check_promises()
+        self._check_decisions()
+
+    def check_that_a_can_end(self) -> None:
+        """All that was proved holds where A is defined and within its bound. Is it ever?"""
+        t, a = self.t, self.a
+        for condition, guard, what, _ in a.hazards:
+            if what and condition is t.true and guard is t.true:
+                raise UnprovedError(f"A is undefined for all inputs, as it must {what}")
+        if a.is_cut and self._refinement(len(a.hazards)).is_false(a.guard, t.true):
+            raise UnprovedError("A never ends within the bound")
+
+    # The variables that matter
+
+    def _unchanged(self) -> dict[Term, Term]:
+        """The variables that every trip leaves as they were at first, with those values."""
+        found: dict[Term, Term] = {}
+        count = -1
+        while count != len(found):
+            count = len(found)
+            for symbol, first, next in self.carried.values():
+                if symbol not in found and self._is_one_of(next, (symbol, first), found):
+                    found[symbol] = first
+        return found
+
+    def _is_one_of(self, term: Term, allowed: tuple[Term, ...], same: dict[Term, Term]) -> bool:
+        seen, pending = set(allowed), [term]
+        while pending:
+            term = pending.pop()
+            if term not in seen:
+                seen.add(term)
+                if term.op != "ite" and term not in same:
+                    return False
+                pending += term.args[1:] if term.op == "ite" else [same[term]]
+        return True
+
+    def _reached(self, roots: list[Term], found: set[Term]) -> set[Term]:
+        """Add the terms on which the roots depend, through any number of trips."""
+        while roots:
+            new = cone(roots, lambda term: term not in found) - found
+            found |= new
+            roots = []
+            for each in [self.carried[term] for term in new if term in self.carried]:
+                roots += [each.first] if each.symbol in self.constants else each[1:]
+        return found
+
+    def _tainted(self, terms: set[Term]) -> set[Term]:
+        """Those that an undefined value can reach."""
+        suspects = sorted([term for term in terms if term.tainted], key=by_age)
+        found: set[Term] = set()
+        count = -1
+        while count != len(found):
+            count = len(found)
+            for term in suspects:
+                sources = self.carried[term][1:] if term in self.carried else term.args
+                if term.op == "undef" or not found.isdisjoint(sources):
+                    found.add(term)
+        return found
+
+    # The classes
+
+    def _pair_loops(self) -> None:
+        a, b = self.a, self.b
+        live = self._reached([a.outcome, b.outcome], set())
+        changing = {term.loop for term in live if term in self.carried}
+        pairing = Pairing(self.t, changing, self.constants)
+        pairing.pair(a.loops, b.loops)
+        self.twins = {theirs: mine for mine, theirs in pairing.pairs}
+        roots = [x for pair in pairing.pairs for loop in pair for x in (loop.guard, loop.repeats)]
+        for run in (a, b):
+            roots += [term for hazard in run.hazards + run.decisions for term in hazard[:2]]
+            roots += [promise for promise, _ in run.promises]
+        self._reached(roots, live)
+        tainted, classes = self._tainted(live), []
+        for mine, theirs in pairing.pairs:
+            widths: dict[int, list[Carried]] = {}
+            for each in mine.carried + theirs.carried:
+                if each.symbol in live and each.symbol not in self.constants:
+                    widths.setdefault(each.symbol.width, []).append(each)
+            classes += [_Class(mine, members) for members in widths.values()]
+        while True:
+            self._assume(classes, tainted)
+            self.substitute.prepare([x for c in classes for each in c.members for x in each[1:]])
+            finer = [part for each in classes for part in self._split(each)]
+            if len(finer) == len(classes):
+                break
+            classes = finer
+        for mine, theirs in pairing.pairs:
+            guard, other_guard, repeats, other_repeats = map(
+                self.substitute, (mine.guard, theirs.guard, mine.repeats, theirs.repeats)
+            )
+            if not self._refinement(mine.start).holds(guard, other_guard, self.t.true):
+                raise UnprovedError(f"two loops were not shown to start together{_at(mine)}")
+            if not self._refinement(mine.end).holds(repeats, other_repeats, guard):
+                raise UnprovedError(f"two loops were not shown to end together{_at(mine)}")
+
+    def _assume(self, classes: list[_Class], tainted: set[Term]) -> None:
+        """Take the members of each class to be equal, and drop all that followed from other ones."""
+        replaced, steps = {}, {}
+        for loop, members in classes:
+            last = members[-1]
+            name = "class", last.symbol
+            symbol = self.t.variable(loop.number, name, last.symbol.width, last.symbol in tainted)
+            replaced.update({member.symbol: symbol for member in members})
+            steps[symbol] = Step(loop, last)
+        self.substitute = Substitution(self.t, replaced, self.constants)
+        self._facts = cache(self._all_facts)
+        self._refinement = cache(self._new_refinement)
+        self.invariants = Invariants(steps, self.substitute, self._refinement)
+
+    def _all_facts(self) -> list[Fact]:
+        return [Fact(*map(self.substitute, hazard[:2])) for hazard in self.a.hazards]
+
+    def _facts_before(self, count: int) -> list[Fact]:
+        return list(dict.fromkeys(self._facts()[:count]))
+
+    def _new_refinement(self, count: int) -> Refinement:
+        """It may assume that A got past its first `count` hazards. Later ones speak only of the
+        last trip of a loop, and so cannot serve in a proof about every trip."""
+        facts = cache(partial(self._facts_before, count))
+        return Refinement(Questions(self.t, self.solver, self.models, facts, self.invariants.of))
+
+    def _split(self, whole: _Class) -> list[_Class]:
+        t, loop = self.t, whole.loop
+        guard, repeats = self.substitute(loop.guard), self.substitute(loop.repeats)
+        groups: dict[tuple[Term, Term], list[Carried]] = {}
+        for each in whole.members:
+            first, next = self.substitute(each.first), self.substitute(each.next)
+            groups.setdefault((t.given(first, guard), t.given(next, repeats)), []).append(each)
+        theirs = [key for key, group in groups.items() if group[-1].symbol.loop in self.in_b]
+
+        def is_refined(one: tuple[Term, Term], other: tuple[Term, Term], effort: int) -> bool:
+            starts, steps = self._refinement(loop.start), self._refinement(loop.end)
+            return starts.holds(one[0], other[0], guard, effort) and steps.holds(
+                one[1], other[1], repeats, effort
+            )
+
+        for effort in (BY_SHAPE, GUARDED, SOLVING):
+            for key in theirs:
+                is_single = groups[key][0].symbol.loop in self.in_b
+                if effort == SOLVING and not is_single:
+                    continue
+                mine = [other for other in groups if other not in theirs]
+                if effort == SOLVING:
+                    mine.sort(key=lambda other: (other[0] is not key[0], other[1].op != key[1].op))
+                    mine = mine[:_MAX_SOLVED_PAIRINGS]
+                for other in mine:
+                    if is_refined(other, key, effort):
+                        groups[key] = groups.pop(other) + groups[key]
+        return [_Class(loop, members) for members in groups.values()]
+
+    # What B must not add
+
+    def _scope(self, hazard: Hazard) -> int:
+        return len(self.a.hazards) if hazard.loop is None else self.twins[hazard.loop].end
+
+    def _check_hazards(self) -> None:
+        t = self.t
+        known: dict[Term, list[tuple[int, Term]]] = {}
+        for index, (condition, guard) in enumerate(self._facts() if self.b.hazards else ()):
+            known.setdefault(condition, []).append((index, guard))
+        for hazard in dict.fromkeys([hazard for hazard in self.b.hazards if hazard.what]):
+            condition, guard = map(self.substitute, hazard[:2])
+            scope = self._scope(hazard)
+            guards = dict.fromkeys([g for index, g in known.get(condition, ()) if index < scope])
+            if condition is t.false or guard in guards:
+                continue
+            covered = t.or_(t.false, *guards)
+            if t.implies(guard, covered):
+                continue
+            refinement = self._refinement(scope)
+            alike = [
+                fact
+                for fact in self._facts_before(scope)
+                if fact.condition.op == condition.op
+                and refinement.holds(fact.condition, condition, guard, GUARDED)
+            ]
+            if any(refinement.holds(t.true, fact.guard, guard, GUARDED) for fact in alike):
+                continue
+            if any(refinement.holds(fact.guard, guard, t.true, GUARDED) for fact in alike):
+                continue
+            if self._is_hoisted(condition, guard, scope):
+                continue
+            if not refinement.is_false(condition, guard):
+                raise UnprovedError(f"B may {hazard.what}")
+
+    def _is_hoisted(self, condition: Term, guard: Term, scope: int) -> bool:
+        """Does A take the same risk in the first trip of a loop?"""
+        t, covered = self.t, self.t.false
+        for loop in every_loop(self.a.loops):
+            if loop.end > scope or condition.loop >= loop.number:
+                continue
+            inside = [loop, *every_loop(loop.inner)]
+            first_trip = Substitution(t, {}, {c.symbol: c.first for x in inside for c in x.carried})
+            for hazard in self.a.hazards[loop.start : loop.end]:
+                if hazard.loop is loop and self.substitute(hazard.condition) is condition:
+                    if all([x.data[0] <= loop.number for x in _variables(hazard.guard)]):
+                        covered = t.either(covered, self.substitute(first_trip(hazard.guard)))
+        return covered is not t.false and self._refinement(scope).is_false(
+            t.negated(covered), guard
+        )
+
+    def _check_promises(self) -> None:
+        if not self.b.promises:
+            return
+        refinement = self._refinement(0)
+        mine = {self._promise(promise) for promise, _ in self.a.promises}
+        for promise, what in dict.fromkeys(self.b.promises):
+            made = self._promise(promise)
+            if made not in mine and not any(
+                refinement.holds(own, made, self.t.true, GUARDED) for own in mine
+            ):
+                raise UnprovedError(f"B {what}")
+
+    def _promise(self, promise: Term) -> Term:
+        made = self.substitute(promise)
+        is_unordered = isinstance(made.data, tuple) and made.data[0] in ("iadd", "imul")
+        return self.t.apply(made.data, 1, *sorted(made.args, key=by_age)) if is_unordered else made
+
+    def _check_decisions(self) -> None:
+        """Conditions take an undefined test to go the same way each time. That is fair to B only
+        where A makes the same test."""
+        t = self.t
+        mine = cache(
+            lambda: {x for d in self.a.decisions for x in atoms_of(self.substitute(d.condition))}
+        )
+        for decision in dict.fromkeys(self.b.decisions):
+            condition, guard = map(self.substitute, decision[:2])
+            for atom in sorted(atoms_of(condition), key=by_age) if condition.tainted else ():
+                if not atom.tainted or atom in mine():
+                    continue
+                refinement = self._refinement(self._scope(decision))
+                alike = [own for own in mine() if own.op == atom.op]
+                if any(refinement.holds(own, atom, guard, GUARDED) for own in alike):
+                    continue
+                undefined = t.make("xor", 1, (condition, condition))
+                if not refinement.is_false(undefined, guard):
+                    raise UnprovedError("B may decide on an undefined value")
+
+
+def _variables(term: Term) -> list[Term]:
+    return [x for x in cone([term], lambda x: x.loop > 0) if x.op == "variable"]
+
+
+def _name(event: Term) -> str:
+    name = str(event.data[0])
+    return f"a volatile {name}" if name in ("load", "store") else name
+
+
+def _at(loop: Recurrence) -> str:
+    instr = loop.instr
+    line = instr.source.line if instr.source is not None else instr.line
+    return f", at line {line}" if line else ""

@@ -1,0 +1,235 @@
+"""Where a deref leads, and what must hold for an access through it."""
+
+from __future__ import annotations
+
+import math
+from typing import Final, NamedTuple
+
+from nirpy.interp import interface
+from nirpy.ir import modes
+from nirpy.ir.instructions import (
+    DEREF_CAST,
+    DEREF_PTR_AS_ARRAY,
+    DEREF_STRUCT,
+    DEREF_WILDCARD,
+    Deref,
+)
+from nirpy.ir.layout import has_known_bytes, layout_of, pointer_stride
+from nirpy.ir.numbers import to_signed
+from nirpy.ir.types import STRUCT, UNSIZED, Type
+from nirpy.ir.values import Variable
+from nirpy.prover.bits import linear
+from nirpy.prover.budget import UnprovedError
+from nirpy.prover.memory import Place, Span
+from nirpy.prover.run import Data, Run
+from nirpy.prover.terms import Term
+from nirpy.prover.values import constant, part_count
+from nirpy.prover.world import Region
+
+ROOT_WIDTH: Final = 64
+_LONGEST: Final = 1 << 32
+
+
+class Pointer:
+    """`strays` are the conditions under which an index on the way left its array. If the pointer
+    `is_loose`, some step had no such bound, and each access is checked against the memory."""
+
+    __slots__ = ("access", "is_loose", "is_void", "place", "region", "strays", "variable")
+
+    def __init__(self, region: Region, place: Place, variable: Variable | None) -> None:
+        self.region = region
+        self.place = place
+        self.variable = variable
+        self.access = 0 if variable is None else variable.access
+        self.strays: tuple[Term, ...] = ()
+        self.is_loose = variable is None
+        self.is_void = False  # past the end of a private array, by a constant: it holds nothing
+
+    def at(self, place: Place, access: int = 0) -> Pointer:
+        made = Pointer(self.region, place, self.variable)
+        made.access, made.strays = self.access | access, self.strays
+        made.is_loose, made.is_void = self.is_loose, self.is_void
+        return made
+
+
+class Several(NamedTuple):
+    """Pointers, each with the condition for it. Below a wildcard, they are all meant."""
+
+    choices: list[tuple[Term, Pointer]]
+
+
+def choices(run: Run, data: Data) -> list[tuple[Term, Pointer]]:
+    return data.choices if isinstance(data, Several) else [(run.t.true, data)]
+
+
+def start_of(run: Run, variable: Variable, region: Region) -> Pointer:
+    t, key = run.t, run.keys.get(variable)
+    is_shared = region.variable is None and region.key != key
+    root = t.apply(("root", key), ROOT_WIDTH) if is_shared else t.const(0, ROOT_WIDTH)
+    # Offsets wrap at a width that no access within its arrays can reach.
+    width = 64 if run.world.has_casts else 32
+    if not variable.mode & (modes.BLOCK_MODES | modes.UNIFORM):
+        width = max(width, layout_of(variable.type).size.bit_length() + 1)
+    return Pointer(region, Place(root, t.const(0, width), None), variable)
+
+
+def part(run: Run, pointer: Pointer, type: Type, index: int) -> Pointer:
+    access = type.members[index].access if type.kind == STRUCT else 0
+    return pointer.at(run.t.moved(pointer.place, layout_of(type).offset(index)), access)
+
+
+def follow(run: Run, deref: Deref, sources: list[Data]) -> Data:
+    """Take any step but the first."""
+    parent, whole = sources[0], deref.srcs[0].type.element
+    if deref.step == DEREF_CAST and not isinstance(parent, Pointer | Several):
+        return from_number(run, parent, deref.modes)
+    if isinstance(parent, Several):
+        steps = [(c, follow(run, deref, [p, *sources[1:]])) for c, p in parent.choices]
+        return Several([(c, p) for c, step in steps for _, p in choices(run, step)])
+    if deref.step == DEREF_STRUCT:
+        if whole.is_open:  # two dumps may show different members
+            member = whole.members[deref.member]
+            run.promise("uses another member of an open struct", (member.name, deref.member))
+        return part(run, parent, whole, deref.member)
+    if deref.step == DEREF_CAST:
+        made = parent.at(parent.place)
+        made.is_loose = made.is_loose or (run.world.has_casts and deref.pointee is not whole)
+        return made
+    if deref.step == DEREF_WILDCARD:
+        parts = [part(run, parent, whole, index) for index in range(part_count(whole))]
+        return Several([(run.t.true, each) for each in parts])
+    index = as_lanes(run, sources[1], deref.srcs[1].type)[0]
+    if deref.step == DEREF_PTR_AS_ARRAY:
+        return _stepped(run, parent, index, pointer_stride(deref.srcs[0].type), None)
+    return _element(run, parent, deref, index)
+
+
+def _element(run: Run, parent: Pointer, deref: Deref, index: Term) -> Pointer:
+    t, world, whole = run.t, run.world, deref.srcs[0].type.element
+    variable, step = parent.variable, layout_of(whole).step
+    is_fixed = whole.length != UNSIZED and whole.length_spec is None
+    count = whole.part_count if is_fixed else _LONGEST
+    is_binding = variable is not None and interface.is_block_array(variable)
+    if variable and is_binding and interface.innermost(whole) is interface.innermost(variable.type):
+        root = t.apply("element", ROOT_WIDTH, parent.place.root, t.resize(index, 32))
+        made = parent.at(Place(root, parent.place.offset, None))
+    elif is_fixed and index.op == "const" and 0 <= to_signed(index.data, index.width) < count:
+        return part(run, parent, whole, index.data)
+    elif whole.length == UNSIZED and variable is None:
+        return _stepped(run, parent, index, step, None)
+    elif is_fixed and world.has_casts and has_known_bytes(whole, deref.modes, world.natural_layout):
+        # C lets an index leave an inner array, as long as it stays in the variable.
+        made = _stepped(run, parent, index, step, None)
+        offset = made.place.offset
+        if made.region.variable is not None and offset.op == "const":
+            made.is_void = made.is_void or offset.data >= layout_of(made.region.variable.type).size
+        return made
+    else:
+        made = _stepped(run, parent, index, step, count)
+        if is_fixed and index.op == "const" and parent.region.modes & modes.PRIVATE_MODES:
+            made.is_void = True
+            return made
+    wide = t.resize(index, max(index.width, 32), True)
+    inside = t.ult(wide, t.resize(length(run, parent, whole), wide.width))
+    made.strays += (t.negated(inside),)
+    return made
+
+
+def length(run: Run, pointer: Pointer, array: Type) -> Term:
+    t = run.t
+    if array.length_spec is not None:
+        return t.resize(constant(run, array.length_spec)[0], 32)
+    if array.length != UNSIZED:
+        return t.const(min(array.part_count, _LONGEST - 1), 32)
+    name = "length", pointer.region.key, layout_of(array).step
+    return t.apply(name, 32, pointer.place.root, pointer.place.offset)
+
+
+def _stepped(run: Run, parent: Pointer, index: Term, step: int, count: int | None) -> Pointer:
+    t = run.t
+    root, offset, span = parent.place
+    if offset.op == "const" and parent.variable is not None:
+        span = Span(offset.data, offset.data, 0)
+    if span is not None and count is not None:
+        span = Span(span.first, span.last + (count - 1) * step, math.gcd(span.step, step))
+    else:
+        span = None
+    moved = t.sum(offset.width, 0, ((offset, 1), (t.resize(index, offset.width, True), step)))
+    made = parent.at(t.place(root, moved, span))
+    if count is None and moved is not offset:
+        made.is_loose = True
+        if offset.width < 64 and parent.variable is not None:  # the offset might wrap
+            made.strays += (t.apply(("far", step), 1, root, offset, index),)
+    return made
+
+
+# Pointers as numbers
+
+
+def as_lanes(run: Run, data: Data, type: Type) -> Data:
+    """Turn a pointer into its address. Any other value stays as it is."""
+    if not isinstance(data, Pointer | Several):
+        return data
+    if type.components != 1:
+        raise UnprovedError("a pointer becomes a vector")
+    *others, (_, last) = choices(run, data)
+    address = _address(run, last, type.bit_size)
+    for condition, pointer in others:
+        address = run.t.ite(condition, _address(run, pointer, type.bit_size), address)
+    return (address,)
+
+
+def _address(run: Run, pointer: Pointer, width: int) -> Term:
+    t, (root, offset, _), variable = run.t, pointer.place, pointer.variable
+    if pointer.is_void:
+        raise UnprovedError("a pointer past the end of its array becomes a number")
+    if variable is None:
+        return t.resize(offset, width)
+    for stray in pointer.strays:
+        run.promise("takes the address of another element", "element", stray)
+    known = [
+        base
+        for base, start in run.addresses.items()
+        if start.variable is variable and start.place.root is root and base.width == width
+    ]
+    if not known:
+        # Nobody knows where a variable lies, so any way to pair those of A and B is sound.
+        name = pointer.region.key, layout_of(variable.type).size
+        run.address_names[name] += pointer.region.variable is not None
+        known = [t.apply(("address", name, run.address_names[name]), width, root)]
+        start = Pointer(pointer.region, Place(root, t.const(0, offset.width), None), variable)
+        start.is_loose = True
+        run.addresses[known[0]] = start
+    return t.add(known[0], t.resize(offset, width))
+
+
+def from_number(run: Run, lanes: tuple[Term, ...], mode: int) -> Data:
+    t, address = run.t, run.t.concat(*lanes)
+    if address.op == "ite" and run.addresses:
+        cases = t.cases(address, t.true).items()
+        found = [(condition, _pointer_at(run, case, mode)) for case, condition in cases]
+        if any([pointer.variable for _, pointer in found]):
+            return Several(found)
+    return _pointer_at(run, address, mode)
+
+
+def _pointer_at(run: Run, address: Term, mode: int) -> Pointer:
+    t = run.t
+    _, atoms, coefficients = linear(address)
+    bases = [(atom, n) for atom, n in zip(atoms, coefficients) if atom in run.addresses]
+    if len(bases) == 1 and bases[0][1] == 1:
+        start: Pointer = run.addresses[bases[0][0]]
+        root, zero, _ = start.place
+        offset = t.resize(t.sub(address, bases[0][0]), zero.width, True)
+        return start.at(Place(root, offset, None))
+    run.raw_modes |= mode
+    return Pointer(run.world.raw(mode), Place(t.const(0, ROOT_WIDTH), address, None), None)
+
+
+def check_raw_pointers(run: Run) -> None:
+    """A pointer of unknown origin was taken to miss every variable. That must be so."""
+    for start in run.addresses.values():
+        region = start.region
+        may_change = region.variable is not None or region.modes & ~modes.READ_ONLY_MODES
+        if may_change and start.variable.mode & run.raw_modes:
+            raise UnprovedError(f"a pointer may or may not lead to {region.key}")

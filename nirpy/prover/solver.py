@@ -1,0 +1,52 @@
+"""The link to z3, which is imported when the first question needs it."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, Final
+
+from nirpy.errors import UsageError
+from nirpy.prover.budget import Budget
+from nirpy.prover.smt import Script
+
+_SHORTEST_WAIT: Final = 0.02
+
+
+def require_solver() -> None:
+    if find_spec("z3") is None:
+        raise UsageError("a proof needs z3: install it with `pip install 'nirpy-compiler[prove]'`")
+
+
+class Solver:
+    def __init__(self) -> None:
+        self.context: Any = None  # its own, since z3's default one is shared between threads
+        self.questions = 0
+        self.gave_up = False
+
+    def solve(self, script: Script, budget: Budget, seconds: float) -> dict[str, int] | bool:
+        """False if nothing satisfies the script, True if z3 gave up, and else the constants."""
+        budget.check()
+        z3 = import_module("z3")
+        self.context = self.context or z3.Context()
+        self.questions += 1
+        solver = z3.SolverFor("QF_UFBV", ctx=self.context)
+        seconds = max(min(seconds, budget.seconds_left), _SHORTEST_WAIT)
+        solver.set(timeout=int(seconds * 1000), max_memory=budget.megabytes // 2)
+        try:
+            solver.from_string(script.text())
+            answer = solver.check()
+        except z3.Z3Exception as error:
+            if "memory" not in str(error):
+                raise
+            raise budget.out_of_memory() from error
+        if answer == z3.unsat:
+            return False
+        if answer == z3.unknown:
+            if "memory" in solver.reason_unknown():
+                raise budget.out_of_memory()
+            self.gave_up = True
+            return True
+        model = solver.model()
+        values = {d.name(): model[d].as_long() for d in model.decls() if not d.arity()}
+        return values or {"": 0}

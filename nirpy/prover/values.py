@@ -1,0 +1,103 @@
+"""The shapes of values, and constants."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import count
+from typing import Final
+
+from nirpy.ir.layout import layout_of
+from nirpy.ir.specialization import spec_id
+from nirpy.ir.types import UNSIZED, Type
+from nirpy.ir.values import Const, Declaration, Value
+from nirpy.prover.budget import UnprovedError
+from nirpy.prover.descriptions import described
+from nirpy.prover.run import Data, Run
+from nirpy.prover.terms import Term
+
+_MAX_LEAVES: Final = 1 << 14
+
+
+def lane_width(type: Type) -> int:
+    """A handle, or any other value without lanes, is one term as wide as its place in memory."""
+    return type.bit_size or layout_of(type).size * 8
+
+
+def part_count(type: Type) -> int:
+    if type.length_spec is not None or type.length == UNSIZED:
+        raise UnprovedError("an array whose length is not fixed is used whole")
+    if type.is_open:
+        raise UnprovedError(f"the struct {type.name}, whose members are not known, is used whole")
+    if type.part_count > _MAX_LEAVES:
+        raise UnprovedError(f"an array of more than {_MAX_LEAVES:,} elements is used whole")
+    return type.part_count
+
+
+def shaped(type: Type, lane: Callable[[int, int], Term]) -> Data:
+    """A value whose lanes are `lane(number, width)`."""
+    numbers = count()
+
+    def build(type: Type) -> Data:
+        if type.is_aggregate:
+            return tuple([build(type.part(index)) for index in range(part_count(type))])
+        return tuple([lane(next(numbers), lane_width(type)) for _ in range(type.components or 1)])
+
+    return build(type)
+
+
+def flattened(data: Data) -> list[Term]:
+    if not data or isinstance(data[0], Term):
+        return list(data)
+    return [lane for part in data for lane in flattened(part)]
+
+
+def function_of(run: Run, name: object, type: Type, args: list[Term]) -> Data:
+    return shaped(type, lambda number, width: run.t.apply((name, number), width, *args))
+
+
+def constant(run: Run, value: Value) -> Data:
+    """The value of a Const, an Undef or a Declaration."""
+    found = run.constants.get(value)
+    if found is None:
+        found = run.constants[value] = _constant(run, value)
+    return found
+
+
+def _constant(run: Run, value: Value) -> Data:
+    t, type = run.t, value.type
+    if isinstance(value, Declaration):
+        return _declared(run, value)
+    if not isinstance(value, Const):
+        return shaped(type, lambda _, width: t.undef(width))
+    if value.parts:
+        return composite(run, type, [constant(run, part) for part in value.parts])
+    if value.lanes:
+        return tuple([t.const(lane, type.bit_size) for lane in value.lanes])
+    return shaped(type, lambda _, width: t.const(0, width))
+
+
+def composite(run: Run, type: Type, parts: list[Data]) -> Data:
+    if type.is_aggregate:
+        return tuple(parts)
+    lanes = flattened(parts)
+    if len(lanes) == type.components:
+        return tuple(lanes)
+    return function_of(run, ("construct", described(type)), type, lanes)
+
+
+def _declared(run: Run, declaration: Declaration) -> Data:
+    type, number = declaration.type, spec_id(declaration)
+    if declaration.op == "address_of":
+        raise UnprovedError("a constant holds the address of a variable")
+    if declaration.op.endswith("Composite"):
+        parts = [constant(run, part) for part in declaration.operands if isinstance(part, Value)]
+        return composite(run, type, parts)
+    # The description holds the default, which is the value wherever the host sets none.
+    name = described(declaration)
+    if number is not None and type.components == 1:
+        return (run.t.apply(("specialization", number, name), type.bit_size),)
+    twins = []
+    if not declaration.op.startswith(("OpSpec", "OpConstant")):  # it may be a variable
+        twins = [d for d in run.shader.declarations if d.op == declaration.op]
+        twins = [d for d in twins[: twins.index(declaration)] if described(d) == name]
+    return function_of(run, (name, len(twins)), type, [])

@@ -1,0 +1,38 @@
+"""What a proof comes to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Final
+
+VERDICTS: Final = ("different", "unknown", "bounded", "proved")  # the worst first
+EXIT_STATUS: Final = {"proved": 0, "different": 3, "bounded": 4, "unknown": 4}
+
+
+@dataclass(frozen=True)
+class Proof:
+    """`verdict` is "proved", "bounded", "different" or "unknown"."""
+
+    verdict: str
+    reason: str = ""  # what stood in the way of a whole proof
+    trips: int = 0  # of each loop, that a bounded proof covers
+    counterexample: str = ""  # as the interpreter replayed it
+    blame: str = ""  # the pass and the rewrite that made the difference
+    excused: tuple[str, ...] = ()  # the inexact rewrites that the proof leaves out
+
+    def describe(self) -> str:
+        text = {
+            "proved": "proved: B refines A for all inputs",
+            "bounded": f"bounded: B refines A wherever no loop takes more than {self.trips} trips",
+            "different": f"different: {self.counterexample}",
+            "unknown": f"unknown: {self.reason}",
+        }[self.verdict]
+        if self.excused and self.verdict in ("proved", "bounded"):
+            text += f", apart from these inexact rewrites: {', '.join(self.excused)}"
+        if self.verdict == "bounded":
+            text += f"\n  beyond that: {self.reason}"
+        return f"{text}\n{self.blame}" if self.blame else text
+
+
+def worst(proofs: list[Proof]) -> Proof:
+    return min(proofs, key=lambda proof: (VERDICTS.index(proof.verdict), proof.trips))

@@ -1,0 +1,176 @@
+"""What two programs share: their inputs, and the memory that others can see.
+
+Every buffer that is not restrict, every raw pointer and every image lies in one memory, the
+device's, so any two of them may overlap. Each other variable is a memory of its own.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Final
+
+from nirpy.interp import interface
+from nirpy.interp.pairing import paired_keys
+from nirpy.ir import modes
+from nirpy.ir.instructions import Intrinsic
+from nirpy.ir.layout import layout_of
+from nirpy.ir.shader import EntryPoint, Shader
+from nirpy.ir.specialization import Specialization
+from nirpy.ir.values import Variable
+from nirpy.prover.budget import UnprovedError
+from nirpy.prover.descriptions import decorations, described
+from nirpy.prover.memory import Algebra
+from nirpy.prover.terms import MEMORY, Term
+
+DEVICE: Final = "device memory"
+TRACE_WIDTH: Final = 64
+_DEVICE_MODES: Final = modes.BUFFER_MODES | modes.OTHER
+_SHAPED_MODES: Final = modes.SHADER_IN | modes.SHADER_OUT | modes.UNIFORM
+# A writer adds these to a module that comes from a language without them.
+_IMPLIED_MODES: Final = ("OriginUpperLeft", "DepthReplacing", "LocalSize", "LocalSizeId")
+
+
+class Region:
+    """One memory. A private one has a `variable`, and belongs to one of the programs."""
+
+    __slots__ = ("initial", "is_restrict", "key", "modes", "variable")
+
+    def __init__(self, key: str, modes: int, initial: Term) -> None:
+        self.key = key
+        self.modes = modes
+        self.initial = initial
+        self.variable: Variable | None = None
+        self.is_restrict = False
+
+
+def is_restrict(variable: Variable) -> bool:
+    members = interface.innermost(variable.type).members
+    everywhere = bool(members) and all([member.access & modes.RESTRICT for member in members])
+    return bool(variable.access & modes.RESTRICT) or everywhere
+
+
+def is_own(variable: Variable) -> bool:
+    """Is all that the variable ever holds decided by the program itself?"""
+    is_table = variable.mode == modes.CONSTANT and variable.initializer is not None
+    return is_table or bool(variable.mode & modes.PRIVATE_MODES)
+
+
+class World:
+    def __init__(self, t: Algebra, a: Shader, b: Shader, private_volatile: bool) -> None:
+        self.t = t
+        self.private_volatile = private_volatile
+        self.has_casts = a.target.casts
+        self.natural_layout = a.target.natural_layout
+        mine = interface.variable_keys(a)
+        self.keys = mine, paired_keys(a, mine, b)
+        self.loop_numbers: dict[object, int] = {}
+        self.trace = Region("events", 0, t.apply("start", TRACE_WIDTH))
+        self.regions: dict[str, Region] = {}
+        self.seen: list[Region] = []  # those that others can read, in a fixed order
+        self.orders_some_accesses = any(
+            [
+                isinstance(instr, Intrinsic) and "non_private" in instr.indices
+                for function in a.functions
+                for instr in function.actions()
+            ]
+        )
+        self._shapes = [self._interface(side) for side in (0, 1)]
+        buffers = [(v, key) for v, key in mine.items() if v.mode == modes.SSBO]
+        sharing = {key for v, key in buffers if not is_restrict(v) or interface.is_block_array(v)}
+        self.apart = {key for _, key in buffers} - sharing
+        self._add(DEVICE, _DEVICE_MODES, True)
+        for mode in (modes.SHARED, modes.SHADER_OUT, modes.FUNCTION_TEMP):
+            self._add(raw_key(mode), mode, True)
+        used = {deref.variable for function in b.functions for deref in function.derefs()}
+        for keys in reversed(self.keys):
+            for variable, key in keys.items():
+                if not is_own(variable) and self.key_of_region(variable, key) not in self.regions:
+                    # Nobody can tell what was stored in workgroup memory that B never mentions.
+                    is_seen = variable.mode != modes.SHARED or self._is_used(key, used, b)
+                    self._add(key, variable.mode, is_seen).is_restrict = key in self.apart
+
+    def _is_used(self, key: str, used: set[Variable | None], b: Shader) -> bool:
+        named = [o for d in b.declarations if not d.is_debug for o in d.operands]
+        return any([k == key and (v in used or v in named) for v, k in self.keys[1].items()])
+
+    def _add(self, key: str, mode: int, is_seen: bool) -> Region:
+        region = self.regions[key] = Region(key, mode, self.t.apply(("memory", key), MEMORY))
+        if is_seen and mode & ~modes.READ_ONLY_MODES:
+            self.seen.append(region)
+        return region
+
+    def key_of_region(self, variable: Variable, key: str) -> str:
+        return DEVICE if variable.mode & _DEVICE_MODES and key not in self.apart else key
+
+    def raw(self, mode: int) -> Region:
+        """The memory behind a pointer that comes from no variable."""
+        if not mode & ~_DEVICE_MODES:
+            return self.regions[DEVICE]
+        if not mode & ~modes.READ_ONLY_MODES:
+            return self.regions.get(raw_key(mode)) or self._add(raw_key(mode), mode, False)
+        if mode != modes.SHARED:
+            names = modes.mask_text(mode, modes.MODE_NAMES)
+            raise UnprovedError(f"it is not known which variable a pointer into {names} leads to")
+        return self.regions[raw_key(mode)]
+
+    def loop_number(self, key: object) -> int:
+        """Numbers start at 1, and an inner loop has a higher one than the loops around it."""
+        return self.loop_numbers.setdefault(key, len(self.loop_numbers) + 1)
+
+    def _interface(self, side: int) -> dict[str, list[Variable]]:
+        shapes: dict[str, list[Variable]] = {}
+        for variable, key in self.keys[side].items():
+            if not is_own(variable):
+                shapes.setdefault(key, []).append(variable)
+        for key, variables in shapes.items():
+            if variables[1:] and not interface.host_key(variables[0]):
+                raise UnprovedError(f"two variables cannot be told apart: {key}")
+        return shapes
+
+    def check_variables(self, used: set[Variable]) -> None:
+        """B must declare the variables that it uses as A does."""
+        for key, variables in self._shapes[1].items():
+            originals = self._shapes[0].get(key, [])
+            for variable in used.intersection(variables) if originals else ():
+                if _declaration(variable) not in map(_declaration, originals):
+                    raise UnprovedError(f"A and B declare {key} differently")
+                if is_restrict(variable) and not any(map(is_restrict, originals)):
+                    raise UnprovedError(f"{key} is restrict in B, and not in A")
+
+
+def raw_key(mode: int) -> str:
+    return f"raw {modes.mask_text(mode, modes.MODE_NAMES)} memory"
+
+
+def _declaration(variable: Variable) -> object:
+    mode = variable.mode
+    is_shaped = mode & _SHAPED_MODES and not layout_of(variable.type).holds_open_struct
+    shape = described(variable.type) if is_shaped and not variable.builtin else None
+    start = None if mode & (modes.SHARED | modes.SHADER_OUT) else described(variable.initializer)
+    place = variable.location, variable.binding, variable.space.storage
+    return mode, shape, start, place, decorations(variable.decorations)
+
+
+def check_entry_points(shaders: tuple[Shader, Shader], entries: tuple[EntryPoint, ...]) -> None:
+    """What the two say to the device, apart from their code, must agree."""
+    stages = {entry.stage for entry in entries} - {"none"}
+    if len(stages) > 1:
+        raise UnprovedError("the stages differ")
+    sizes = [Specialization(s).workgroup_extents(e) for s, e in zip(shaders, entries)]
+    numbers = [
+        [described(getattr(extent, "lanes", (extent,))[0]) for extent in size or (1, 1, 1)]
+        for size in sizes
+    ]
+    if numbers[0] != numbers[1]:
+        raise UnprovedError("the workgroup sizes differ")
+    mine, theirs = [
+        Counter(decorations([mode for mode in entry.modes if mode.name not in _IMPLIED_MODES]))
+        for entry in entries
+    ]
+    if mine != theirs:
+        raise UnprovedError("the execution modes differ")
+    if len(entries[0].function.params) != len(entries[1].function.params):
+        raise UnprovedError("the entry points take different arguments")
+    for one, other in zip(*[entry.function.params for entry in entries]):
+        if other.access & ~one.access & modes.RESTRICT:
+            raise UnprovedError("an argument is restrict in B, and not in A")
