@@ -8,11 +8,13 @@ from nirpy.ir import modes, types
 from nirpy.ir.layout import lane_bytes, layout_of
 from nirpy.ir.types import Type
 from nirpy.ir.values import Const, Declaration, Variable
+from nirpy.prover.budget import UnprovedError
+from nirpy.prover.descriptions import described
 from nirpy.prover.memory import Place
 from nirpy.prover.pointers import Pointer, Several, as_lanes, choices, part, start_of
 from nirpy.prover.run import Data, Run
 from nirpy.prover.terms import MEMORY, Term
-from nirpy.prover.values import constant, lane_width, part_count
+from nirpy.prover.values import constant, function_of, is_elastic, lane_width, part_count
 from nirpy.prover.world import Region, is_own
 
 ORDERED: Final = 1 << 16  # beside the access qualifiers: barriers order it in Vulkan's model
@@ -50,6 +52,8 @@ def initialized(run: Run, variable: Variable, start: Pointer) -> Term:
     pending = [(start, variable.type, constant(run, value))]
     while pending:
         pointer, type, data = pending.pop()
+        if is_elastic(type):
+            raise UnprovedError("an array whose length is not fixed has an initializer")
         if type.is_aggregate:
             parts = [(part(run, pointer, type, n), type.part(n), x) for n, x in enumerate(data)]
             pending += reversed(parts)
@@ -120,6 +124,12 @@ def _widen(run: Run, condition: Term, guard: Term, before: dict[Region, Term]) -
 
 
 def _load(run: Run, pointer: Pointer, type: Type, access: int) -> Data:
+    if pointer.element is not None:
+        whole, index = pointer.element
+        (handle,) = _load(run, pointer.without_element(), whole, access)
+        return function_of(run, ("element", described(whole)), type, [handle, index])
+    if is_elastic(type):
+        return (run.get(_whole_variable(run, pointer, type, access)),)
     if type.is_aggregate:
         parts = range(part_count(type))
         return tuple([_load(run, part(run, pointer, type, n), type.part(n), access) for n in parts])
@@ -141,6 +151,15 @@ def _load(run: Run, pointer: Pointer, type: Type, access: int) -> Data:
 
 
 def _store(run: Run, pointer: Pointer, type: Type, data: Data, access: int, mask: int) -> None:
+    if pointer.element is not None:
+        (whole, index), holder = pointer.element, pointer.without_element()
+        operands = [*_load(run, holder, whole, access), index, *data]
+        changed = function_of(run, ("with an element", described(whole)), whole, operands)
+        _store(run, holder, whole, changed, access, -1)
+        return
+    if is_elastic(type):
+        run.replace(_whole_variable(run, pointer, type, access), data[0])
+        return
     if type.is_aggregate:
         for index, value in enumerate(data):
             _store(run, part(run, pointer, type, index), type.part(index), value, access, -1)
@@ -156,6 +175,14 @@ def _store(run: Run, pointer: Pointer, type: Type, data: Data, access: int, mask
             run.write(pointer.region, place, lane, is_bool)
             if access & _UNSTABLE and _is_watched(run, pointer):
                 run.event(("store", access & _UNSTABLE), *identity(run, pointer, place), lane)
+
+
+def _whole_variable(run: Run, pointer: Pointer, type: Type, access: int) -> Region:
+    variable = pointer.region.variable
+    is_plain = not (access | pointer.access | layout_of(type).access) & _UNSTABLE
+    if variable is None or variable.type is not type or run.world.has_casts or not is_plain:
+        raise UnprovedError("an array whose length is not fixed is used whole")
+    return pointer.region
 
 
 def _is_watched(run: Run, pointer: Pointer) -> bool:

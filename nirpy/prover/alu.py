@@ -7,18 +7,20 @@ from typing import Final
 
 from nirpy.ir import modes
 from nirpy.ir.instructions import Alu
+from nirpy.ir.layout import layout_of
 from nirpy.ir.ops.alu import GATHER, REPACK, AluOp
 from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.types import MATRIX
 from nirpy.prover.access import select
 from nirpy.prover.bits import ceiling
+from nirpy.prover.budget import UnprovedError
 from nirpy.prover.descriptions import decorations, described, operation
 from nirpy.prover.meanings import MEANINGS
 from nirpy.prover.memory import Algebra
 from nirpy.prover.pointers import as_lanes
 from nirpy.prover.run import Data, Run
 from nirpy.prover.terms import Term
-from nirpy.prover.values import composite, flattened, function_of
+from nirpy.prover.values import composite, flattened, function_of, is_elastic
 
 _DIVISIONS: Final = ("udiv", "umod", "idiv", "imod", "irem")
 _SHIFTS: Final = ("ishl", "ishr", "ushr")
@@ -126,7 +128,7 @@ def _structural(run: Run, instr: Alu, sources: list[Data]) -> Data:
     name, type = instr.op.name, instr.type
     if name == "construct":
         return composite(run, type, sources)
-    if name == "copy_logical":
+    if name == "copy_logical" and layout_of(type).is_whole:
         return sources[0]
     if name == "select":
         run.decide(sources[0][0])
@@ -138,6 +140,8 @@ def _structural(run: Run, instr: Alu, sources: list[Data]) -> Data:
         for index in instr.path:
             if not whole.is_aggregate:  # such as a cooperative matrix
                 return _opaque(run, instr, sources)
+            if is_elastic(whole):
+                raise UnprovedError("an array whose length is not fixed is taken apart")
             whole = whole.part(index)
         if name == "insert":
             return _inserted(sources[0], sources[1], instr.path)

@@ -70,6 +70,8 @@ class Executor:
             raise UnprovedError(f"{'AB'[run.side]} never ends, or not within the bound")
         (run.outcome,) = self.merge(ends, [function.return_type])
         pointers.check_raw_pointers(run)
+        if entry.stage == "none" and any([v.mode == modes.SHADER_TEMP for v in run.pointers]):
+            raise UnprovedError("a library keeps private variables from one call to the next")
 
     def loop(self, loop: Loop) -> None:
         raise NotImplementedError

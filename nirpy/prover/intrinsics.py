@@ -123,7 +123,7 @@ def _array_length(run: Run, instr: Intrinsic, sources: list[Data]) -> Data:
 
 
 def _single(data: Data) -> Pointer:
-    if not isinstance(data, Pointer) or data.is_void:
+    if not isinstance(data, Pointer) or data.is_void or data.element:
         raise UnprovedError("it is not known which variable an operation is given")
     return data
 
@@ -145,12 +145,24 @@ def _atomic(run: Run, instr: Intrinsic, sources: list[Data]) -> Data:
     return _result(run, instr, event)
 
 
+def _access_chain(run: Run, instr: Intrinsic, sources: list[Data]) -> Data:
+    pointer, whole = sources[0], instr.srcs[0].type.element
+    is_element = whole.kind == types.OPAQUE and len(sources) == 2 and instr.type.element.components
+    if not is_element or not isinstance(pointer, Pointer) or pointer.element:
+        return by_row(run, instr, instr.op, sources)
+    made = pointer.at(pointer.place)
+    made.element = whole, run.t.resize(sources[1][0], 32)
+    return made
+
+
 _HANDLERS: Final[dict[str, Callable[[Run, Intrinsic, list[Data]], Data]]] = {
     "load_deref": _load,
     "store_deref": _store,
     "copy_deref": _copy,
     "memcpy_deref": _memcpy,
     "deref_buffer_array_length": _array_length,
+    "spv.OpAccessChain": _access_chain,
+    "spv.OpInBoundsAccessChain": _access_chain,
     "lifetime_start": lambda run, instr, sources: None,
     "lifetime_end": lambda run, instr, sources: None,
 }
@@ -182,7 +194,7 @@ def finish(run: Run, stage: str, result: list[Term]) -> Term:
     """The last event. Workgroup memory ends with its workgroup, and a geometry shader's outputs
     count only where it emits them."""
     hidden = modes.SHARED | (modes.SHADER_OUT if stage == "geometry" else 0)
-    mask = modes.VISIBLE_MODES & ~(0 if stage == "none" else hidden)
+    mask = modes.ALL_MODES if stage == "none" else modes.VISIBLE_MODES & ~hidden
     return run.event(("the end",), *result, *_contents(run, mask))
 
 

@@ -34,8 +34,6 @@ class Pointer:
     """`strays` are the conditions under which an index on the way left its array. If the pointer
     `is_loose`, some step had no such bound, and each access is checked against the memory."""
 
-    __slots__ = ("access", "is_loose", "is_void", "place", "region", "strays", "variable")
-
     def __init__(self, region: Region, place: Place, variable: Variable | None) -> None:
         self.region = region
         self.place = place
@@ -44,11 +42,19 @@ class Pointer:
         self.strays: tuple[Term, ...] = ()
         self.is_loose = variable is None
         self.is_void = False  # past the end of a private array, by a constant: it holds nothing
+        # Into a value without lanes, such as a cooperative matrix: its type, and the index.
+        self.element: tuple[Type, Term] | None = None
 
     def at(self, place: Place, access: int = 0) -> Pointer:
         made = Pointer(self.region, place, self.variable)
         made.access, made.strays = self.access | access, self.strays
         made.is_loose, made.is_void = self.is_loose, self.is_void
+        made.element = self.element
+        return made
+
+    def without_element(self) -> Pointer:
+        made = self.at(self.place)
+        made.element = None
         return made
 
 
@@ -181,8 +187,8 @@ def as_lanes(run: Run, data: Data, type: Type) -> Data:
 
 def _address(run: Run, pointer: Pointer, width: int) -> Term:
     t, (root, offset, _), variable = run.t, pointer.place, pointer.variable
-    if pointer.is_void:
-        raise UnprovedError("a pointer past the end of its array becomes a number")
+    if pointer.is_void or pointer.element:
+        raise UnprovedError("a pointer that has no address becomes a number")
     if variable is None:
         return t.resize(offset, width)
     for stray in pointer.strays:

@@ -48,6 +48,7 @@ class Script:
         self.is_exact = is_exact
         self.lines: list[str] = []
         self.names: dict[object, str] = {}
+        self.probes: list[tuple[str, int]] = []
 
     def text(self) -> str:
         return "\n".join(self.lines)
@@ -71,6 +72,7 @@ class Script:
         """A constant that shows the term's value in a model."""
         name = self._function(("probe", term), [], term.width)
         self.require(f"(= {name} {self.value(term)})")
+        self.probes.append((name, term.width))
         return name
 
     def _define(self, key: object, width: int, text: str) -> str:

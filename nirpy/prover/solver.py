@@ -25,7 +25,7 @@ class Solver:
         self.gave_up = False
 
     def solve(self, script: Script, budget: Budget, seconds: float) -> dict[str, int] | bool:
-        """False if nothing satisfies the script, True if z3 gave up, and else the constants."""
+        """False if nothing satisfies the script, True if z3 gave up, and else its probes."""
         budget.check()
         z3 = import_module("z3")
         self.context = self.context or z3.Context()
@@ -48,5 +48,5 @@ class Solver:
             self.gave_up = True
             return True
         model = solver.model()
-        values = {d.name(): model[d].as_long() for d in model.decls() if not d.arity()}
-        return values or {"": 0}
+        constants = {name: z3.BitVec(name, width, self.context) for name, width in script.probes}
+        return {name: model.eval(x, True).as_long() for name, x in constants.items()}

@@ -8,12 +8,12 @@ from typing import Final
 
 from nirpy.ir.layout import layout_of
 from nirpy.ir.specialization import spec_id
-from nirpy.ir.types import UNSIZED, Type
+from nirpy.ir.types import ARRAY, UNSIZED, Type
 from nirpy.ir.values import Const, Declaration, Value
 from nirpy.prover.budget import UnprovedError
 from nirpy.prover.descriptions import described
 from nirpy.prover.run import Data, Run
-from nirpy.prover.terms import Term
+from nirpy.prover.terms import MEMORY, Term
 
 _MAX_LEAVES: Final = 1 << 14
 
@@ -21,6 +21,12 @@ _MAX_LEAVES: Final = 1 << 14
 def lane_width(type: Type) -> int:
     """A handle, or any other value without lanes, is one term as wide as its place in memory."""
     return type.bit_size or layout_of(type).size * 8
+
+
+def is_elastic(type: Type) -> bool:
+    """An array of a specializable length has no fixed parts. Its value is one term: the memory of
+    a variable that holds it."""
+    return type.kind == ARRAY and (type.length_spec is not None or is_elastic(type.element))
 
 
 def part_count(type: Type) -> int:
@@ -38,6 +44,8 @@ def shaped(type: Type, lane: Callable[[int, int], Term]) -> Data:
     numbers = count()
 
     def build(type: Type) -> Data:
+        if is_elastic(type):
+            return (lane(next(numbers), MEMORY),)
         if type.is_aggregate:
             return tuple([build(type.part(index)) for index in range(part_count(type))])
         return tuple([lane(next(numbers), lane_width(type)) for _ in range(type.components or 1)])
@@ -69,6 +77,8 @@ def _constant(run: Run, value: Value) -> Data:
         return _declared(run, value)
     if not isinstance(value, Const):
         return shaped(type, lambda _, width: t.undef(width))
+    if is_elastic(type) and not value.parts:
+        return (t.zeros(),)
     if value.parts:
         return composite(run, type, [constant(run, part) for part in value.parts])
     if value.lanes:
@@ -77,6 +87,8 @@ def _constant(run: Run, value: Value) -> Data:
 
 
 def composite(run: Run, type: Type, parts: list[Data]) -> Data:
+    if is_elastic(type):
+        raise UnprovedError("an array whose length is not fixed is built from parts")
     if type.is_aggregate:
         return tuple(parts)
     lanes = flattened(parts)

@@ -108,7 +108,7 @@ class World:
             return self.regions[DEVICE]
         if not mode & ~modes.READ_ONLY_MODES:
             return self.regions.get(raw_key(mode)) or self._add(raw_key(mode), mode, False)
-        if mode != modes.SHARED:
+        if mode not in (modes.SHARED, modes.FUNCTION_TEMP):
             names = modes.mask_text(mode, modes.MODE_NAMES)
             raise UnprovedError(f"it is not known which variable a pointer into {names} leads to")
         return self.regions[raw_key(mode)]
