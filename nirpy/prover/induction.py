@@ -161,7 +161,7 @@ class Induction:
         self.substitute = Substitution(self.t, replaced, self.constants)
         self._facts = cache(self._all_facts)
         self._refinement = cache(self._new_refinement)
-        self.invariants = Invariants(steps, self.substitute, self._refinement)
+        self.invariants = Invariants(steps, self.substitute, Questions(self.t, self.solver, []))
 
     def _all_facts(self) -> list[Fact]:
         return [Fact(*map(self.substitute, hazard[:2])) for hazard in self.a.hazards]

@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 from nirpy.prover.bits import linear
 from nirpy.prover.questions import Fact, Questions
-from nirpy.prover.refinement import Refinement
 from nirpy.prover.run import Carried, Recurrence
 from nirpy.prover.substitution import Substitution
-from nirpy.prover.terms import Term, atoms_of, by_age
+from nirpy.prover.terms import Term, atoms_of, by_age, cone
 
 
 class Step(NamedTuple):
@@ -24,20 +23,17 @@ class Step(NamedTuple):
 
 class Invariants:
     def __init__(
-        self,
-        steps: dict[Term, Step],
-        substitute: Substitution,
-        refinement: Callable[[int], Refinement],
+        self, steps: dict[Term, Step], substitute: Substitution, questions: Questions
     ) -> None:
         self.t = substitute.t
         self.steps = steps
         self.substitute = substitute
-        self.refinement = refinement
+        self.questions = questions
         self.known: dict[Term, list[Fact]] = {}
 
     def of(self, variable: Term) -> list[Fact]:
         if variable not in self.known:
-            self.known[variable] = []  # while they are being proved
+            self.known[variable] = []
             if variable in self.steps and variable.width > 1 and not variable.tainted:
                 self.known[variable] = self._proved(variable, self.steps[variable])
         return self.known[variable]
@@ -46,24 +42,19 @@ class Invariants:
         t, loop = self.t, step.loop
         terms = step.carried.first, step.carried.next, loop.guard, loop.repeats
         first, next, guard, repeats = map(self.substitute, terms)
-        if variable not in linear(next)[1] and next.op not in ("concat", "ite"):
-            return []
-        starts, steps = self._questions(loop.start), self._questions(loop.end)
-        guesses = [
-            guess
-            for guess in self._guesses(variable, first, next, repeats, loop.number)
-            if (start := guess(first)) is t.true or starts.refines(t.true, start, guard, False)
-        ]
+        changing = [x for x in cone([next], lambda x: x.loop >= loop.number) if x.loop >= loop.number]
+        if any([x.op in ("load", "row", "apply", "variable") and x is not variable for x in changing]):
+            return []  # it is no counter
+        is_true = self.questions.is_plainly_true
+        guesses = list(self._guesses(variable, first, next, repeats, loop.number))
+        guesses = [guess for guess in guesses if is_true(guess(first), guard)]
         while guesses:
             assumed = t.and_(repeats, *[guess(variable) for guess in guesses])
-            kept = [guess for guess in guesses if steps.refines(t.true, guess(next), assumed, False)]
+            kept = [guess for guess in guesses if is_true(guess(next), assumed)]
             if len(kept) == len(guesses):
                 break
             guesses = kept
         return [Fact(t.negated(guess(variable)), guard) for guess in guesses]
-
-    def _questions(self, count: int) -> Questions:
-        return self.refinement(count).questions
 
     def _guesses(
         self, variable: Term, first: Term, next: Term, repeats: Term, number: int

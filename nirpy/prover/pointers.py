@@ -30,6 +30,10 @@ ROOT_WIDTH: Final = 64
 _LONGEST: Final = 1 << 32
 
 
+class LostOriginError(UnprovedError):
+    """The proof may still go through if it takes no argument to be restrict."""
+
+
 class Pointer:
     """`strays` are the conditions under which an index on the way left its array. If the pointer
     `is_loose`, some step had no such bound, and each access is checked against the memory."""
@@ -211,11 +215,13 @@ def _address(run: Run, pointer: Pointer, width: int) -> Term:
 
 def from_number(run: Run, lanes: tuple[Term, ...], mode: int) -> Data:
     t, address = run.t, run.t.concat(*lanes)
-    if address.op == "ite" and run.addresses:
+    if address.op == "ite" and (run.addresses or run.world.targets):
         cases = t.cases(address, t.true).items()
         found = [(condition, _pointer_at(run, case, mode)) for case, condition in cases]
-        if any([pointer.variable for _, pointer in found]):
+        first = found[0][1].region
+        if any([pointer.variable or pointer.region is not first for _, pointer in found]):
             return Several(found)
+        return Pointer(first, Place(t.const(0, ROOT_WIDTH), address, None), None)
     return _pointer_at(run, address, mode)
 
 
@@ -228,12 +234,18 @@ def _pointer_at(run: Run, address: Term, mode: int) -> Pointer:
         root, zero, _ = start.place
         offset = t.resize(t.sub(address, bases[0][0]), zero.width, True)
         return start.at(Place(root, offset, None))
+    place, targets = Place(t.const(0, ROOT_WIDTH), address, None), run.world.targets
+    arguments = [(targets[atom], n) for atom, n in zip(atoms, coefficients) if atom in targets]
+    if not bases and len(arguments) == 1 and arguments[0][1] == 1:
+        return Pointer(arguments[0][0], place, None)
     run.raw_modes |= mode
-    return Pointer(run.world.raw(mode), Place(t.const(0, ROOT_WIDTH), address, None), None)
+    return Pointer(run.world.raw(mode), place, None)
 
 
 def check_raw_pointers(run: Run) -> None:
     """A pointer of unknown origin was taken to miss every variable. That must be so."""
+    if any([r.is_restrict and r.modes & run.raw_modes for r in run.world.targets.values()]):
+        raise LostOriginError("a pointer may or may not come from a restrict argument")
     for start in run.addresses.values():
         region = start.region
         may_change = region.variable is not None or region.modes & ~modes.READ_ONLY_MODES

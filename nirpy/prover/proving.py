@@ -19,6 +19,7 @@ from nirpy.prover.budget import DEFAULT_MEGABYTES, DEFAULT_SECONDS, Budget, Unpr
 from nirpy.prover.induction import Induction
 from nirpy.prover.loops import LoopExecutor
 from nirpy.prover.memory import Algebra
+from nirpy.prover.pointers import LostOriginError
 from nirpy.prover.questions import Model
 from nirpy.prover.replay import Replay
 from nirpy.prover.run import Run
@@ -141,19 +142,23 @@ class _EntryPair:
         """Why it failed, or "" for a proof."""
         self.could_unroll_more = self.solver.gave_up = False
         try:
-            self._compare(budget, unroll, bound)
+            try:
+                self._compare(budget, unroll, bound, True)
+            except LostOriginError:
+                self._compare(budget, unroll, bound, False)
         except (UnprovedError, UnsupportedError, LimitError) as error:
             return str(error) + ", as the solver ran out of time" * self.solver.gave_up
         except RecursionError:
             return "the program is too long or too deeply nested"
         return ""
 
-    def _compare(self, budget: Budget, unroll: int, bound: int) -> None:
+    def _compare(self, budget: Budget, unroll: int, bound: int, trusts_restrict: bool) -> None:
         check_entry_points(self.shaders, self.entries)
         t = Algebra(budget)
         t.rounds_to_nearest = self.shaders[0].target.default_rounding
         t.is_kernel = self.entries[0].stage == "kernel"
         world = World(t, *self.shaders, self.private_volatile)
+        world.add_arguments(self.entries[0].function, trusts_restrict)
         runs = [Run(world, shader, side) for side, shader in enumerate(self.shaders)]
         for run, entry in zip(runs, self.entries):
             executor = LoopExecutor(run, unroll, bound)

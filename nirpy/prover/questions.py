@@ -13,7 +13,7 @@ from nirpy.prover.terms import Term, atoms_of, by_age, cone
 
 Model = dict[Term, int]  # values for the inputs that a question mentions
 
-_MAX_FACTS: Final = 100
+_MAX_FACTS: Final = 256
 _MAX_MODELS: Final = 4
 _QUICK_SECONDS: Final = 1.0
 
@@ -82,6 +82,13 @@ class Questions:
             self.models.append(self._plainest(script, probes, answer))
         return answer is False
 
+    def is_plainly_true(self, condition: Term, guard: Term) -> bool:
+        """Without facts, and without looking into products."""
+        if self.t.implies(guard, condition):
+            return True
+        script = self._script(self.t.true, condition, guard, [], False)
+        return self.solver.solve(script, self.t.budget, _QUICK_SECONDS / 4) is False
+
     def _plainest(self, script: Script, probes: dict[Term, str], found: dict[str, int]) -> Model:
         """Prefer a counterexample whose bindings lie apart, at offsets that a buffer can have."""
         roots = [name for term, name in probes.items() if _is_root(term)]
@@ -106,11 +113,12 @@ class Questions:
 
     def _relevant(self, seen: set[Term]) -> list[Fact]:
         """The facts that test a term of the question, the latest first."""
-        found = []
+        found, unknowns = [], {x.data for x in seen if x.op == "apply" and x.width == 1}
         for fact in reversed(self.facts()):
             is_plain = fact.condition.op == "const"
             atoms = atoms_of(fact.guard if is_plain else fact.condition)
             tested = [x for atom in atoms if atom.op != "apply" for x in atom.args]
+            tested += [x for atom in atoms if atom.data in unknowns for x in atom.args]
             parts = [part for x in tested if x.width > 1 for part in linear(x)[1]]
             if not seen.isdisjoint([*atoms, *parts]):
                 found.append(fact)

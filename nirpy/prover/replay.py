@@ -20,7 +20,6 @@ from nirpy.prover.bits import linear
 from nirpy.prover.budget import Budget
 from nirpy.prover.questions import Model
 from nirpy.prover.terms import Term
-from nirpy.prover.world import DEVICE
 
 _STEPS: Final = 30_000
 _GENERATED_ROUNDS: Final = 8
@@ -114,7 +113,7 @@ def _source(load: Term, model: Model) -> tuple[str, int]:
     if root.op == "apply":
         return ("", 0) if root.args else (root.data[1], model[offset])
     for atom in linear(offset)[1]:
-        if _argument(atom) and atom in model and memory.data[1] == DEVICE:
+        if _argument(atom) and atom in model and offset.width == atom.width:
             start = (model[offset] - model[atom]) % (1 << offset.width)
             return interface.target_key(_argument(atom)), start
     return memory.data[1], model[offset]

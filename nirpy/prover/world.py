@@ -14,7 +14,7 @@ from nirpy.interp.pairing import paired_keys
 from nirpy.ir import modes
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.layout import layout_of
-from nirpy.ir.shader import EntryPoint, Shader
+from nirpy.ir.shader import EntryPoint, Function, Shader
 from nirpy.ir.specialization import Specialization
 from nirpy.ir.values import Variable
 from nirpy.prover.budget import UnprovedError
@@ -66,6 +66,7 @@ class World:
         self.loop_numbers: dict[object, int] = {}
         self.trace = Region("events", 0, t.apply("start", TRACE_WIDTH))
         self.regions: dict[str, Region] = {}
+        self.targets: dict[Term, Region] = {}  # of the pointers that the host passes in
         self.seen: list[Region] = []  # those that others can read, in a fixed order
         self.orders_some_accesses = any(
             [
@@ -88,6 +89,17 @@ class World:
                     # Nobody can tell what was stored in workgroup memory that B never mentions.
                     is_seen = variable.mode != modes.SHARED or self._is_used(key, used, b)
                     self._add(key, variable.mode, is_seen).is_restrict = key in self.apart
+
+    def add_arguments(self, function: Function, trusts_restrict: bool) -> None:
+        """What a restrict pointer of a kernel leads to is a memory of its own."""
+        for index, param in enumerate(function.params):
+            mode, key = param.type.space.modes, interface.argument_key(index)
+            if mode in (modes.GLOBAL, modes.SHARED) and param.type.components == 1:
+                address = self.t.apply((("argument", index), 0), param.type.bit_size)
+                self.targets[address] = self.raw(mode)
+                if trusts_restrict and param.access & modes.RESTRICT:
+                    self.targets[address] = self._add(interface.target_key(key), mode, True)
+                    self.targets[address].is_restrict = True
 
     def _is_used(self, key: str, used: set[Variable | None], b: Shader) -> bool:
         named = [o for d in b.declarations if not d.is_debug for o in d.operands]
