@@ -17,7 +17,9 @@ from nirpy.prover.terms import MEMORY, Term
 from nirpy.prover.values import constant, function_of, is_elastic, lane_width, part_count
 from nirpy.prover.world import Region, is_own
 
-ORDERED: Final = 1 << 16  # beside the access qualifiers: barriers order it in Vulkan's model
+# Beside the access qualifiers.
+ORDERED: Final = 1 << 16  # barriers order it, in Vulkan's memory model
+SCOPE: Final = 1 << 17  # times the number of the scope of a coherent access
 _UNSTABLE: Final = modes.VOLATILE | modes.COHERENT
 _MAX_CELLS: Final = 64
 
@@ -125,9 +127,9 @@ def _widen(run: Run, condition: Term, guard: Term, before: dict[Region, Term]) -
 
 def _load(run: Run, pointer: Pointer, type: Type, access: int) -> Data:
     if pointer.element is not None:
-        whole, index = pointer.element
+        whole, position = pointer.element
         (handle,) = _load(run, pointer.without_element(), whole, access)
-        return function_of(run, ("element", described(whole)), type, [handle, index])
+        return function_of(run, ("element", described(whole)), type, [handle, position])
     if is_elastic(type):
         return (run.get(_whole_variable(run, pointer, type, access)),)
     if type.is_aggregate:
@@ -144,7 +146,7 @@ def _load(run: Run, pointer: Pointer, type: Type, access: int) -> Data:
         check(run, pointer, place, width, access, "load")
         lane = t.load(run.get(pointer.region), place, width)
         if access & _UNSTABLE and _is_watched(run, pointer):
-            event = run.event(("load", access & _UNSTABLE), *identity(run, pointer, place), lane)
+            event = run.event(_watched("load", access), *identity(run, pointer, place), lane)
             lane = t.apply("answer", width, event)
         lanes.append(lane)
     return tuple(map(t.nonzero, lanes)) if type.bit_size == 1 else tuple(lanes)
@@ -152,8 +154,8 @@ def _load(run: Run, pointer: Pointer, type: Type, access: int) -> Data:
 
 def _store(run: Run, pointer: Pointer, type: Type, data: Data, access: int, mask: int) -> None:
     if pointer.element is not None:
-        (whole, index), holder = pointer.element, pointer.without_element()
-        operands = [*_load(run, holder, whole, access), index, *data]
+        (whole, position), holder = pointer.element, pointer.without_element()
+        operands = [*_load(run, holder, whole, access), position, *data]
         changed = function_of(run, ("with an element", described(whole)), whole, operands)
         _store(run, holder, whole, changed, access, -1)
         return
@@ -167,6 +169,8 @@ def _store(run: Run, pointer: Pointer, type: Type, data: Data, access: int, mask
     t, width, step = run.t, _stored_width(type), layout_of(type).step
     access |= pointer.access
     is_bool = type.bit_size == 1 and pointer.region.variable is not None
+    for stray in pointer.strays if pointer.is_void else ():
+        run.avoid(stray, "index past the end of an array")
     for index, lane in enumerate(as_lanes(run, data, type)):
         if mask >> index & 1 and not pointer.is_void:
             place = t.moved(pointer.place, index * step)
@@ -174,7 +178,7 @@ def _store(run: Run, pointer: Pointer, type: Type, data: Data, access: int, mask
             lane = t.resize(lane, width)
             run.write(pointer.region, place, lane, is_bool)
             if access & _UNSTABLE and _is_watched(run, pointer):
-                run.event(("store", access & _UNSTABLE), *identity(run, pointer, place), lane)
+                run.event(_watched("store", access), *identity(run, pointer, place), lane)
 
 
 def _whole_variable(run: Run, pointer: Pointer, type: Type, access: int) -> Region:
@@ -183,6 +187,10 @@ def _whole_variable(run: Run, pointer: Pointer, type: Type, access: int) -> Regi
     if variable is None or variable.type is not type or run.world.has_casts or not is_plain:
         raise UnprovedError("an array whose length is not fixed is used whole")
     return pointer.region
+
+
+def _watched(kind: str, access: int) -> tuple[str, int, int]:
+    return f"a volatile or coherent {kind}", access & _UNSTABLE, access // SCOPE
 
 
 def _is_watched(run: Run, pointer: Pointer) -> bool:
@@ -202,7 +210,7 @@ def check(run: Run, pointer: Pointer, place: Place, width: int, access: int, kin
     for stray in pointer.strays:
         run.avoid(stray, "index past the end of an array")
     is_shared = region.modes & modes.VISIBLE_MODES
-    if run.world.orders_some_accesses and is_shared and not access & ORDERED:
+    if run.world.orders_some_accesses and is_shared and not access & (ORDERED | _UNSTABLE):
         what = f"has a {kind} that barriers do not order"
         run.promise(what, kind, *identity(run, pointer, place))
     if not pointer.is_loose:

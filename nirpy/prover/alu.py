@@ -8,7 +8,8 @@ from typing import Final
 from nirpy.ir import modes
 from nirpy.ir.instructions import Alu
 from nirpy.ir.layout import layout_of
-from nirpy.ir.ops.alu import GATHER, REPACK, AluOp
+from nirpy.ir.ops import matrices
+from nirpy.ir.ops.alu import GATHER, MAY_FAULT, REPACK, AluOp
 from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.types import MATRIX
 from nirpy.prover.access import select
@@ -22,7 +23,6 @@ from nirpy.prover.run import Data, Run
 from nirpy.prover.terms import Term
 from nirpy.prover.values import composite, flattened, function_of, is_elastic
 
-_DIVISIONS: Final = ("udiv", "umod", "idiv", "imod", "irem")
 _SHIFTS: Final = ("ishl", "ishr", "ushr")
 _NO_WRAP: Final = (modes.NO_SIGNED_WRAP, modes.NO_UNSIGNED_WRAP)
 
@@ -98,14 +98,15 @@ def _unmasked_shift(t: Algebra, op: AluOp, a: Term, count: Term) -> Term:
     result: Term = MEANINGS[op.name](t, a.width, a, count)
     if ceiling(count) < a.width or result.op == "const":
         return result
-    return t.ite(t.ult(count, t.const(a.width, count.width)), result, t.apply(op, a.width, a, count))
+    return t.ite(
+        t.ult(count, t.const(a.width, count.width)), result, t.apply(op, a.width, a, count)
+    )
 
 
 def _record(run: Run, instr: Alu, sources: list[Data]) -> None:
-    t, name = run.t, instr.op.name
-    if name in _DIVISIONS:
-        for divisor in sources[1]:
-            run.avoid(t.eq(divisor, t.const(0, divisor.width)), "divide by zero")
+    name = instr.op.name
+    if instr.op.flags & MAY_FAULT:
+        _record_faults(run, instr, sources)
     for source in sources:
         for lane in source if source[0].width == 1 else ():
             run.decide(lane)
@@ -114,6 +115,21 @@ def _record(run: Run, instr: Alu, sources: list[Data]) -> None:
             if not all([term.op == "const" for term in lane]):
                 operands = sorted(lane, key=id) if name in ("iadd", "imul") else lane
                 run.promise("promises that an operation does not wrap", (name, flag), *operands)
+
+
+def _record_faults(run: Run, instr: Alu, sources: list[Data]) -> None:
+    t, op = run.t, instr.op
+    if not op.is_per_lane:
+        index = t.resize(sources[-1][0], max(sources[-1][0].width, 32))
+        inside = t.ult(index, t.const(len(sources[0]), index.width))
+        run.avoid(t.negated(inside), "index past the end of a vector")
+    elif op.name in MEANINGS:
+        for divisor in sources[-1]:
+            run.avoid(t.eq(divisor, t.const(0, divisor.width)), "divide by zero")
+    else:
+        for lane in zip(*sources):
+            if t.row(op, [(x,) for x in lane], instr.type.bit_size).op != "const":
+                run.avoid(t.apply(("faults", op), 1, *lane), f"give {op.name} too large a value")
 
 
 def _opaque(run: Run, instr: Alu, sources: list[Data]) -> Data:
@@ -133,8 +149,6 @@ def _structural(run: Run, instr: Alu, sources: list[Data]) -> Data:
     if name == "select":
         run.decide(sources[0][0])
         return select(run, sources[0][0], sources[1], sources[2])
-    if name == "transpose":
-        return tuple(zip(*sources[0]))
     if name in ("extract", "insert"):
         whole = instr.srcs[0].type
         for index in instr.path:
@@ -149,9 +163,8 @@ def _structural(run: Run, instr: Alu, sources: list[Data]) -> Data:
         for index in instr.path:
             part = part[index]
         return part
-    if name in ("fmat_mul", "fmat_scale", "fouter_product"):
-        columns = _product(run.t, instr, *sources)
-        return tuple(columns) if type.kind == MATRIX else columns[0]
+    if name in matrices.PRODUCTS:
+        return _product(run.t, instr, sources)
     return _opaque(run, instr, sources)
 
 
@@ -162,18 +175,13 @@ def _inserted(whole: Data, part: Data, path: tuple[int, ...]) -> Data:
     return (*whole[:index], _inserted(whole[index], part, path[1:]), *whole[index + 1 :])
 
 
-def _product(t: Algebra, instr: Alu, left: Data, right: Data) -> list[tuple[Term, ...]]:
+def _product(t: Algebra, instr: Alu, sources: list[Data]) -> Data:
     precise = bool(instr.flags & modes.EXACT)
 
     def dot(one: Lanes, other: Lanes) -> Term:
         op = ALU_OPS["fmul" if len(one) == 1 else f"fdot{len(one)}"]
         return t.row(op, (one, other), one[0].width, 0, precise)
 
-    if instr.op.name == "fmat_scale":
-        return [tuple([dot((x,), right) for x in column]) for column in left]
-    if instr.op.name == "fouter_product":
-        return [tuple([dot((x,), (y,)) for x in left]) for y in right]
-    if instr.srcs[0].type.kind != MATRIX:
-        return [tuple([dot(left, column) for column in right])]
-    columns = right if instr.srcs[1].type.kind == MATRIX else [right]
-    return [tuple([dot(row, column) for row in zip(*left)]) for column in columns]
+    operands = [x if src.type.kind == MATRIX else [x] for x, src in zip(sources, instr.srcs)]
+    columns = tuple(map(tuple, matrices.product(instr.op.name, operands[0], operands[-1], dot)))
+    return columns if instr.type.kind == MATRIX else columns[0]

@@ -10,13 +10,13 @@ from nirpy.ir.instructions import Alu, Call, Deref, Instr, Intrinsic
 from nirpy.ir.layout import layout_of
 from nirpy.ir.ops.intrinsics import unknown_intrinsic
 from nirpy.ir.shader import EntryPoint, Function
-from nirpy.ir.types import Type
+from nirpy.ir.types import Type, space
 from nirpy.ir.values import Decoration, Param, Value, Variable
 from nirpy.prover import access, alu, intrinsics, pointers
 from nirpy.prover.budget import UnprovedError
 from nirpy.prover.pointers import Pointer, Several
 from nirpy.prover.run import Data, Run, State
-from nirpy.prover.terms import Term
+from nirpy.prover.terms import MEMORY, Term
 from nirpy.prover.values import constant, flattened, function_of
 
 _BY_VALUE: Final = Decoration("FuncParamAttr", ("ByVal",))
@@ -243,11 +243,12 @@ class Executor:
     def _passed(self, param: Param, argument: Data) -> Data:
         run, type = self.run, param.type.element
         if _BY_VALUE in param.decorations:  # the callee gets a copy of its own
-            variable = self.copies.setdefault(param, Variable(param.name, type, param.type.space))
+            where = space(modes.FUNCTION_TEMP, param.type.bit_size)
+            variable = self.copies.setdefault(param, Variable(param.name, type, where))
             copy = access.variable_pointer(run, variable)
             size = layout_of(type).size
             if not self.stack:
-                copy.region.initial = self.t.apply(("struct", argument), 0)
+                copy.region.initial = self.t.apply(("struct", argument), MEMORY)
                 return copy
             if not isinstance(argument, Pointer | Several):
                 argument = pointers.from_number(run, argument, param.type.space.modes)

@@ -7,13 +7,13 @@ arithmetic for all values, NaN payloads aside; the tests prove them.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Final
 
 from nirpy.ir.numbers import float_to_bits
-from nirpy.ir.ops.alu import COMMUTATIVE, AluOp
+from nirpy.ir.ops.alu import BOUNDED_IN_KERNELS, COMMUTATIVE, AluOp
 from nirpy.ir.ops.known import ALU_OPS
-from nirpy.ir.ops.precision_table import CONDITIONAL_OPS, devices_agree
 from nirpy.prover.bits import Bits
 from nirpy.prover.terms import Term
 
@@ -59,13 +59,17 @@ class Floats(Bits):
     ) -> int | None:
         lanes = [[term.data for term in operand] for operand in operands]
         sizes = [operand[0].width for operand in operands]
-        if op.name in CONDITIONAL_OPS:
+        is_bounded = self.is_kernel and op.flags & BOUNDED_IN_KERNELS
+        if op.precise_for and not is_bounded:
             numbers = op.numbers(lanes, sizes)
-            if not devices_agree(op.name, sizes[0], numbers, self.is_kernel):
+            is_finite = all([math.isfinite(x) for operand in numbers for x in operand])
+            if not is_finite or not op.precise_for(sizes[0], numbers):
                 return None
         return op.evaluate(lanes, sizes, width)[lane]
 
-    def _identity(self, name: str, args: tuple[Term, ...], width: int, precise: bool) -> Term | None:
+    def _identity(
+        self, name: str, args: tuple[Term, ...], width: int, precise: bool
+    ) -> Term | None:
         a, b = args[0], args[-1]
         if name in _OPPOSITES:
             return self.negated(self.named(_OPPOSITES[name], 1, a, b))

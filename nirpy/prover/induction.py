@@ -47,10 +47,10 @@ class Induction:
         if self.b.loops:
             self._pair_loops()
         refinement = self._refinement(len(self.a.hazards))
-        outcomes = [self.substitute(run.outcome) for run in (self.a, self.b)]
-        if not refinement.holds(*outcomes, self.substitute(self.a.guard)):
+        mine, theirs, ends = map(self.substitute, (self.a.outcome, self.b.outcome, self.a.guard))
+        if not refinement.holds(mine, theirs, ends):
             event = refinement.event
-            where = f" at {_name(event)}" if event else ""
+            where = f" at {event.data[0]}" if event else ""
             raise UnprovedError(f"B was not shown to do what A does{where}")
         self._check_hazards()
         self._check_promises()
@@ -93,7 +93,7 @@ class Induction:
         """Add the terms on which the roots depend, through any number of trips."""
         while roots:
             new = cone(roots, lambda term: term not in found) - found
-            found |= new
+            found.update(new)
             roots = []
             for each in [self.carried[term] for term in new if term in self.carried]:
                 roots += [each.first] if each.symbol in self.constants else each[1:]
@@ -150,7 +150,7 @@ class Induction:
                 raise UnprovedError(f"two loops were not shown to end together{_at(mine)}")
 
     def _assume(self, classes: list[_Class], tainted: set[Term]) -> None:
-        """Take the members of each class to be equal, and drop all that followed from other ones."""
+        """Take the members of each class to be equal, and forget earlier conclusions."""
         replaced, steps = {}, {}
         for loop, members in classes:
             last = members[-1]
@@ -240,17 +240,21 @@ class Induction:
                 raise UnprovedError(f"B may {hazard.what}")
 
     def _is_hoisted(self, condition: Term, guard: Term, scope: int) -> bool:
-        """Does A take the same risk in the first trip of a loop?"""
+        """Does A take the same risk in the first trip of a loop, or of a nest of loops?"""
         t, covered = self.t, self.t.false
         for loop in every_loop(self.a.loops):
+            inside = list(every_loop([loop]))
             if loop.end > scope or condition.loop >= loop.number:
                 continue
-            inside = [loop, *every_loop(loop.inner)]
-            first_trip = Substitution(t, {}, {c.symbol: c.first for x in inside for c in x.carried})
             for hazard in self.a.hazards[loop.start : loop.end]:
-                if hazard.loop is loop and self.substitute(hazard.condition) is condition:
-                    if all([x.data[0] <= loop.number for x in _variables(hazard.guard)]):
-                        covered = t.either(covered, self.substitute(first_trip(hazard.guard)))
+                is_same = hazard.what and self.substitute(hazard.condition) is condition
+                if is_same and hazard.loop is not None:
+                    # A variable of a loop that has ended by then does not have its first value.
+                    around = [x for x in inside if hazard.loop in every_loop([x])]
+                    starts = {c.symbol: c.first for x in around for c in x.carried}
+                    where = Substitution(t, {}, starts)(hazard.guard)
+                    if {x.loop for x in _variables(where)}.isdisjoint([x.number for x in inside]):
+                        covered = t.either(covered, self.substitute(where))
         return covered is not t.false and self._refinement(scope).is_false(
             t.negated(covered), guard
         )
@@ -295,11 +299,6 @@ class Induction:
 
 def _variables(term: Term) -> list[Term]:
     return [x for x in cone([term], lambda x: x.loop > 0) if x.op == "variable"]
-
-
-def _name(event: Term) -> str:
-    name = str(event.data[0])
-    return f"a volatile {name}" if name in ("load", "store") else name
 
 
 def _at(loop: Recurrence) -> str:

@@ -13,6 +13,7 @@ from typing import Final
 from nirpy.ir import modes, types
 from nirpy.ir.instructions import Deref, Instr, Intrinsic
 from nirpy.ir.layout import lane_bytes
+from nirpy.ir.ops import index_table as ix
 from nirpy.ir.ops.intrinsics import (
     ATOMIC,
     CAN_ELIMINATE,
@@ -30,7 +31,7 @@ from nirpy.prover.pointers import Pointer, Several, as_lanes, choices, from_numb
 from nirpy.prover.run import Data, Run
 from nirpy.prover.terms import MEMORY, Term
 from nirpy.prover.values import flattened, function_of
-from nirpy.prover.world import Region
+from nirpy.prover.world import Region, is_non_private
 
 _HANDLES: Final = (types.TEXTURE, types.SAMPLER, types.SAMPLED_TEXTURE)
 
@@ -48,28 +49,26 @@ def evaluate(run: Run, instr: Intrinsic, sources: list[Data]) -> Data:
 
 
 def _qualifiers(instr: Intrinsic, qualifiers: int) -> int:
-    return qualifiers | (access.ORDERED if "non_private" in instr.indices else 0)
+    scope = list(ix.SyncScope).index(ix.MEMORY_SCOPE.of(instr)) * access.SCOPE
+    return qualifiers | scope | (access.ORDERED if is_non_private(instr) else 0)
 
 
 def _fenced_modes(instr: Intrinsic) -> tuple[int, int]:
     """The modes that a barrier or an atomic hands to other invocations, and takes from them."""
-    indices, is_atomic = instr.indices, bool(instr.op.flags & ATOMIC)
-    waits = not is_atomic and indices.get("execution_scope") != "NONE"
-    if waits or "unequal_semantics" in indices:
+    is_atomic, semantics = bool(instr.op.flags & ATOMIC), ix.MEM_SEMANTICS.of(instr)
+    is_fence = instr.indices.get(ix.EXECUTION_SCOPE.name) == ix.SyncScope.NONE
+    is_stated = is_fence and ix.MEM_SEMANTICS.name in instr.indices
+    if not (is_atomic or is_stated) or ix.UNEQUAL_SEMANTICS.of(instr):
         return modes.VISIBLE_MODES, modes.VISIBLE_MODES
-    semantics = str(indices.get("mem_semantics", "NONE" if is_atomic else "ACQ|REL"))
-    if semantics in ("NONE", "none", "0", "VOLATILE"):
+    if not semantics & ~ix.Ordering.VOLATILE:
         return 0, 0
-    names = [name for name in str(indices.get("mem_modes", "none")).split("|") if name != "none"]
-    named = 0 if names else modes.VISIBLE_MODES
-    for name in names:
-        named |= modes.MODES_BY_NAME.get(name, modes.VISIBLE_MODES)
+    named = ix.MEM_MODES.of(instr) or modes.VISIBLE_MODES
     if is_atomic:
         named |= instr.deref().modes if instr.op.written_srcs & 1 else instr.op.writes
     if named & modes.BUFFER_MODES:
         named |= modes.BUFFER_MODES
     named &= modes.VISIBLE_MODES
-    return named, 0 if semantics == "REL" else named
+    return named, 0 if semantics == ix.Ordering.REL else named
 
 
 # Memory
@@ -172,12 +171,12 @@ _HANDLERS: Final[dict[str, Callable[[Run, Intrinsic, list[Data]], Data]]] = {
 
 
 def _regions(run: Run, mask: int, spares_restrict: bool = False) -> list[Region]:
-    seen = [region for region in run.world.seen if region.modes & mask] if mask else []
-    return [region for region in seen if not (spares_restrict and region.is_restrict)]
+    regions = [region for region in run.world.writable if region.modes & mask] if mask else []
+    return [region for region in regions if not (spares_restrict and region.is_restrict)]
 
 
 def _contents(run: Run, mask: int, spares_restrict: bool = False) -> list[Term]:
-    return [run.get(region) for region in _regions(run, mask, spares_restrict)]
+    return [run.get(region) for region in _regions(run, mask, spares_restrict) if region.is_read]
 
 
 def _forget(run: Run, event: Term, regions: list[Region]) -> None:

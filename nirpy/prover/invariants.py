@@ -7,13 +7,15 @@ comparison or a clamp because of a range.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from nirpy.prover.bits import linear
 from nirpy.prover.questions import Fact, Questions
 from nirpy.prover.run import Carried, Recurrence
 from nirpy.prover.substitution import Substitution
 from nirpy.prover.terms import Term, atoms_of, by_age, cone
+
+_UNKNOWNS: Final = ("load", "row", "apply", "variable")
 
 
 class Step(NamedTuple):
@@ -42,8 +44,8 @@ class Invariants:
         t, loop = self.t, step.loop
         terms = step.carried.first, step.carried.next, loop.guard, loop.repeats
         first, next, guard, repeats = map(self.substitute, terms)
-        changing = [x for x in cone([next], lambda x: x.loop >= loop.number) if x.loop >= loop.number]
-        if any([x.op in ("load", "row", "apply", "variable") and x is not variable for x in changing]):
+        parts = cone([next], lambda x: x.loop >= loop.number) - {variable}
+        if any([x.loop >= loop.number and x.op in _UNKNOWNS for x in parts]):
             return []  # it is no counter
         is_true = self.questions.is_plainly_true
         guesses = list(self._guesses(variable, first, next, repeats, loop.number))

@@ -143,7 +143,8 @@ class LoopExecutor(Executor):
 
     def _for_all_trips(self, loop: Loop, entry: Edge) -> Edges:
         run, t, mark = self.run, self.t, self._mark()
-        number = run.world.loop_number((run.side, self.calls, self.trips, loop))
+        around = tuple([outer.number for outer in run.nest])
+        number = run.world.loop_number((run.side, self.calls, self.trips, around, loop))
         footprint = self.footprints.setdefault(number, {})
         _include(footprint, _generalized(run.written, number))
         phis, may_trim = loop.head.phis(), True
@@ -235,14 +236,15 @@ def _generalized(written: Footprint, number: int) -> Footprint:
     for region, cells in written.items():
         is_few = cells is not None and len(cells) <= _MAX_CELLS
         is_fixed = is_few and all([max(c[0].loop, c[1].loop) < number for c in cells or ()])
-        has_casts = is_fixed and len({cell[3] for cell in cells or ()}) > 1 and _is_punned(cells)
-        result[region] = cells if is_fixed and not has_casts else None
+        result[region] = cells if is_fixed and not _is_punned(cells or set()) else None
     return result
 
 
-def _is_punned(cells: set[Cell] | None) -> bool:
+def _is_punned(cells: set[Cell]) -> bool:
     """Might a cell hold a bool at one time and a number at another?"""
-    offsets = [cell[1] for cell in cells or ()]
+    if len({is_bool for *_, is_bool in cells}) < 2:
+        return False
+    offsets = [cell[1] for cell in cells]
     return len(set(offsets)) < len(offsets) or any([offset.op != "const" for offset in offsets])
 
 

@@ -31,7 +31,8 @@ class Pairing:
 
     def pair(self, mine: list[Recurrence], theirs: list[Recurrence]) -> None:
         """A loop of A may stay single: if nothing depends on it, it is taken to end."""
-        free, taken = list(mine), []
+        free = list(mine)
+        taken: list[Recurrence] = []
         for loop in theirs:
             # Two loops change places only as the arms of a branch do.
             allowed = [

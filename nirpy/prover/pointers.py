@@ -17,7 +17,7 @@ from nirpy.ir.instructions import (
 from nirpy.ir.layout import has_known_bytes, layout_of, pointer_stride
 from nirpy.ir.numbers import to_signed
 from nirpy.ir.types import STRUCT, UNSIZED, Type
-from nirpy.ir.values import Variable
+from nirpy.ir.values import Const, Variable
 from nirpy.prover.bits import linear
 from nirpy.prover.budget import UnprovedError
 from nirpy.prover.memory import Place, Span
@@ -131,18 +131,25 @@ def _element(run: Run, parent: Pointer, deref: Deref, index: Term) -> Pointer:
         # C lets an index leave an inner array, as long as it stays in the variable.
         made = _stepped(run, parent, index, step, None)
         offset = made.place.offset
-        if made.region.variable is not None and offset.op == "const":
-            made.is_void = made.is_void or offset.data >= layout_of(made.region.variable.type).size
-        return made
+        own = made.region.variable
+        is_past = own and offset.op == "const" and offset.data >= layout_of(own.type).size
+        return _void(run, made, deref) if is_past else made
     else:
         made = _stepped(run, parent, index, step, count)
         if is_fixed and index.op == "const" and parent.region.modes & modes.PRIVATE_MODES:
-            made.is_void = True
-            return made
+            return _void(run, made, deref)
     wide = t.resize(index, max(index.width, 32), True)
     inside = t.ult(wide, t.resize(length(run, parent, whole), wide.width))
     made.strays += (t.negated(inside),)
     return made
+
+
+def _void(run: Run, pointer: Pointer, deref: Deref) -> Pointer:
+    """A store through it is dropped, but only if the index is written as a constant."""
+    pointer.is_void = True
+    if not isinstance(deref.srcs[1], Const):
+        pointer.strays += (run.t.true,)
+    return pointer
 
 
 def length(run: Run, pointer: Pointer, array: Type) -> Term:

@@ -115,18 +115,19 @@ class _EntryPair:
         mine, theirs = [_loop_count(entry.function, {}) for entry in self.entries]
         # Where B has as many loops as A, they are most likely the same ones.
         limits = [0, *_UNROLL_LIMITS] if mine == theirs else [*_UNROLL_LIMITS, 0]
-        reason, tried = "", []
+        reason = ""
         for limit in limits:
-            if limit and tried and not self.could_unroll_more:
+            if limit and reason and not self.could_unroll_more:
                 continue
             failure = self._attempt(budget.share(0.6 if mine or theirs else 0.9), limit, 0)
             if not failure:
                 return Proof("proved")
-            reason = reason or failure
-            problem = self._confirmed() or ("" if tried else self.replay.generated(budget.share(0.2)))
+            problem = self._confirmed()
+            if not problem and not reason:
+                problem = self.replay.generated(budget.share(0.2))
             if problem:
                 return Proof("different", counterexample=problem)
-            tried.append(limit)
+            reason = reason or failure
             if not mine and not theirs:
                 return Proof("unknown", reason)
         if trips and not self._attempt(budget.share(0.9), _UNROLL_LIMITS[-1], trips):

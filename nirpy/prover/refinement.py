@@ -182,9 +182,10 @@ class Refinement:
                 is_value = a.width != MEMORY and not _is_trace(a)
                 if is_crossed and self._ask(t.false, t.true, both, not is_value):
                     continue
-                if not self._refines(mine, theirs, both, effort):
-                    if is_crossed or is_value or not self._ask(t.false, t.true, both, False):
-                        return False
+                if self._refines(mine, theirs, both, effort):
+                    continue
+                if is_crossed or is_value or not self._ask(t.false, t.true, both, False):
+                    return False
         return True
 
     def _twin_atoms(self, a: Term, b: Term, guard: Term, effort: int) -> dict[Term, Term]:

@@ -14,7 +14,7 @@ from nirpy.prover.terms import Term
 from nirpy.prover.world import TRACE_WIDTH, Region, World
 
 Data: TypeAlias = Any
-"""A tuple of terms for a vector or a handle, a tuple of such values for an aggregate, or a pointer."""
+"""A tuple of terms for a vector or a handle, a tuple of values for an aggregate, or a pointer."""
 
 State: TypeAlias = dict[Region, Term]  # what is missing is as it was at the start
 Cell: TypeAlias = tuple[Term, Term, int, bool]  # root, offset, width, and whether it holds a bool

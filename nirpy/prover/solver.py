@@ -19,9 +19,9 @@ def require_solver() -> None:
 
 
 class Solver:
-    def __init__(self) -> None:
+    def __init__(self, logic: str = "QF_UFBV") -> None:
+        self.logic = logic
         self.context: Any = None  # its own, since z3's default one is shared between threads
-        self.questions = 0
         self.gave_up = False
 
     def solve(self, script: Script, budget: Budget, seconds: float) -> dict[str, int] | bool:
@@ -29,8 +29,7 @@ class Solver:
         budget.check()
         z3 = import_module("z3")
         self.context = self.context or z3.Context()
-        self.questions += 1
-        solver = z3.SolverFor("QF_UFBV", ctx=self.context)
+        solver = z3.SolverFor(self.logic, ctx=self.context)
         seconds = max(min(seconds, budget.seconds_left), _SHORTEST_WAIT)
         solver.set(timeout=int(seconds * 1000), max_memory=budget.megabytes // 2)
         try:

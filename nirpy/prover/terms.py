@@ -202,7 +202,7 @@ class Terms:
         reached = {choice: guard}
         nodes, pending = {choice}, [choice]
         while pending:
-            for arm in (term.args[1:] if (term := pending.pop()).op == "ite" else ()):
+            for arm in term.args[1:] if (term := pending.pop()).op == "ite" else ():
                 if arm not in nodes:
                     nodes.add(arm)
                     pending.append(arm)

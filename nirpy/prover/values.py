@@ -9,7 +9,7 @@ from typing import Final
 from nirpy.ir.layout import layout_of
 from nirpy.ir.specialization import spec_id
 from nirpy.ir.types import ARRAY, UNSIZED, Type
-from nirpy.ir.values import Const, Declaration, Value
+from nirpy.ir.values import Const, Declaration, Undef, Value
 from nirpy.prover.budget import UnprovedError
 from nirpy.prover.descriptions import described
 from nirpy.prover.run import Data, Run
@@ -76,6 +76,8 @@ def _constant(run: Run, value: Value) -> Data:
     if isinstance(value, Declaration):
         return _declared(run, value)
     if not isinstance(value, Const):
+        if not isinstance(value, Undef):
+            raise UnprovedError("a value is used where it was never computed")
         return shaped(type, lambda _, width: t.undef(width))
     if is_elastic(type) and not value.parts:
         return (t.zeros(),)

@@ -6,7 +6,6 @@ device's, so any two of them may overlap. Each other variable is a memory of its
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import Final
 
 from nirpy.interp import interface
@@ -33,7 +32,7 @@ _IMPLIED_MODES: Final = ("OriginUpperLeft", "DepthReplacing", "LocalSize", "Loca
 class Region:
     """One memory. A private one has a `variable`, and belongs to one of the programs."""
 
-    __slots__ = ("initial", "is_restrict", "key", "modes", "variable")
+    __slots__ = ("initial", "is_read", "is_restrict", "key", "modes", "variable")
 
     def __init__(self, key: str, modes: int, initial: Term) -> None:
         self.key = key
@@ -41,12 +40,18 @@ class Region:
         self.initial = initial
         self.variable: Variable | None = None
         self.is_restrict = False
+        self.is_read = True  # by other invocations, or by the host
 
 
 def is_restrict(variable: Variable) -> bool:
     members = interface.innermost(variable.type).members
     everywhere = bool(members) and all([member.access & modes.RESTRICT for member in members])
     return bool(variable.access & modes.RESTRICT) or everywhere
+
+
+def is_non_private(access: Intrinsic) -> bool:
+    """In Vulkan's memory model, barriers order only such accesses."""
+    return "non_private" in access.indices
 
 
 def is_own(variable: Variable) -> bool:
@@ -67,10 +72,10 @@ class World:
         self.trace = Region("events", 0, t.apply("start", TRACE_WIDTH))
         self.regions: dict[str, Region] = {}
         self.targets: dict[Term, Region] = {}  # of the pointers that the host passes in
-        self.seen: list[Region] = []  # those that others can read, in a fixed order
+        self.writable: list[Region] = []  # in a fixed order
         self.orders_some_accesses = any(
             [
-                isinstance(instr, Intrinsic) and "non_private" in instr.indices
+                isinstance(instr, Intrinsic) and is_non_private(instr)
                 for function in a.functions
                 for instr in function.actions()
             ]
@@ -87,8 +92,8 @@ class World:
             for variable, key in keys.items():
                 if not is_own(variable) and self.key_of_region(variable, key) not in self.regions:
                     # Nobody can tell what was stored in workgroup memory that B never mentions.
-                    is_seen = variable.mode != modes.SHARED or self._is_used(key, used, b)
-                    self._add(key, variable.mode, is_seen).is_restrict = key in self.apart
+                    is_read = variable.mode != modes.SHARED or self._is_used(key, used, b)
+                    self._add(key, variable.mode, is_read).is_restrict = key in self.apart
 
     def add_arguments(self, function: Function, trusts_restrict: bool) -> None:
         """What a restrict pointer of a kernel leads to is a memory of its own."""
@@ -105,10 +110,11 @@ class World:
         named = [o for d in b.declarations if not d.is_debug for o in d.operands]
         return any([k == key and (v in used or v in named) for v, k in self.keys[1].items()])
 
-    def _add(self, key: str, mode: int, is_seen: bool) -> Region:
+    def _add(self, key: str, mode: int, is_read: bool) -> Region:
         region = self.regions[key] = Region(key, mode, self.t.apply(("memory", key), MEMORY))
-        if is_seen and mode & ~modes.READ_ONLY_MODES:
-            self.seen.append(region)
+        region.is_read = is_read
+        if mode & ~modes.READ_ONLY_MODES:
+            self.writable.append(region)
         return region
 
     def key_of_region(self, variable: Variable, key: str) -> str:
@@ -176,7 +182,7 @@ def check_entry_points(shaders: tuple[Shader, Shader], entries: tuple[EntryPoint
     if numbers[0] != numbers[1]:
         raise UnprovedError("the workgroup sizes differ")
     mine, theirs = [
-        Counter(decorations([mode for mode in entry.modes if mode.name not in _IMPLIED_MODES]))
+        decorations([mode for mode in entry.modes if mode.name not in _IMPLIED_MODES])
         for entry in entries
     ]
     if mine != theirs:

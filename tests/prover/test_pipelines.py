@@ -1,0 +1,86 @@
+"""Proofs of whole runs: of generated programs, and of passes with faults in them."""
+
+import runpy
+from collections import Counter
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import nirpy
+from nirpy.debug.proving import prove_pipeline
+from nirpy.prover import prove
+from nirpy.testing import generate_shader
+
+from ..properties import planted_faults as planted
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+FLOATS = """
+decl_var ssbo float[4] data
+impl main {
+    %data = deref_var &data
+    %at = deref_array &(*%data)[0]
+    %x = @load_deref (%at)
+    %same = fmul %x, 1.0
+    %zero = fmul %same, 0.0
+    @store_deref (%at, %zero)
+}
+"""
+
+
+def optimized(shader, pipeline, passes=()):
+    result = nirpy.clone(shader)
+    nirpy.optimize(result, pipeline, passes=passes)
+    return result
+
+
+@cache
+def program_of(seed):
+    return generate_shader(seed, size=60)
+
+
+def test_optimized_programs_are_proved():
+    verdicts = Counter()
+    for shader in map(program_of, range(40)):
+        verdicts[prove(shader, optimized(shader, "O"), seconds=5, trips=0).verdict] += 1
+    assert verdicts["proved"] >= 32 and not verdicts["different"], verdicts
+
+
+@pytest.mark.parametrize("fault", planted.FAULTS)
+def test_planted_fault_is_not_proved(fault):
+    faulty = planted.plant(fault)
+    for shader in map(program_of, range(600)):
+        try:
+            wrong = optimized(shader, faulty.name, [faulty])
+        except nirpy.NirpyError:
+            continue
+        is_changed = nirpy.dumps(wrong) != nirpy.dumps(optimized(shader, faulty.name))
+        if is_changed and nirpy.compare(shader, wrong).verdict == "different":
+            assert prove(shader, wrong, seconds=0.5, trips=0).verdict in ("different", "unknown")
+            return
+    pytest.fail("no generated program shows the fault")
+
+
+def test_the_miscompile_of_2019_is_blamed_on_its_rewrite():
+    faulty = runpy.run_path(str(EXAMPLES / "forward_2019.py"))["PASS"]
+    shader, pipeline = nirpy.load(EXAMPLES / "vload2.nir"), "dce,forward_2019(pad),O"
+    proof = prove_pipeline(shader, optimized(shader, pipeline, [faulty]), pipeline, passes=[faulty])
+    assert proof.verdict == "different"
+    assert "by forward_2019: forward a store to a load" in proof.blame
+
+
+def test_a_difference_that_no_pass_made_is_blamed_on_the_writer():
+    shader, written = nirpy.loads(FLOATS), nirpy.loads(FLOATS.replace("0.0", "2.0"))
+    proof = prove_pipeline(shader, written, "O")
+    assert (proof.verdict, proof.blame) == ("different", "the writer made this difference")
+
+
+def test_inexact_rewrites_are_excused_by_name_and_no_others():
+    shader, pipeline = nirpy.loads(FLOATS), "algebraic,algebraic(inexact),dce"
+    result = optimized(shader, pipeline)
+    assert prove(shader, result).verdict != "proved"
+    proof = prove_pipeline(shader, result, pipeline)
+    assert (proof.verdict, proof.excused) == ("proved", ("algebraic",))
+    assert "apart from these inexact rewrites: algebraic" in proof.describe()
+    wrong = nirpy.loads(FLOATS.replace("(%at, %zero)", "(%at, 3.0)"))
+    assert prove_pipeline(shader, wrong, pipeline).verdict == "different"
