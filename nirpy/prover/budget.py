@@ -39,7 +39,7 @@ class Budget:
     def check(self, entries: int = 0) -> None:
         if time.monotonic() > self.deadline:
             raise ExhaustedError(f"the time limit of {self.seconds:g} s was reached")
-        if entries * _BYTES_PER_ENTRY > self.megabytes << 19:
+        if entries * _BYTES_PER_ENTRY >= self.megabytes << 19:
             raise self.out_of_memory()
 
     def out_of_memory(self) -> ExhaustedError:

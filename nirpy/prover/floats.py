@@ -93,10 +93,12 @@ class Floats(Bits):
         return None
 
     def _product(self, name: str, a: Term, b: Term, precise: bool) -> Term | None:
-        """Signs move out of a product or a quotient, and a factor of one goes."""
+        """Signs move out of a product, and up in a quotient. A factor of one goes."""
         width = a.width
         x, y = self._magnitude(a), self._magnitude(b)
-        if x is not a or y is not b:
+        if name == "fdiv" and y is not b:
+            return self.named(name, width, self.named("fneg", width, a), y, precise=precise)
+        if name == "fmul" and (x is not a or y is not b):
             product = self.named(name, width, x, y, precise=precise)
             return product if x is not a and y is not b else self.named("fneg", width, product)
         one = self.const(float_to_bits(1.0, width), width)

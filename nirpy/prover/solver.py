@@ -19,17 +19,19 @@ def require_solver() -> None:
 
 
 class Solver:
-    def __init__(self, logic: str = "QF_UFBV") -> None:
-        self.logic = logic
+    def __init__(self) -> None:
         self.context: Any = None  # its own, since z3's default one is shared between threads
         self.gave_up = False
+
+    def engine(self, z3: Any) -> Any:
+        return z3.SolverFor("QF_UFBV", ctx=self.context)
 
     def solve(self, script: Script, budget: Budget, seconds: float) -> dict[str, int] | bool:
         """False if nothing satisfies the script, True if z3 gave up, and else its probes."""
         budget.check()
         z3 = import_module("z3")
         self.context = self.context or z3.Context()
-        solver = z3.SolverFor(self.logic, ctx=self.context)
+        solver = self.engine(z3)
         seconds = max(min(seconds, budget.seconds_left), _SHORTEST_WAIT)
         solver.set(timeout=int(seconds * 1000), max_memory=budget.megabytes // 2)
         try:

@@ -10,7 +10,18 @@ from nirpy.prover.memory import Algebra
 from nirpy.prover.smt import Script
 from nirpy.prover.solver import Solver
 
-SOLVER = Solver("ALL")
+
+class FloatSolver(Solver):
+    def __init__(self, *tactics):
+        super().__init__()
+        self.tactics = ("simplify", "fpa2bv", "simplify", *tactics)
+
+    def engine(self, z3):
+        return z3.Then(*self.tactics, ctx=self.context).solver()
+
+
+# The first is quick where both sides share a circuit, and the second where an operand is known.
+SOLVER, SOLVER_FOR_LITERALS = FloatSolver("smt"), FloatSolver("bit-blast", "sat")
 ARITHMETIC = {
     "fadd": "(fp.add RNE {} {})",
     "fsub": "(fp.sub RNE {} {})",
@@ -90,6 +101,8 @@ class Claim:
         """Floats are equal if they have the same bits, or are both NaN."""
         spell = self.script.float if is_float else self.script.value
         self.script.require(f"(distinct {spell(one)} {spell(other)})")
-        answer = SOLVER.solve(self.script, self.t.budget, 120)
+        has_literal = any(term.op == "const" for term in self.script.floats.values())
+        solver = SOLVER_FOR_LITERALS if is_float and has_literal else SOLVER
+        answer = solver.solve(self.script, self.t.budget, 120)
         assert answer is not True, "z3 gave up"
         return answer is False

@@ -36,7 +36,7 @@ def optimized(shader, pipeline, passes=()):
 
 @cache
 def program_of(seed):
-    return generate_shader(seed, size=60)
+    return generate_shader(seed, size=100)
 
 
 def test_optimized_programs_are_proved():
