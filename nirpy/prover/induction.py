@@ -51,6 +51,7 @@ class Induction:
         if not refinement.holds(mine, theirs, ends):
             event = refinement.event
             where = f" at {event.data[0]}" if event else ""
+            where += f" ({refinement.clash})" if refinement.clash else ""
             raise UnprovedError(f"B was not shown to do what A does{where}")
         self._check_hazards()
         self._check_promises()

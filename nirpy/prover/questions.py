@@ -15,7 +15,7 @@ Model = dict[Term, int]  # values for the inputs that a question mentions
 
 _MAX_FACTS: Final = 256
 _MAX_MODELS: Final = 4
-_QUICK_SECONDS: Final = 1.0
+_QUICK: Final = 2_000_000  # of the solver's steps, or about half a second
 
 
 class Fact(NamedTuple):
@@ -59,7 +59,7 @@ class Questions:
     def refines(self, a: Term, b: Term, guard: Term, is_final: bool) -> bool:
         """A final question gets more time, and its counterexample is kept."""
         budget, seen = self.t.budget, open_cone([a, b, guard])
-        answer = self.solver.solve(self._script(a, b, guard, [], False), budget, _QUICK_SECONDS)
+        answer = self.solver.solve(self._script(a, b, guard, [], False), budget, _QUICK)
         if answer is False:
             return True
         facts = self._relevant(seen)
@@ -69,15 +69,14 @@ class Questions:
         is_nonlinear = any(map(is_hard, seen))
         if facts and is_nonlinear:
             script = self._script(a, b, guard, facts, False)
-            if self.solver.solve(script, budget, _QUICK_SECONDS) is False:
+            if self.solver.solve(script, budget, _QUICK) is False:
                 return True
         if not (facts or is_nonlinear or is_final):
             return False
         script = self._script(a, b, guard, facts, True)
         wants_model = is_final and not variables and len(self.models) < _MAX_MODELS
         probes = {term: script.probe(term) for term in _inputs(seen)} if wants_model else {}
-        seconds = budget.seconds_left / 3 if is_final else _QUICK_SECONDS
-        answer = self.solver.solve(script, budget, seconds)
+        answer = self.solver.solve(script, budget, 0 if is_final else _QUICK)
         if isinstance(answer, dict) and wants_model:
             self.models.append(self._plainest(script, probes, answer))
         return answer is False
@@ -87,7 +86,7 @@ class Questions:
         if self.t.implies(guard, condition):
             return True
         script = self._script(self.t.true, condition, guard, [], False)
-        return self.solver.solve(script, self.t.budget, _QUICK_SECONDS / 4) is False
+        return self.solver.solve(script, self.t.budget, _QUICK // 4) is False
 
     def _plainest(self, script: Script, probes: dict[Term, str], found: dict[str, int]) -> Model:
         """Prefer a counterexample whose bindings lie apart, at offsets that a buffer can have."""
@@ -96,7 +95,7 @@ class Questions:
             script.require(f"(= {name} (_ bv{index << 40} 64))")
         for load in [term for term in probes if term.op == "load" and term.args[2].width == 32]:
             script.require(f"(bvult {script.value(load.args[2])} (_ bv{1 << 20} 32))")
-        answer = self.solver.solve(script, self.t.budget, _QUICK_SECONDS)
+        answer = self.solver.solve(script, self.t.budget, _QUICK)
         values = answer if isinstance(answer, dict) else found
         return {term: values.get(name, 0) for term, name in probes.items()}
 

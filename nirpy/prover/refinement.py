@@ -31,6 +31,7 @@ class Refinement:
         self.proved: dict[tuple[Term, Term], Term] = {}  # with the condition
         self.failed: set[tuple[Term, Term, Term, int]] = set()
         self.misses = 0
+        self.clash: str | None = None  # the first two operations that were not shown to agree
         self.event: Term | None = None  # the first of A's that B was not shown to share
 
     def holds(self, a: Term, b: Term, guard: Term, effort: int = SOLVING) -> bool:
@@ -67,6 +68,8 @@ class Refinement:
         result = self._by_parts(a, b, guard, effort)
         if not result and effort == SOLVING and _is_worth_asking(a, b, is_whole):
             result = (is_whole or self.misses < _MAX_MISSES) and self._ask(a, b, guard, is_whole)
+        if not result and effort == SOLVING and self.clash is None and _are_unlike(a, b):
+            self.clash = f"A has {a.data[0].name} where B has {b.data[0].name}"
         if result:
             self.proved[a, b] = t.either(self.proved.get((a, b), t.false), guard)
             if is_sealed(a) and is_sealed(b):
@@ -271,6 +274,10 @@ def _likeness(a: Term, b: Term) -> int:
     return 3 if a is b else 0 if a.op != b.op else 2 if a.data == b.data else 1
 
 
+def _are_unlike(a: Term, b: Term) -> bool:
+    return a.op == b.op == "row" and a.data[0] is not b.data[0]
+
+
 def _is_trace(term: Term) -> bool:
     while term.op == "ite":
         term = term.args[1]
@@ -278,7 +285,11 @@ def _is_trace(term: Term) -> bool:
 
 
 def _is_worth_asking(a: Term, b: Term, is_whole: bool) -> bool:
-    """Where the operands of one unknown function differ, only the whole value is asked about."""
+    """Where two unknown functions or their operands differ, only the whole value is asked about."""
     if a.width == MEMORY or _is_trace(a) or _is_trace(b):
         return False
-    return is_whole or a.op != b.op or a.op not in ("row", "apply", "joint")
+    return is_whole or not (_is_unknown(a) and _is_unknown(b))
+
+
+def _is_unknown(term: Term) -> bool:
+    return term.op in ("apply", "joint") or (term.op == "row" and term.width > 1)

@@ -11,6 +11,7 @@ from nirpy.prover.budget import Budget
 from nirpy.prover.smt import Script
 
 _SHORTEST_WAIT: Final = 0.02
+_LONGEST_WAIT: Final = 1e6
 
 
 def require_solver() -> None:
@@ -26,14 +27,18 @@ class Solver:
     def engine(self, z3: Any) -> Any:
         return z3.SolverFor("QF_UFBV", ctx=self.context)
 
-    def solve(self, script: Script, budget: Budget, seconds: float) -> dict[str, int] | bool:
-        """False if nothing satisfies the script, True if z3 gave up, and else its probes."""
+    def solve(self, script: Script, budget: Budget, steps: int = 0) -> dict[str, int] | bool:
+        """False if nothing satisfies the script, True if z3 gave up, and else its probes.
+
+        A limit in z3's own `steps` gives the same verdict on a busy machine as on an idle one.
+        Without one, the question gets half of the time that is left.
+        """
         budget.check()
         z3 = import_module("z3")
         self.context = self.context or z3.Context()
         solver = self.engine(z3)
-        seconds = max(min(seconds, budget.seconds_left), _SHORTEST_WAIT)
-        solver.set(timeout=int(seconds * 1000), max_memory=budget.megabytes // 2)
+        seconds = min(max(budget.seconds_left / (1 if steps else 2), _SHORTEST_WAIT), _LONGEST_WAIT)
+        solver.set(timeout=int(seconds * 1000), rlimit=steps, max_memory=budget.megabytes // 2)
         try:
             solver.from_string(script.text())
             answer = solver.check()

@@ -103,6 +103,6 @@ class Claim:
         self.script.require(f"(distinct {spell(one)} {spell(other)})")
         has_literal = any(term.op == "const" for term in self.script.floats.values())
         solver = SOLVER_FOR_LITERALS if is_float and has_literal else SOLVER
-        answer = solver.solve(self.script, self.t.budget, 120)
+        answer = solver.solve(self.script, self.t.budget)
         assert answer is not True, "z3 gave up"
         return answer is False

@@ -64,7 +64,7 @@ class Trial:
             f"(distinct {script.value(x)} {number(n, x.width)})" for x, n in self.expected.items()
         ]
         script.require(f"(or false {' '.join(wrong)})")
-        assert self.expected and SOLVER.solve(script, t.budget, 60) is False
+        assert self.expected and SOLVER.solve(script, t.budget) is False
 
 
 @pytest.mark.parametrize("name", [*MEANINGS, *FLOAT_TESTS])
