@@ -67,6 +67,13 @@ class Algebra(Floats):
     def load(self, memory: Term, place: Place, width: int) -> Term:
         root, offset, span = place
         size = width >> 3
+        constant, atoms, factors = linear(offset)
+        if len(atoms) == 1 and _is_one_of_two_constants(atoms[0]):
+            test, *indices = atoms[0].args
+            offsets = [self.sum(offset.width, constant, [(n, factors[0])]) for n in indices]
+            return self.ite(
+                test, *[self.load(memory, Place(root, n, None), width) for n in offsets]
+            )
         while memory.op == "store":
             below, other_root, other_offset, value = memory.args
             if other_root is not root:
@@ -101,6 +108,10 @@ class Algebra(Floats):
         if are_loads and _distance(low.args[2], high.args[2]) == low.width >> 3:
             return self.make("load", low.width + high.width, low.args, low.data)
         return super()._joined(low, high)
+
+
+def _is_one_of_two_constants(term: Term) -> bool:
+    return term.op == "ite" and term.args[1].op == term.args[2].op == "const"
 
 
 def _distance(start: Term, end: Term) -> int | None:

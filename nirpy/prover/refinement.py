@@ -105,7 +105,9 @@ class Refinement:
             return False
         if a.op in _UNORDERED:
             return self._unordered(a, b, guard, effort)
-        if a.data != b.data and a.op != "load":
+        if a.op == "load":  # the address first, since it is the quickest to differ
+            return self._all(a.args[::-1], b.args[::-1], guard, effort)
+        if a.data != b.data:
             return False
         if a.op == "row" and a.data[0].flags & COMMUTATIVE:
             n = a.data[2][0]
