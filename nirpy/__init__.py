@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     )
     from nirpy.formats.msl import MslOptions as MslOptions
     from nirpy.interp import Comparison as Comparison, compare as compare
+    from nirpy.prover import Proof as Proof, prove as prove
     from nirpy.ir import IntrinsicOp as IntrinsicOp, Shader as Shader
     from nirpy.manager.collector import set_collector_pause as set_collector_pause
     from nirpy.manager.observer import Observer as Observer
@@ -64,6 +65,7 @@ else:
         "ValidationError",
         "formats.msl": "MslOptions",
         "interp": "Comparison compare",
+        "prover": "Proof prove",
         "ir": "IntrinsicOp Shader",
         "manager.collector": "set_collector_pause",
         "manager.observer": "Observer",

@@ -7,17 +7,34 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import partial
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from nirpy.cli.options import add_jobs_option, add_override_option, overrides_from, positive
+from nirpy.cli.proof import (
+    UNPROVED,
+    add_proof_options,
+    check_proof_options,
+    proof_options,
+    proof_summary,
+)
 from nirpy.cli.run import load_valid
 from nirpy.errors import InputError, NirpyError, UsageError
 from nirpy.interp import compare
 from nirpy.interp.comparison import Comparison
 from nirpy.interp.report import count
 
+if TYPE_CHECKING:
+    from nirpy.ir import Shader
+    from nirpy.prover import Proof
+
 ROUNDS: Final = 24
-_STATUS: Final = {"different": 3, "failed": 1, "nothing": 4, "same": 0}  # the worst first
+# The worst comes first.
+_STATUS: Final = {
+    "different": 3,
+    "failed": 1,
+    **dict.fromkeys(["nothing", "unknown", "bounded"], UNPROVED),
+    **dict.fromkeys(["same", "proved"], 0),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,9 +52,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     switch("--exact", help="allow no difference in rounding, however legal")
     switch("--assume-restrict", help="try no inputs in which bindings overlap")
     switch("--private-volatile", help="also require B to keep volatile accesses to local variables")
+    add_proof_options(parser)
 
 
 def main(args: argparse.Namespace) -> int:
+    check_proof_options(args)
     if args.a == args.b == "-":
         raise UsageError("only one of the two files can be standard input")
     if os.path.isdir(args.a) != os.path.isdir(args.b):
@@ -55,23 +74,24 @@ def _worst(verdicts: Collection[str]) -> str:
     return next((verdict for verdict in _STATUS if verdict in verdicts), "nothing")
 
 
-def _comparisons(a: str, b: str, args: argparse.Namespace) -> Iterator[tuple[str, Comparison]]:
+def _comparisons(
+    a: str, b: str, args: argparse.Namespace
+) -> Iterator[tuple[str, Comparison | Proof]]:
     originals = load_valid(a, overrides_from(args))
     candidates = load_valid(b, overrides_from(args, may_be_unknown=True))  # they may be fixed in B
     if len(originals) != len(candidates):
         raise InputError(f"A holds {count(len(originals), 'shader')}, B holds {len(candidates)}")
     for number, (original, candidate) in enumerate(zip(originals, candidates)):
-        comparison = compare(
-            original,
-            candidate,
-            args.seed,
-            args.rounds,
-            steps=args.steps,
-            exact=args.exact,
-            private_volatile=args.private_volatile,
-            assume_restrict=args.assume_restrict,
-        )
-        yield f"shader {number}: " * (len(originals) > 1), comparison
+        yield f"shader {number}: " * (len(originals) > 1), _judged(original, candidate, args)
+
+
+def _judged(a: Shader, b: Shader, args: argparse.Namespace) -> Comparison | Proof:
+    options = {"private_volatile": args.private_volatile, "assume_restrict": args.assume_restrict}
+    if args.prove:
+        from nirpy.prover import prove
+
+        return prove(a, b, **options, **proof_options(args))
+    return compare(a, b, args.seed, args.rounds, steps=args.steps, exact=args.exact, **options)
 
 
 def _check_folders(args: argparse.Namespace) -> str:
@@ -93,10 +113,10 @@ def _check_folders(args: argparse.Namespace) -> str:
             for _, description in result:
                 print(f"{name}: {description}".partition("\n")[0], flush=True)
             totals[_worst([verdict for verdict, _ in result])] += 1
-    print(
-        f"{count(totals.total(), 'file')}: {totals['same']} same, {totals['different']} different, "
-        f"{totals['nothing']} with nothing to compare, {totals['failed']} failed"
-    )
+    verdicts = f"{totals['same']} same, {totals['different']} different, "
+    verdicts += f"{totals['nothing']} with nothing to compare"
+    verdicts = proof_summary(totals) if args.prove else verdicts
+    print(f"{count(totals.total(), 'file')}: {verdicts}, {totals['failed']} failed")
     return _worst(totals)
 
 

@@ -4,18 +4,29 @@ from __future__ import annotations
 
 import argparse
 import os
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from nirpy.api.flags.running import Work, run_passes
-from nirpy.api.formats import OutputFormat, default_output, find_format, format_for_path, is_spirv
+from nirpy.api.formats import (
+    OutputFormat,
+    Source,
+    default_output,
+    find_format,
+    format_for_path,
+    is_spirv,
+)
+from nirpy.api.reading import read_each
 from nirpy.api.writing import dumps
 from nirpy.cli.outcome import Outcome, numbered
 from nirpy.cli.own_code import defined_in
+from nirpy.cli.proof import Prover, check_proof_options
 from nirpy.cli.settings import Settings
 from nirpy.cli.streams import is_terminal, name_of, read_input
 from nirpy.cli.terminal import Log
 from nirpy.errors import InputError, NirpyError, PassError, UsageError
-from nirpy.ir import Shader
+from nirpy.ir import IntrinsicOp, Shader, clone_shader
+from nirpy.ir.overrides import Overrides
 
 if TYPE_CHECKING:
     from nirpy.cli.inspection import Inspection
@@ -31,6 +42,7 @@ class Job(Settings):
 
     def __init__(self, args: argparse.Namespace, has_many_inputs: bool = False) -> None:
         super().__init__(args)
+        check_proof_options(args)
         self.has_many_inputs = has_many_inputs
         self.formats = {format.name: format for format in defined_in(args.plugin, OutputFormat)}
         self.emit = args.emit and (self.formats.get(args.emit) or find_format(args.emit))
@@ -98,15 +110,19 @@ class Job(Settings):
         outcome: Outcome,
         log: Log,
     ) -> None:
+        prover = Prover(self.args, self.passes) if self.args.prove else None
+
         def optimizer(shader: Shader, pipeline: str) -> None:
-            if self.inspection is None:
-                run_passes(shader, pipeline, self.plan.validates, self.passes)
-            else:
-                self.inspection.optimize(shader, pipeline, subject, place, outcome, log)
+            with prover.watching(shader, pipeline) if prover else nullcontext():
+                if self.inspection is None:
+                    run_passes(shader, pipeline, self.plan.validates, self.passes)
+                else:
+                    self.inspection.optimize(shader, pipeline, subject, place, outcome, log)
 
         size = work.shader().instruction_count()
         try:
             work.run(optimizer)
+            final = clone_shader(work.shader()) if prover else None
             if format.name == "spv":
                 output: str | bytes = work.module()
             else:
@@ -114,6 +130,17 @@ class Job(Settings):
         finally:
             for note in () if self.args.quiet else dict.fromkeys(work.notes):
                 log.note(subject, note)
+        if prover and final:
+            is_readable = format.name in ("spv", "nir")
+            proof = prover.prove(final, self._read_back(output) if is_readable else None)
+            outcome.proofs.append(proof.verdict)
+            if proof.verdict == "different":
+                log.error(subject, proof.describe())
+                outcome.status = PassError.exit_status
+                return
+            if proof.verdict != "proved" or not (self.args.quiet or self.has_many_inputs):
+                scope = "" if is_readable else f" (before it is written as {format.name})"
+                log.note(subject, proof.describe() + scope)
         if self.args.msl_map:
             from nirpy.cli.metal import write_map
 
@@ -122,6 +149,14 @@ class Job(Settings):
         outcome.instructions_before += size
         if self.has_many_inputs:  # only the summary is worth reading an edited module again
             outcome.instructions_after += work.shader().instruction_count()
+
+    def _read_back(self, output: str | bytes) -> Shader:
+        data = output.encode() if isinstance(output, str) else output
+        rows = defined_in(self.args.plugin, IntrinsicOp)
+        (shader,) = read_each(Source(data, "the output", True, rows, Overrides()))
+        if isinstance(shader, InputError):
+            raise shader
+        return shader
 
     def _format(self, target: str | None, default: str) -> OutputFormat:
         format: OutputFormat = self.emit or self._format_by_name(target, default)

@@ -15,6 +15,7 @@ from nirpy.api.reading import read_file
 from nirpy.cli.folders import each_file, find_sources
 from nirpy.cli.job import Job, side_outputs
 from nirpy.cli.outcome import Outcome
+from nirpy.cli.proof import UNPROVED, proof_summary
 from nirpy.cli.streams import is_input, write_output
 from nirpy.cli.terminal import Log, wants_colour
 from nirpy.errors import NirpyError, UsageError, as_nirpy_error
@@ -42,13 +43,14 @@ def optimize_many(args: argparse.Namespace) -> int:
                 writer.write(source, sources[source], outcome)
                 status = max(status, outcome.status)
                 totals.update(_figures(outcome))
+                totals.update(outcome.proofs)
             except NirpyError as error:
                 log.error("" if error is outcome and source in str(error) else source, str(error))
                 status = max(status, error.exit_status)
                 totals["failed"] += 1
     if not args.quiet:
         log.line(_summary(totals, args))
-    return status
+    return status or UNPROVED * bool(totals["bounded"] + totals["unknown"])
 
 
 def _leave_out_earlier_outputs(sources: dict[str, str], folder: str, suffix: str) -> None:
@@ -157,6 +159,8 @@ def _summary(totals: Counter[str], args: argparse.Namespace) -> str:
             lines.append(f"{label}: {before:,} -> {after:,} ({after / before - 1:+.1%})")
     if args.verify:
         lines.append(f"shaders: {totals['verified']} verified, {totals['unverified']} not verified")
+    if args.prove:
+        lines.append(f"proofs: {proof_summary(totals)}")
     if args.output is None:
         lines.append("nothing was written: give -o FOLDER")
     return "\n".join(lines)

@@ -10,6 +10,7 @@ from nirpy.api.flags.plan import spell_out
 from nirpy.api.flags.table import FLAGS
 from nirpy.cli import options
 from nirpy.cli.job import Job, side_outputs
+from nirpy.cli.proof import UNPROVED, add_proof_options
 from nirpy.cli.streams import is_input, require_no_terminal, write_output
 from nirpy.cli.terminal import Log, highlight_ir, wants_colour
 from nirpy.errors import UsageError
@@ -27,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_jobs_option(parser)
     add("--assume-restrict", action="store_true", help="no two bindings overlap")
     add("--shader", type=options.whole, metavar="N", help="take only this shader of a log, from 0")
+    add_proof_options(parser)
     _add_inspection(parser)
     _add_languages(parser)
     _add_spirv_opt(parser)
@@ -102,7 +104,7 @@ def main(args: argparse.Namespace) -> int:
                 outcome.require_replaceable(path)
         for path, output in files:
             write_output(path, output)
-    return outcome.status
+    return outcome.status or UNPROVED * outcome.is_unproved
 
 
 def _check_side_outputs(args: argparse.Namespace, source: str, target: str) -> None:

@@ -22,6 +22,11 @@ class Outcome:
         self.outputs: dict[int, str | bytes] = {}  # by the shader's place in the input
         self.instructions_before = self.instructions_after = self.bytes_before = 0
         self.verified = self.unverified = 0
+        self.proofs: list[str] = []  # the verdict on each shader
+
+    @property
+    def is_unproved(self) -> bool:
+        return any([verdict != "proved" for verdict in self.proofs])
 
     def require_replaceable(self, path: str) -> None:
         """`path` is the input. It may give way only to its own format, with nothing left out."""

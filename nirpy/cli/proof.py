@@ -4,10 +4,19 @@ from __future__ import annotations
 
 import argparse
 from collections import Counter
-from typing import Any, Final
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Final
 
 from nirpy.cli.options import positive
+from nirpy.errors import UsageError
+from nirpy.ir import Shader, clone_shader
 
+if TYPE_CHECKING:
+    from nirpy.manager.protocol import Pass
+    from nirpy.prover import Proof
+
+UNPROVED: Final = 4  # the exit status for a bounded or unknown proof
 # The prover's own defaults apply where none is given, so that this imports nothing of it.
 _LIMITS: Final = {"prove_seconds": "seconds", "prove_memory": "megabytes", "prove_trips": "trips"}
 
@@ -20,6 +29,15 @@ def add_proof_options(parser: argparse.ArgumentParser) -> None:
     add("--prove-trips", type=positive, metavar="N", help="trips of a bounded proof (default: 2)")
 
 
+def check_proof_options(args: argparse.Namespace) -> None:
+    if args.prove:
+        from nirpy.prover.solver import require_solver
+
+        require_solver()
+    elif proof_options(args):
+        raise UsageError("the limits of a proof need --prove")
+
+
 def proof_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `prove`."""
     given = {keyword: getattr(args, option) for option, keyword in _LIMITS.items()}
@@ -29,3 +47,25 @@ def proof_options(args: argparse.Namespace) -> dict[str, Any]:
 def proof_summary(totals: Counter[str]) -> str:
     verdicts = ("proved", "bounded", "different", "unknown")
     return ", ".join([f"{totals[verdict]} {verdict}" for verdict in verdicts])
+
+
+class Prover:
+    """Collects what `nirpy opt` did to one shader, and proves it."""
+
+    def __init__(self, args: argparse.Namespace, passes: Sequence[Pass]) -> None:
+        self.options = proof_options(args)
+        self.passes = passes
+        self.runs: list[tuple[Shader, Shader, str]] = []
+
+    @contextmanager
+    def watching(self, shader: Shader, pipeline: str) -> Iterator[None]:
+        before = clone_shader(shader)
+        yield
+        self.runs.append((before, clone_shader(shader), pipeline))
+
+    def prove(self, final: Shader, written: Shader | None) -> Proof:
+        """`written` is the output as it reads back, if its format has a reader."""
+        from nirpy.debug.proving import prove_runs
+
+        runs = self.runs if written is None else [*self.runs, (final, written, "")]
+        return prove_runs(runs, self.passes, **self.options)

@@ -104,6 +104,23 @@ def prove_pipeline(
     return proof
 
 
+def prove_runs(
+    runs: Sequence[tuple[Shader, Shader, str]],
+    passes: Sequence[Pass],
+    seconds: float = DEFAULT_SECONDS,
+    **options: Any,
+) -> Proof:
+    """Prove each input, result and pipeline in turn, all within `seconds`."""
+    deadline, proofs = time.monotonic() + seconds, []
+    for before, after, pipeline in runs:
+        left = round(max(deadline - time.monotonic(), seconds / 10), 1)
+        proofs.append(
+            prove_pipeline(before, after, pipeline, passes=passes, seconds=left, **options)
+        )
+    excused = dict.fromkeys([name for proof in proofs for name in proof.excused])
+    return replace(worst(proofs), excused=tuple(excused))
+
+
 class _Chain:
     def __init__(self, original: Shader, seconds: float, options: dict[str, Any]) -> None:
         self.links = [_Link("", 0, False, original)]

@@ -144,7 +144,7 @@ def _atomic(run: Run, instr: Intrinsic, sources: list[Data]) -> Data:
     return _result(run, instr, event)
 
 
-def _access_chain(run: Run, instr: Intrinsic, sources: list[Data]) -> Data:
+def _opaque_element(run: Run, instr: Intrinsic, sources: list[Data]) -> Data:
     pointer, whole = sources[0], instr.srcs[0].type.element
     is_element = whole.kind == types.OPAQUE and len(sources) == 2 and instr.type.element.components
     if not is_element or not isinstance(pointer, Pointer) or pointer.element:
@@ -160,8 +160,7 @@ _HANDLERS: Final[dict[str, Callable[[Run, Intrinsic, list[Data]], Data]]] = {
     "copy_deref": _copy,
     "memcpy_deref": _memcpy,
     "deref_buffer_array_length": _array_length,
-    "spv.OpAccessChain": _access_chain,
-    "spv.OpInBoundsAccessChain": _access_chain,
+    "deref_into_opaque": _opaque_element,
     "lifetime_start": lambda run, instr, sources: None,
     "lifetime_end": lambda run, instr, sources: None,
 }
@@ -236,7 +235,7 @@ class _Operands:
         self.clobbered: list[Region] = []
         order = list(range(len(sources)))
         if isinstance(instr, Intrinsic) and instr.roles:
-            order.sort(key=instr.roles.__getitem__)
+            order.sort(key=lambda index: "" if instr.operands else instr.roles[index])
         for index in order:
             src, data = instr.srcs[index], sources[index]
             letter = (op.srcs or "")[index : index + 1] or "v"

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import count
+from itertools import count, takewhile
 from typing import Final
 
 from nirpy.ir.layout import layout_of
+from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.specialization import spec_id
-from nirpy.ir.types import ARRAY, UNSIZED, Type
+from nirpy.ir.types import ARRAY, POINTER, UNSIZED, Type
 from nirpy.ir.values import Const, Declaration, Undef, Value
 from nirpy.prover.budget import UnprovedError
 from nirpy.prover.descriptions import described
+from nirpy.prover.meanings import MEANINGS
 from nirpy.prover.run import Data, Run
 from nirpy.prover.terms import MEMORY, Term
 
@@ -103,15 +105,18 @@ def _declared(run: Run, declaration: Declaration) -> Data:
     type, number = declaration.type, spec_id(declaration)
     if declaration.op == "address_of":
         raise UnprovedError("a constant holds the address of a variable")
-    if declaration.op.endswith("Composite"):
-        parts = [constant(run, part) for part in declaration.operands if isinstance(part, Value)]
-        return composite(run, type, parts)
+    sources = [constant(run, src) for src in declaration.operands if isinstance(src, Value)]
+    if declaration.op == "construct":
+        return composite(run, type, sources)
+    row = ALU_OPS.get(declaration.op)
+    if row and row.name in MEANINGS and {len(source) for source in sources} == {type.components}:
+        return tuple([MEANINGS[row.name](run.t, type.bit_size, *lane) for lane in zip(*sources)])
     # The description holds the default, which is the value wherever the host sets none.
     name = described(declaration)
     if number is not None and type.components == 1:
         return (run.t.apply(("specialization", number, name), type.bit_size),)
     twins = []
-    if not declaration.op.startswith(("OpSpec", "OpConstant")):  # it may be a variable
-        twins = [d for d in run.shader.declarations if d.op == declaration.op]
-        twins = [d for d in twins[: twins.index(declaration)] if described(d) == name]
+    if type.kind == POINTER:  # a carried variable, which is no other however alike they look
+        earlier = takewhile(lambda other: other is not declaration, run.shader.declarations)
+        twins = [d for d in earlier if d.op == declaration.op and described(d) == name]
     return function_of(run, (name, len(twins)), type, [])

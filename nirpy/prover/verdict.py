@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Final
 
 VERDICTS: Final = ("different", "unknown", "bounded", "proved")  # the worst first
-EXIT_STATUS: Final = {"proved": 0, "different": 3, "bounded": 4, "unknown": 4}
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from nirpy.prover import prove
 
 HEAD = """
 target: casts=false
-decl_value $n: uint = OpSpecConstant (4) #[SpecId(0)]
+decl_value $n: uint = spec_constant (4) #[SpecId(0)]
 decl_var ssbo uint[stride=4] a (desc_set=0, binding=0)
 decl_var ssbo uint[stride=4] b (desc_set=0, binding=1)
 decl_var ssbo restrict uint[stride=4] r (desc_set=0, binding=2)
