@@ -32,6 +32,17 @@ def test_fault_is_caught_and_reduced_to_a_test(fault):
     assert found.culprit.rewrite > 0 and found.culprit.what
     assert found.shader.instruction_count() <= 25
     assert planted.tells_apart(found, faulty)
+    assert_not_proved(shader, faulty)
+    assert_not_proved(found.shader, faulty)
+
+
+def assert_not_proved(shader, faulty):
+    wrong = nirpy.clone(shader)
+    try:
+        nirpy.optimize(wrong, faulty)
+    except nirpy.NirpyError:
+        return  # the validator has caught it
+    assert nirpy.prove(shader, wrong, seconds=0.5, trips=0).verdict in ("different", "unknown")
 
 
 def test_planting_fails_loudly_when_the_seam_is_gone(monkeypatch):

@@ -20,8 +20,8 @@ class FloatSolver(Solver):
         return z3.Then(*self.tactics, ctx=self.context).solver()
 
 
-# The first is quick where both sides share a circuit, and the second where an operand is known.
-SOLVER, SOLVER_FOR_LITERALS = FloatSolver("smt"), FloatSolver("bit-blast", "sat")
+# The first is quick where both sides share a circuit, and the second on literals and conversions.
+SOLVER, BIT_SOLVER = FloatSolver("smt"), FloatSolver("bit-blast", "sat")
 ARITHMETIC = {
     "fadd": "(fp.add RNE {} {})",
     "fsub": "(fp.sub RNE {} {})",
@@ -101,8 +101,9 @@ class Claim:
         """Floats are equal if they have the same bits, or are both NaN."""
         spell = self.script.float if is_float else self.script.value
         self.script.require(f"(distinct {spell(one)} {spell(other)})")
-        has_literal = any(term.op == "const" for term in self.script.floats.values())
-        solver = SOLVER_FOR_LITERALS if is_float and has_literal else SOLVER
+        operands = self.script.floats.values()
+        is_plain = all(term.op != "const" and term.width == one.width for term in operands)
+        solver = SOLVER if is_plain or not is_float else BIT_SOLVER
         answer = solver.solve(self.script, self.t.budget)
         assert answer is not True, "z3 gave up"
         return answer is False
