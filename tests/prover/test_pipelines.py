@@ -4,8 +4,6 @@ import runpy
 from collections import Counter
 from pathlib import Path
 
-import pytest
-
 import nirpy
 from nirpy.debug.proving import prove_pipeline
 from nirpy.prover import prove
