@@ -75,6 +75,7 @@ def optimize(
             counter.statistics(shader, runner.validation_seconds) if counter else None,
             remarker.remarks() if remarker else (),
             verifier.verification() if verifier else None,
+            remarker.decisions() if remarker else (),
         )
     finally:
         end_pause()

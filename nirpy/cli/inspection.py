@@ -98,6 +98,7 @@ class Inspection:
         args, lines = self.args, []
         if args.remarks:
             lines += [str(remark) for remark in result.remarks] or ["there are no loads"]
+            lines += result.decisions
         if args.stats and result.statistics:
             lines.append(counts_table(result.statistics))
         if args.time_passes and result.statistics:

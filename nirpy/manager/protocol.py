@@ -26,6 +26,7 @@ class Context:
         self.rewrite_limit = NO_LIMIT
         self.on_rewrite: Callable[[str, Instr | None], None] | None = None
         self.on_remark: Callable[[Instr, bool, str, Instr | None], None] | None = None
+        self.on_decision: Callable[[Instr, str], None] | None = None
         # Set while the user traces this pass. It takes an instruction and lines about it;
         # `{0}` and so on in a line stand for the values and variables listed with it.
         self.on_trace: Callable[[Instr, list[tuple[str, list[object]]]], None] | None = None
@@ -48,6 +49,11 @@ class Context:
         """Say what became of a load. `{}` in `why` stands for `cause` and its position."""
         if self.on_remark is not None:
             self.on_remark(load, removed, why, cause)
+
+    def decision(self, instr: Instr, what: str) -> None:
+        """Say what the pass does with an instruction that is no load, or why it leaves it."""
+        if self.on_decision is not None:
+            self.on_decision(instr, what)
 
     def note(self, message: str) -> None:
         """Tell the user, once, of something assumed, dropped or left alone."""

@@ -70,9 +70,11 @@ class RemarkCollector(Observer):
         self._live: dict[Instr, _Load] = {}
         self._ever_copied: set[_Place] = set()
         self._said: list[tuple[Instr, bool, str]] = []
+        self._decided: list[tuple[Instr, str, str]] = []
+        self._decisions: dict[tuple[Instr, str], str] = {}
 
     def start(self, context: Context) -> None:
-        context.on_remark = self._hear
+        context.on_remark, context.on_decision = self._hear, self._hear_decision
         self._meet(context.shader, _loads(context.shader))
 
     def after(self, name: str, context: Context, changed: bool) -> None:
@@ -86,6 +88,9 @@ class RemarkCollector(Observer):
                 else:
                     load.obstacles[name] = why
         self._said.clear()
+        for instr, place, what in self._decided:
+            self._decisions[instr, name] = f"{place}: {name}: {what}"
+        self._decided.clear()
         if changed:
             functions = set(context.shader.functions)
             for instr in [instr for instr in self._live if instr not in present]:
@@ -94,6 +99,14 @@ class RemarkCollector(Observer):
     def remarks(self) -> tuple[Remark, ...]:
         loads = [load for load in self._all if not load.copied]
         return tuple(load.remark() for load in sorted(loads, key=lambda load: load.place))
+
+    def decisions(self) -> tuple[str, ...]:
+        return tuple(self._decisions.values())
+
+    def _hear_decision(self, instr: Instr, what: str) -> None:
+        assert instr.body is not None
+        place = position(instr) or f"in {instr.body.function.name}, %{instr.serial}"
+        self._decided.append((instr, place, what))
 
     def _hear(self, load: Instr, removed: bool, why: str, cause: Instr | None) -> None:
         if cause is not None:

@@ -74,7 +74,7 @@ class Verification:
 
 @attrs.frozen
 class Result:
-    """The last three fields are filled only if `optimize` was asked for them."""
+    """The last four fields are filled only if `optimize` was asked for them."""
 
     changed: bool
     rewrites: int
@@ -82,3 +82,4 @@ class Result:
     statistics: Statistics | None = None
     remarks: tuple[Remark, ...] = ()
     verification: Verification | None = None
+    decisions: tuple[str, ...] = ()  # the remarks that are not about loads
