@@ -7,7 +7,7 @@ _PIPELINE = """
         copy_prop_vars, split_struct_vars, combine_stores, dead_write_vars(trim=false),
         constant_tables, opt_if, dead_components, copy_prop_loops, {unroll}
     ),
-    legalize_hlsl, drop_dead_members, {loops}
+    legalize_hlsl, drop_dead_members, {loops} nest_early_exits,
     vars_to_ssa, simplify, dead_cf, dce,
     remove_dead_variables, vectorize_private, dce
 """

@@ -116,7 +116,7 @@ class _Cleaner:
         elif not isinstance(construct, Switch) or len(construct.bodies) > 1:
             return False
         # Such a construct is how SPIR-V spells a scope: keep it unless the scope will dissolve.
-        if not _exits_are_tails(construct) or not self.context.rewrite(
+        if not exits_are_tails(construct.exit) or not self.context.rewrite(
             "remove a one-way construct", construct
         ):
             return False
@@ -143,7 +143,9 @@ class _Cleaner:
     def _simplify_scope(self, scope: Scope) -> bool:
         edges = scope.exit.edges
         if len(edges) > 1 or (edges and edges[0] is not scope.bodies[0].last):
-            if not _exits_are_tails(scope) or not self.context.rewrite("fold early exits", scope):
+            if not exits_are_tails(scope.exit) or not self.context.rewrite(
+                "fold early exits", scope
+            ):
                 return False
             self._fold_exits(scope.bodies[0], scope.exit)
         elif not self.context.rewrite("dissolve a scope", scope):
@@ -165,7 +167,7 @@ class _Cleaner:
         Instr.remove(scope)
 
     def _fold_exits(self, body: Body, exit: Join) -> None:
-        """Make the end of `body` its only way to `exit`. `_exits_are_tails` has agreed."""
+        """Make the end of `body` its only way to `exit`. `exits_are_tails` has agreed."""
         branch = _first_if_leaving(body, exit)
         if branch is None:
             return
@@ -208,9 +210,9 @@ def _falls_through_at_ends(switch: Switch, index: int) -> bool:
     return True
 
 
-def _exits_are_tails(construct: Construct) -> bool:
-    """Do all exits sit under ifs alone, each of which only one arm falls out of?"""
-    edges = construct.exit.edges
+def exits_are_tails(join: Join) -> bool:
+    """Do all its edges sit under ifs alone, each of which only one arm falls out of?"""
+    edges, construct = join.edges, join.owner
     if len(edges) > MAX_EARLY_EXITS:
         return False
     for edge in edges:

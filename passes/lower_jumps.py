@@ -43,7 +43,7 @@ def lower_jumps(function: Function, context: Context) -> bool:
         spills.finish()
 
 
-def _wrap_in_scope(body: Body) -> Scope:
+def wrap_in_scope(body: Body) -> Scope:
     """Put all of `body` but its phis in a scope. It is left without an end."""
     first = body.first
     while isinstance(first, Phi):
@@ -54,14 +54,20 @@ def _wrap_in_scope(body: Body) -> Scope:
     return scope
 
 
-def _empty_continue_list(loop: Loop) -> None:
-    body, tail = loop.bodies
-    scope = _wrap_in_scope(body)
+def gather_continues(loop: Loop) -> None:
+    """Put the loop's body in a scope, which its continues leave. It is left without an end."""
+    scope = wrap_in_scope(loop.bodies[0])
     for phi in loop.latch.phis():
         phi.join = scope.exit
+        phi.move_to(loop.bodies[0])
     for edge in loop.latch.edges:
         redirect(edge, scope.exit)
     loop.latch.edges = []
+
+
+def _empty_continue_list(loop: Loop) -> None:
+    body, tail = loop.bodies
+    gather_continues(loop)
     move_range(tail.first, None, body, None)
     if len(loop.head.edges) == 1:
         tail.insert(Exit(UNREACHABLE, []))
@@ -75,7 +81,7 @@ def _fall_through_last(case: Body, spills: Spills) -> None:
     assert entry is not None and switch is not None
     spills.phis(entry)
     previous = switch.bodies[switch.bodies.index(case) - 1]
-    scope = _wrap_in_scope(previous)
+    scope = wrap_in_scope(previous)
     for edge in entry.edges:
         if edge is not switch:
             redirect(edge, scope.exit)
@@ -95,7 +101,7 @@ def _leave_stepwise(function: Function, plan: JumpPlan, spills: Spills) -> None:
     joins = [construct.exit for construct in crossed] + [landing for _, landing in routes]
     for join in dict.fromkeys(joins):
         spills.phis(join)
-    _spill_leaving_values(function, crossed, spills)
+    spill_leaving_values(function, crossed, spills)
 
     flags: dict[tuple[Nesting, Join], Variable] = {}
     pending = [(jump, plan.nesting_of(jump)) for jump in plan.far_jumps]
@@ -109,7 +115,7 @@ def _leave_stepwise(function: Function, plan: JumpPlan, spills: Spills) -> None:
         if flag is None:
             flag = flags[step, landing] = spills.local("leave", B1)
             spills.store(flag, function.shader.zero(B1), step.construct)
-            onward = _jump_onward(step.construct, landing, flag, spills)
+            onward = jump_onward(step.construct, landing, flag, spills)
             if onward is not None and step.parent is not None:
                 pending.append((onward, step.parent))
         spills.store(flag, function.shader.integer(1, B1), jump)
@@ -117,7 +123,7 @@ def _leave_stepwise(function: Function, plan: JumpPlan, spills: Spills) -> None:
         redirect(jump, step.construct.exit)
 
 
-def _spill_leaving_values(
+def spill_leaving_values(
     function: Function, crossed: dict[Construct, None], spills: Spills
 ) -> None:
     """A value made inside a construct need not dominate the new ways out of it."""
@@ -141,7 +147,7 @@ def _last_use(user: Instr, value: Instr) -> int:
     return max([edge.order for edge, src in zip(user.join.edges, user.srcs) if src is value])
 
 
-def _jump_onward(construct: Construct, join: Join, flag: Variable, spills: Spills) -> Jump | None:
+def jump_onward(construct: Construct, join: Join, flag: Variable, spills: Spills) -> Jump | None:
     """Go on to `join` after `construct`. None if all that leaves it does so already."""
     after = construct.next
     assert after is not None and after.body is not None
