@@ -7,7 +7,7 @@ non-uniform stays.
 
 from __future__ import annotations
 
-from nirpy.analysis.lanes import lane_origin
+from nirpy.analysis.lanes import lane_origin, lanes_read
 from nirpy.ir import Alu, Builder, Function, Instr, Phi, Value
 from nirpy.ir.instructions import is_identity
 from nirpy.ir.modes import NON_UNIFORM
@@ -92,14 +92,22 @@ def _read_past_move(context: Context, alu: Alu, index: int) -> bool:
 
 
 def _gather_to_move(builder: Builder, context: Context, gather: Alu) -> bool:
-    """A vecN of one value is a swizzle. An undefined lane may be any lane of it."""
+    """A vecN of one value is a swizzle.
+
+    An undefined lane that is read stays undefined, as the device would have to compute any other.
+    """
     origin: Value | None = None
-    for src in gather.srcs:
-        if src.kind != UNDEF:
-            if origin is not None and src is not origin:
-                return False
+    undefined = 0
+    for lane, src in enumerate(gather.srcs):
+        if src.kind == UNDEF:
+            undefined |= 1 << lane
+        elif origin is not None and src is not origin:
+            return False
+        else:
             origin = src
-    if origin is None or not context.rewrite("turn a vecN into a swizzle", gather):
+    if origin is None or (undefined and undefined & lanes_read(gather)):
+        return False
+    if not context.rewrite("turn a vecN into a swizzle", gather):
         return False
     last = origin.type.components - 1
     lanes = [

@@ -2,7 +2,8 @@
 
 The lanes that each value must supply are traced backwards, through swizzles, lane-wise operations
 and phis, and so round loops. A vecN then takes an undefined value for each lane that is not asked
-for, and `dce` removes what computed it. No result can tell, since no other lane depends on it.
+for, or becomes a swizzle if the others come from one value, and `dce` removes what computed it.
+No result can tell, since no other lane depends on it.
 
 Operations keep their width: narrowing one costs SPIR-V a shuffle for each source. An integer
 division needs all its lanes, because a zero in any of them is undefined behaviour.
@@ -81,22 +82,22 @@ def _lanes_wanted(user: Instr, index: int) -> int:
 
 
 def _drop_lanes(function: Function, context: Context, gather: Alu) -> bool:
-    """Constants cost nothing, but go too if that leaves the lanes of a single value."""
+    """Constants cost nothing, but go too if that leaves a swizzle of a single value."""
     srcs, wanted = gather.srcs, gather.mark
     kept = [src for lane, src in enumerate(srcs) if wanted >> lane & 1]
     is_swizzle = all([src is kept[0] for src in kept])
-    undef = function.shader.undef(resized(gather.type, 1))
+    filler = kept[0] if is_swizzle else function.shader.undef(resized(gather.type, 1))
     dropped = [
         lane
         for lane, src in enumerate(srcs)
         if not wanted >> lane & 1
-        and src is not undef
+        and src is not filler
         and (is_swizzle or not src.kind & MODULE_KINDS)
     ]
     if not dropped or not context.rewrite("drop the components that nothing reads", gather):
         return False
     for lane in dropped:
-        gather.set_swizzled_src(lane, undef, ())
+        gather.set_swizzled_src(lane, filler, (min(lane, filler.type.components - 1),))
     return True
 
 

@@ -3,7 +3,7 @@
 An if whose arms hold at most a few cheap, pure operations becomes selects: running both arms
 costs less than branching, and can have no effect. Memory accesses, divisions and anything that
 depends on other invocations are never speculated, and a DontFlatten hint is obeyed. An if on a
-negation swaps its arms instead.
+negation swaps its arms instead, unless it is a short-circuit `||`.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ from nirpy.rewrite.control import hoist
 from nirpy.rewrite.values import forward
 
 MAX_SPECULATED: Final = 3  # operations in both arms together, moves aside
+MAX_SPECULATED_LANES: Final = 8  # a GPU runs one instruction for each lane
 MAX_SELECTS: Final = 4
 _NOT: Final = ALU_OPS["inot"]
 
@@ -35,7 +36,7 @@ def _flatten(builder: Builder, context: Context, branch: If) -> bool:
     edges, condition = branch.exit.edges, branch.srcs[0]
     if len(edges) != 2 or condition.type.bit_size != 1:
         return False
-    if _cost(branch.bodies[0]) + _cost(branch.bodies[1]) > MAX_SPECULATED:
+    if not _are_cheap(branch.bodies):
         return False
     phis = branch.exit.phis()
     if len(phis) > MAX_SELECTS or any([hint.name == "DontFlatten" for hint in branch.decorations]):
@@ -65,26 +66,32 @@ def _flatten(builder: Builder, context: Context, branch: If) -> bool:
     return True
 
 
-def _cost(arm: Body) -> int:
-    cost = moves = 0
-    instr = arm.first
-    while instr is not None and instr is not arm.last:
-        if not isinstance(instr, Alu) or moves > 8 or cost > MAX_SPECULATED:
-            return MAX_SPECULATED + 1
-        op = instr.op
-        if op is MOV or op is EXTRACT or op.flags & GATHER:
-            moves += 1
-        elif op.is_structural or op.flags & INEXACT or not can_speculate(instr):
-            return MAX_SPECULATED + 1
-        else:
-            cost += 1
-        instr = instr.next
-    return cost
+def _are_cheap(arms: list[Body]) -> bool:
+    operations = lanes = 0
+    for arm in arms:
+        instr, moves = arm.first, 0
+        while instr is not None and instr is not arm.last:
+            if not isinstance(instr, Alu) or moves > 8:
+                return False
+            op = instr.op
+            if op is MOV or op is EXTRACT or op.flags & GATHER:
+                moves += 1
+            elif op.is_structural or op.flags & INEXACT or not can_speculate(instr):
+                return False
+            else:
+                operations, lanes = operations + 1, lanes + instr.type.components
+            if operations > MAX_SPECULATED or lanes > MAX_SPECULATED_LANES:
+                return False
+            instr = instr.next
+    return True
 
 
 def _drop_negation(context: Context, branch: If) -> bool:
     condition = branch.srcs[0]
     if not isinstance(condition, Alu) or condition.op is not _NOT or condition.swizzle(0):
+        return False
+    # This is `a || b`, which drivers recognize best in the form that front ends give it.
+    if any([phi.reads(condition.srcs[0]) for phi in branch.exit.phis()]):
         return False
     # A 32-bit condition and its complement may both be true.
     if condition.type.bit_size != 1 or not context.rewrite("swap the arms of an if", branch):

@@ -55,6 +55,7 @@ class Rule:
         self.pattern = Pattern(pattern)
         self.replacement = Pattern(replacement)
         self.is_exact = is_exact
+        self.is_single_use = False
         # What rules out most instructions without a match.
         srcs = self.pattern.srcs
         self.needs_constant = any([src.kind not in (OPERATION, NAME) for src in srcs])
@@ -65,13 +66,18 @@ class Rule:
 
 @final
 class Rules:
-    """Pairs of a pattern and its replacement. The `inexact` ones may change a float's bits."""
+    """Pairs of a pattern and its replacement. The `inexact` ones may change a float's bits.
 
-    def __init__(self, exact: Pairs, inexact: Pairs = ()) -> None:
+    Those that are also in `single_use` match only inner operations that nothing else uses.
+    """
+
+    def __init__(self, exact: Pairs, inexact: Pairs = (), single_use: Pairs = ()) -> None:
+        limited = list(single_use)
         self.by_op: dict[AluOp, list[Rule]] = {}
         for pairs, is_exact in ((exact, True), (inexact, False)):
             for pattern, replacement in pairs:
                 rule = Rule(pattern, replacement, is_exact)
+                rule.is_single_use = (pattern, replacement) in limited
                 if rule.pattern.op is None:
                     raise UsageError(f"the pattern {pattern!r} in a rule must be an operation")
                 self.by_op.setdefault(rule.pattern.op, []).append(rule)

@@ -35,6 +35,7 @@ class Rewriter:
         self.indices = [0] * len(NAMES)
         self.bound: list[int] = []
         self.is_exact_rule = True
+        self.is_single_use = False
 
     def rewrite(self, alu: Alu) -> bool:
         rules = self.rules.get(alu.op)
@@ -46,7 +47,7 @@ class Rewriter:
         for rule in rules:
             if (rule.needs_constant and not has_constant) or not self._may_fit(rule, alu):
                 continue
-            self.is_exact_rule = rule.is_exact
+            self.is_exact_rule, self.is_single_use = rule.is_exact, rule.is_single_use
             self._unbind(0)
             if not self._match(rule.pattern, alu):
                 continue
@@ -106,6 +107,8 @@ class Rewriter:
         src = alu.srcs[index]
         if pattern.op is not None:
             if not isinstance(src, Alu) or src.op is not pattern.op or alu.swizzle(index):
+                return False
+            if self.is_single_use and src.use_count > 1:
                 return False
             return not src.decorations and not src.flags & NON_UNIFORM and self._match(pattern, src)
         if pattern.kind != NAME and src.kind != CONST:

@@ -8,11 +8,11 @@ operation marked exact (NoContraction). A pattern looks into a source only if th
 from functools import partial
 
 from nirpy.manager.protocol import function_pass
-from nirpy.passes.algebraic.rules_table import EXACT_RULES, INEXACT_RULES
+from nirpy.passes.algebraic.rules_table import EXACT_RULES, INEXACT_RULES, SINGLE_USE_RULES
 from nirpy.rewrite.patterns import Rules
 from nirpy.rewrite.rules import apply_rules
 
-RULES = Rules(EXACT_RULES, INEXACT_RULES)
+RULES = Rules(EXACT_RULES, INEXACT_RULES, SINGLE_USE_RULES)
 PASS = function_pass(
     "algebraic", "Apply algebraic identities", partial(apply_rules, RULES), {"inexact": False}
 )

@@ -64,13 +64,23 @@ _OPPOSITES = [
     ("feq", "fneu"),
 ]
 
+# Beside a comparison that stays, its opposite would be a second one, and drivers keep both.
+SINGLE_USE_RULES: list[Rule] = [
+    rule
+    for pair in _OPPOSITES
+    for one, other in (pair, pair[::-1])
+    for rule in (
+        (("inot", (one, "a", "b")), (other, "a", "b")),
+        (("bcsel", (one, "a", "b"), "c", -1), ("ior", (other, "a", "b"), "c")),
+        (("bcsel", (one, "a", "b"), 0, "c"), ("iand", (other, "a", "b"), "c")),
+    )
+]
+
 _TESTS: list[Rule] = [
     *(((op, "a", "a"), -1) for op in ("ieq", "ige", "uge")),
     *(((op, "a", "a"), 0) for op in ("ine", "ilt", "ult")),
     (("ult", "a", 0), 0),
     (("uge", "a", 0), -1),
-    *((("inot", (one, "a", "b")), (other, "a", "b")) for one, other in _OPPOSITES),
-    *((("inot", (other, "a", "b")), (one, "a", "b")) for one, other in _OPPOSITES),
     (("bcsel", -1, "a", "b"), "a"),
     (("bcsel", 0, "a", "b"), "b"),
     (("bcsel", "c", "a", "a"), "a"),
@@ -86,6 +96,8 @@ _TESTS: list[Rule] = [
     (("bcsel", "c", 0, -1), ("inot", "c")),
     (("bcsel", "c", "a", "c"), ("iand", "c", "a")),
     (("bcsel", "c", "c", "a"), ("ior", "c", "a")),
+    (("bcsel", "c", "a", 0), ("iand", "c", "a")),
+    (("bcsel", "c", -1, "a"), ("ior", "c", "a")),
     (("ine", "a", 0), "a"),
     (("ieq", "a", -1), "a"),
 ]
@@ -121,7 +133,7 @@ _FLOAT: list[Rule] = [
     *(((op, "a", "a"), "a") for op in ("fmin", "fmax")),
 ]
 
-EXACT_RULES: list[Rule] = [*_INTEGER, *_BITS, *_TESTS, *_CONVERSIONS, *_FLOAT]
+EXACT_RULES: list[Rule] = [*_INTEGER, *_BITS, *_TESTS, *SINGLE_USE_RULES, *_CONVERSIONS, *_FLOAT]
 
 INEXACT_RULES: list[Rule] = [
     (("fadd", "a", 0.0), "a"),

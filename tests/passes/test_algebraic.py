@@ -92,7 +92,7 @@ def sizings(pattern):
     names = names_in(pattern)
     is_condition = "bcsel" in str(pattern) or "b2i" in str(pattern)
     sizes = (16, 32, 64) if any(names.values()) else (1, 8, 16, 32, 64)
-    if pattern[0] == "bcsel" and "c" in pattern[2:]:
+    if pattern[0] == "bcsel" and pattern[1] == "c" and "c" in pattern[2:]:
         sizes = (1,)
     for size in sizes:
         if len(names) < 3 or size in (1, 32):
@@ -132,6 +132,11 @@ def test_inexact_rule(pattern):
 @pytest.mark.parametrize("pattern", [("fadd", "a", 0.0), ("fsub", "a", "a")], ids=spelled)
 def test_edge_values_expose_a_lost_sign_or_nan(pattern):
     assert {found.verdict for found in outcomes(pattern, INEXACT, edge_values)} == {"different"}
+
+
+@pytest.mark.parametrize("user", ["inot %less", "bcsel %less, %c, true"])
+def test_comparison_that_stays_gets_no_opposite(keeps, user):
+    keeps(f"%less = ult %x, %y\n%r = {user}\n@use (%r, %less)")
 
 
 def test_exact_product_is_not_fused(keeps):

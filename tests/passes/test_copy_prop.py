@@ -34,13 +34,20 @@ class TestLanes:
     def test_vec_of_one_value(self, rewrites):
         rewrites("- %r = vec2 %v.z, %v.x\n+ %r = mov %v.zx\n@use (%r)")
 
-    def test_undefined_lane_may_be_any(self, rewrites):
-        rewrites("""
+    def test_undefined_lane_that_nothing_reads_may_be_any(self, rewrites):
+        rewrites(
+            """
             - uint %any = undefined
             - %r = vec4 %v.x, %any, %v.z, %v.w
-            - @use (%r)
-            + @use (%v)
-        """)
+              %out = deref_var &out
+            - @store_deref (%out, %r) (wrmask=xzw)
+            + @store_deref (%out, %v) (wrmask=xzw)
+            """,
+            "decl_var ssbo uvec4 out",
+        )
+
+    def test_undefined_lane_that_is_read_stays_undefined(self, keeps):
+        keeps("uint %any = undefined\n%r = vec4 %v.x, %any, %v.z, %v.w\n@use (%r)")
 
     def test_move_that_marks_its_value(self, keeps):
         keeps("%m = mov %x #[non_uniform]\n%r = iadd %m, %y")

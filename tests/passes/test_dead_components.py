@@ -2,9 +2,8 @@ import pytest
 
 SETUP = "%costly = imul %x, %y"
 PAIR = """
-    + uint %any = undefined
     - %pair = vec2 %x, %costly
-    + %pair = vec2 %x, %any
+    + %pair = vec2 %x, %x
 """
 
 
@@ -21,6 +20,16 @@ PAIR = """
 )
 def test_lane_that_nothing_reads(rewrites, user):
     rewrites(f"{PAIR}{user}\n@use (%r)")
+
+
+def test_lane_among_those_of_several_values_becomes_undefined(rewrites):
+    rewrites("""
+        + uint %any = undefined
+        - %three = vec3 %x, %y, %costly
+        + %three = vec3 %x, %y, %any
+          %r = ineg %three.xy
+          @use (%r)
+    """)
 
 
 def test_lane_outside_a_write_mask(rewrites):

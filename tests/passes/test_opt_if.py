@@ -105,6 +105,29 @@ def test_negation_swaps_the_arms(rewrites):
     rewrites(NEGATED.format("%c"))
 
 
+def test_short_circuit_keeps_its_negation(keeps):
+    keeps("""
+        %not = inot %c
+        if %not {
+            1 %more = @load_ubo (0, 0)
+        }
+        %either = phi %more, %c
+        @use (%either)
+    """)
+
+
+def test_wide_operations_are_not_cheap(keeps):
+    keeps("""
+        if %c {
+            %a = ineg %v
+            %b = imul %a, %v
+            %sum = iadd %b, %v
+        }
+        %r = phi %sum, %v
+        @use (%r)
+    """)
+
+
 def test_word_and_its_complement_may_both_be_true(keeps):
     keeps(NEGATED.format("%i"))
 

@@ -276,3 +276,6 @@ def core_opcode(name: str, on_bools: bool) -> int:
     """The core instruction for an ALU operation other than a conversion, or 0."""
     for_bools = _FOR_BOOLS.get("ine" if name == "ixor" else name, 0) if on_bools else 0
     return for_bools or _OPCODES.get(name, 0)
+
+
+UNDEFINED_LANE: Final = 0xFFFFFFFF  # as a component of OpVectorShuffle

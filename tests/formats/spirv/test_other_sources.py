@@ -82,3 +82,23 @@ def test_only_a_shift_that_came_from_spirv_goes_back_without_a_mask(tools):
     mask = re.search(r"(%\w+) = OpBitwiseAnd %uint %\w+ %uint_31", edited)[1]
     assert re.search(rf"OpShiftLeftLogical %uint %\w+ {mask}\b", edited)
     assert edited.count("OpBitwiseAnd") == 1
+
+
+def test_undefined_lane_stays_undefined_through_spirv():
+    shader = nirpy.loads("""
+        shader: MESA_SHADER_FRAGMENT
+        decl_var shader_in vec4 shade (location=0)
+        decl_var shader_out vec4 colour (location=0)
+        impl main {
+            float %any = undefined
+            %in = deref_var &shade
+            %shade = @load_deref (%in)
+            %grey = vec4 %shade.w, %shade.w, %shade.w, %any
+            %out = deref_var &colour
+            @store_deref (%out, %grey)
+        }
+    """)
+    for _ in range(2):
+        nirpy.optimize(shader)
+        shader = nirpy.loads(nirpy.dumps(shader, "spv"))
+        assert "undefined" in nirpy.dumps(shader)

@@ -8,6 +8,7 @@ from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.meanings import (
     ALU_NAMES,
     CONVERSION_OPCODES,
+    UNDEFINED_LANE,
 )
 from nirpy.formats.spirv.reader.cursor import Cursor
 from nirpy.ir.instructions import Instr, Swizzle
@@ -19,7 +20,6 @@ from nirpy.validate.target import admit
 
 ALU_BY_OPCODE: Final = {opcode: ALU_OPS[name] for opcode, name in ALU_NAMES.items()}
 _FMUL: Final = ALU_OPS["fmul"]
-_UNDEFINED_LANE: Final = 0xFFFFFFFF
 
 
 def read_alu(cursor: Cursor, op: AluOp, type: Type, srcs: list[Value]) -> Instr | None:
@@ -108,9 +108,16 @@ def read_composite(cursor: Cursor, opcode: int, type: Type, at: int, end: int) -
     if first.type.kind != VECTOR or second.type.kind != VECTOR or type.kind != VECTOR:
         return None
     split = first.type.components
-    picks = [0 if lane == _UNDEFINED_LANE else lane for lane in words[at + 5 : end]]
-    values = [first if lane < split else second for lane in picks]
-    return _gather(cursor, type, values, [lane if lane < split else lane - split for lane in picks])
+    values: list[Value] = []
+    lanes: list[int] = []
+    for lane in words[at + 5 : end]:
+        if lane == UNDEFINED_LANE:
+            values.append(cursor.module.shader.undef(type.element))
+            lanes.append(0)
+        else:
+            values.append(first if lane < split else second)
+            lanes.append(lane if lane < split else lane - split)
+    return _gather(cursor, type, values, lanes)
 
 
 def _gather(cursor: Cursor, type: Type, values: list[Value], lanes: list[int]) -> Instr:

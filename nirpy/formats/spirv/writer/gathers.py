@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from nirpy.formats.spirv.meanings import UNDEFINED_LANE
 from nirpy.formats.spirv.writer.values import Result
 from nirpy.ir.instructions import Swizzle, is_identity
 from nirpy.ir.types import resized
-from nirpy.ir.values import LITERAL_KINDS, Const, Value
+from nirpy.ir.values import LITERAL_KINDS, UNDEF, Const, Value
 
 SHUFFLE: Final = 0  # two pieces, and the lanes to pick from them
 CONSTRUCT: Final = 1  # the pieces in a row
@@ -85,6 +86,9 @@ def _shuffle(lanes: list[Lane]) -> Plan | None:
     sources: list[Value] = []
     plan = Plan(SHUFFLE)
     for position, lane in enumerate(lanes):
+        if lane.value.kind == UNDEF:
+            plan.positions.append(UNDEFINED_LANE)
+            continue
         if lane.is_scalar and not lane.is_constant:
             return None
         source = constant if lane.is_constant else lane.value
