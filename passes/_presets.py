@@ -1,4 +1,4 @@
-"""The pipelines behind `-O`, `-Os` and `--legalize-hlsl`."""
+"""The pipelines behind `-O`, `-Os`, `-Ofast` and `--legalize-hlsl`."""
 
 _PIPELINE = """
     remove_dead_functions, {inline}, lower_global_vars_to_local,
@@ -15,6 +15,11 @@ _LOOPS = "promote_in_loops,"  # for speed, and may add code
 
 OPTIMIZE = _PIPELINE.format(inline="inline_functions", unroll="loop_unroll", loops=_LOOPS)
 OPTIMIZE += ", hoist_invariants"  # last, since it leaves nothing to clear up
+# Invariant products of matrices leave their loops first, and only those that stay are taken apart.
+OPTIMIZE_FAST = _PIPELINE.format(
+    inline="inline_functions", unroll="loop_unroll", loops=f"regroup_floats, {_LOOPS}"
+)
+OPTIMIZE_FAST += ", hoist_invariants, order_matrix_chains, simplify, dce"
 OPTIMIZE_SIZE = _PIPELINE.format(
     inline="inline_functions(growth=1, slack=500)", unroll="loop_unroll(size=32)", loops=""
 )

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from nirpy.analysis.loops import *
     from nirpy.analysis.offsets import *
     from nirpy.analysis.references import *
+    from nirpy.analysis.rounding import *
     from nirpy.analysis.termination import *
     from nirpy.analysis.texture_uses import *
     from nirpy.analysis.textures import *
@@ -54,6 +55,7 @@ else:
         "parts_at power_of_two_in step_offset uncast",
         ".references": "Uses escaped_locals mentioned pinned_functions variable_derefs "
         "variables_reached written_variables",
+        ".rounding": "RoundingFreedom",
         ".termination": "ends_invocation induction_step surely_ends",
         ".textures": "COORDINATE_LANES LEVEL_ROLES has_1d_level has_signed_coordinate "
         "innermost is_projective texture_sources",

@@ -18,7 +18,12 @@ from nirpy.passes import _presets
 PipelineSpec: TypeAlias = str | Pass | Sequence[str | Pass]
 
 DEFAULT_PIPELINE = "O"
-PRESETS = {"O": _presets.OPTIMIZE, "Os": _presets.OPTIMIZE_SIZE, "legalize": _presets.LEGALIZE}
+PRESETS = {
+    "O": _presets.OPTIMIZE,
+    "Os": _presets.OPTIMIZE_SIZE,
+    "Ofast": _presets.OPTIMIZE_FAST,
+    "legalize": _presets.LEGALIZE,
+}
 
 
 def builtin_names() -> list[str]:

@@ -37,6 +37,9 @@ def as_utf8(word: str) -> str:
 def add_pipeline_options(parser: argparse._ActionsContainer) -> None:
     add = parser.add_argument
     add("-O", dest="steps", action="append_const", const="O", help="optimize (the default)")
+    add(
+        "-Ofast", dest="steps", action="append_const", const="Ofast", help="let rounding change too"
+    )
     add("-p", dest="steps", action="append", metavar="PIPELINE", help="as a,b(n=3),repeat(c,d)")
     add_plugin_option(parser)
 

@@ -20,10 +20,11 @@ from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.layout import lane_bytes
 from nirpy.ir.numbers import bits_to_float, float_to_bits, to_signed
 from nirpy.ir.ops.index_table import GATHER_COMPONENT, IMAGE_ARRAY
-from nirpy.ir.types import POINTER, U32, UNSIZED, Type, array, resized
+from nirpy.ir.types import POINTER, U32, UNSIZED, TextureShape, Type, array, resized
 
 TEXEL_BYTES: Final = 32  # four lanes of up to 64 bits
 _AXIS: Final = 1 << 16
+_IGNORED_BITS: Final = 8  # of the 23 in a coordinate's significand
 _UNSAMPLED: Final = ("txf", "txf_ms", "txs", "query_levels", "texture_samples")
 
 
@@ -81,6 +82,8 @@ def texture_op(invocation: Invocation, instr: Intrinsic, sources: list[Data]) ->
     if not machine.inputs.is_generated:
         return _sample_given(invocation, instr, handle, operands)
     _fold_into_coordinate(instr, operands)
+    if name not in _UNSAMPLED and is_defined(operands.get("coord", ())):
+        _snap_coordinate(instr, operands)
     if name in _UNSAMPLED:
         handle = texture
     elif handles.get("sampler", handle) != handle:
@@ -107,13 +110,32 @@ def _fold_into_coordinate(instr: Intrinsic, operands: dict[str, Lanes]) -> None:
     ):
         return
     del operands["projector"]
-    shape = instr.srcs[0].type.shape or instr.srcs[0].type.element.shape
+    shape = _shape(instr)
     for role, src in zip(instr.roles, instr.srcs):
         if role in ("coord", "comparator"):
             lanes, size = operands[role], src.type.bit_size
             count = len(lanes) - int(role == "coord" and shape is not None and shape.arrayed)
             divided = [float_to_bits(bits_to_float(x, size) / by, size) for x in lanes[:count]]
             operands[role] = (*divided, *lanes[count:])
+
+
+def _snap_coordinate(instr: Intrinsic, operands: dict[str, Lanes]) -> None:
+    """As on a device, a coordinate's last bits do not count, nor does a cube direction's length."""
+    coordinate = instr.src_for("coord")
+    if coordinate is None or coordinate.type.bit_size != 32:
+        return
+    numbers = [bits_to_float(lane, 32) for lane in operands["coord"]]
+    if not all(map(math.isfinite, numbers)):
+        return
+    shape, major = _shape(instr), max(map(abs, numbers[:3]))
+    if shape is not None and shape.dim == "Cube" and major and "ddx" not in operands:
+        numbers[:3] = [number / major for number in numbers[:3]]
+    step = 1 << _IGNORED_BITS
+    operands["coord"] = tuple([float_to_bits(x, 32) + step // 2 & -step for x in numbers])
+
+
+def _shape(instr: Intrinsic) -> TextureShape | None:
+    return instr.srcs[0].type.shape or instr.srcs[0].type.element.shape
 
 
 def _texel(invocation: Invocation, handle: int, coordinates: Lanes, type: Type) -> Pointer:

@@ -40,6 +40,6 @@ else:
         ".reassembly": "ALL_LANES Piece Plan build_value pieces_used plan_value",
         ".rules": "Rewriter apply_rules",
         ".values": "aggregate_of can_stand_for constant_aggregate forward in_layout part_of peel "
-        "retyped",
+        "remove_if_dead retyped",
     }
     __all__, __getattr__ = lazily(__name__, _HOMES)

@@ -31,6 +31,16 @@ def forward(builder: Builder, old: Instr, new: Value) -> None:
     old.replace_with(new)
 
 
+def remove_if_dead(value: Value) -> None:
+    """Remove arithmetic that nothing reads any more, and the arithmetic that only it read."""
+    pending = [value]
+    while pending:
+        alu = pending.pop()
+        if isinstance(alu, Alu) and alu.body is not None and alu.use_count == 0:
+            pending.extend(alu.srcs)
+            alu.remove()
+
+
 def peel(builder: Builder, whole: Value, path: tuple[int, ...]) -> tuple[Value, tuple[int, ...]]:
     """Follow `path` into the makers of an aggregate, as far as needs no new instruction."""
     for _ in range(64):  # a bound keeps long chains of inserts linear

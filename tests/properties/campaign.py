@@ -115,7 +115,7 @@ def check_example(number, kind, checked, validator):
     elif kind == "spirv":
         check_spirv(random, size, random.choice(("vulkan", "vulkan", "kernel")), validator)
     else:
-        first = random.choice(("O", "O", "O", "Os")) if kind == "O" else random_pipeline(random)
+        first = random.choice(("O", "O", "Ofast", "Os")) if kind == "O" else random_pipeline(random)
         check([first, "O"], random, size)
 
 

@@ -92,11 +92,11 @@ def matrix_expression(draft: Draft) -> None:
             ("fmat_mul", (columns, 1), [(inner, 1), (inner, columns)]),
         )
     )
-    srcs = [_small_floats(draft, _matrix_type(*shape)) for shape in operands]
-    observe(draft, build.alu(ALU_OPS[name], _matrix_type(*result), srcs))
+    srcs = [_small_floats(draft, matrix_type(*shape)) for shape in operands]
+    observe(draft, build.alu(ALU_OPS[name], matrix_type(*result), srcs))
 
 
-def _matrix_type(rows: int, columns: int) -> Type:
+def matrix_type(rows: int, columns: int) -> Type:
     column = types.resized(F32, rows)
     return column if columns == 1 else types.matrix(column, columns)
 
