@@ -38,7 +38,7 @@ _Path: TypeAlias = tuple[int, ...]
 
 
 def drop_dead_members(shader: Shader, context: Context) -> bool:
-    variables = shader.variables + [local for f in shader.functions for local in f.locals]
+    variables = shader.all_variables()
     arrays = [variable for variable in variables if _is_array_of_structs(variable)]
     if not arrays:
         return False

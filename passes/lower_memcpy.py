@@ -33,13 +33,13 @@ from nirpy.analysis.offsets import (
     uncast,
 )
 from nirpy.ir import Alu, Builder, Const, Deref, Function, Intrinsic, Target, Type, Value
+from nirpy.ir.builder import CountedLoop
 from nirpy.ir.layout import has_known_bytes, layout_of
 from nirpy.ir.modes import GENERIC_MODES, GLOBAL, NON_UNIFORM
 from nirpy.ir.ops.known import IMUL, MEMCPY_DEREF, MOV
 from nirpy.ir.types import ARRAY, B1, STRUCT, UINT, pointer, vector
 from nirpy.manager.protocol import Context, function_pass
 from nirpy.rewrite.addresses import ZERO_OFFSET, Offset, remove_if_unused, resized_integer
-from nirpy.rewrite.control import CountedLoop
 
 MAX_CHUNK: Final = 16
 MAX_UNROLLED: Final = 32

@@ -5,8 +5,19 @@ from __future__ import annotations
 from typing import Final, TypeAlias, final
 
 from nirpy.analysis.textures import innermost, texture_sources
-from nirpy.ir import Call, Deref, Function, Intrinsic, Param, Type, Value, Variable, modes, types
-from nirpy.ir.ops.known import LOAD_DEREF
+from nirpy.ir import (
+    Call,
+    Deref,
+    Function,
+    Instr,
+    Intrinsic,
+    Param,
+    Type,
+    Value,
+    Variable,
+    types,
+)
+from nirpy.ir.ops.known import is_address_or_handle
 
 TextureRoot: TypeAlias = Variable | Param
 
@@ -15,7 +26,6 @@ READ: Final = 2
 WRITTEN: Final = 4
 STORED: Final = 8  # written, and not by an atomic
 
-_PASS_THROUGH: Final = ("combine_sampler", "texture_of", "image_texel_pointer")
 _IMAGE_USES: Final = {
     **dict.fromkeys(("image_load", "image_read", "image_sparse_read"), READ),
     **dict.fromkeys(("image_store", "image_write"), WRITTEN | STORED),
@@ -25,18 +35,11 @@ _IMAGE_USES: Final = {
 
 def root_of(value: Value) -> TextureRoot | None:
     """The variable or parameter that an address or a handle comes from."""
-    while True:
-        if isinstance(value, Param):
-            return value
-        if isinstance(value, Deref):
-            if value.variable is not None:
-                return value.variable
-        elif not isinstance(value, Intrinsic) or not (
-            value.op.name in _PASS_THROUGH
-            or (value.op is LOAD_DEREF and value.deref().modes == modes.UNIFORM)
-        ):
-            return None
+    while isinstance(value, Instr) and is_address_or_handle(value):
+        if isinstance(value, Deref) and value.variable is not None:
+            return value.variable
         value = value.srcs[0]
+    return value if isinstance(value, Param) else None
 
 
 def texture_use(instr: Intrinsic) -> int:

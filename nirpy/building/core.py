@@ -94,10 +94,7 @@ def with_block(
 class Core:
     def __init__(self) -> None:
         self._shader = Shader()
-        target = self._shader.target
-        target.casts = target.natural_layout = False
-        target.int_sizes = target.float_sizes = (32,)
-        target.max_components = 4
+        self._shader.target.limit_to_vulkan()
         self._cursor: Builder | None = None
         self._stage = ""  # of the open function, if it is an entry point
         self._bodies: list[Body] = []  # open ones, outermost first

@@ -17,7 +17,7 @@ from nirpy.ir import (
     types,
 )
 from nirpy.ir.ops.known import MOV
-from nirpy.ir.types import ARRAY, STRUCT, U32, UNSIZED, VOID_TYPE
+from nirpy.ir.types import ARRAY, STRUCT, U32, UNSIZED
 
 _ATOMICS = "iadd isub imin umin imax umax iand ior ixor xchg fadd fmin fmax".split()
 
@@ -69,12 +69,7 @@ class Memory(Core):
         """Wait for the others in `scope`, and see what they wrote to shared memory and buffers."""
         one_of(scope, ("workgroup", "subgroup"), "scope")
         self._need(("compute",), "a barrier")
-        self._code().intrinsic(INTRINSICS["barrier"], VOID_TYPE, []).indices = {
-            "execution_scope": scope.upper(),
-            "memory_scope": scope.upper(),
-            "mem_semantics": "ACQ|REL",
-            "mem_modes": "ssbo|shared",
-        }
+        self._code().barrier("ssbo|shared", scope.upper())
 
     def _atomic(self, operation: str, address: Address, operands: list[Operand]) -> Value:
         deref = self._writable(address)
@@ -87,9 +82,5 @@ class Memory(Core):
                 f"an atomic needs a 32-bit {'float' if is_float else 'integer'} in a buffer or in "
                 f"shared memory for {operation}, not {type!r} in {modes.MODE_NAMES[deref.modes]}"
             )
-        srcs = [deref, *(self._fitted(operand, type, "the address") for operand in operands)]
-        row = INTRINSICS["deref_atomic_swap" if operation == "cmpxchg" else "deref_atomic"]
-        made = self._code().intrinsic(row, type, srcs)
-        scope = "WORKGROUP" if deref.modes == modes.SHARED else "DEVICE"
-        made.indices = {"atomic_op": operation, "memory_scope": scope}
-        return made
+        values = [self._fitted(operand, type, "the address") for operand in operands]
+        return self._code().atomic(operation, deref, values)

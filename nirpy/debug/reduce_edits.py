@@ -27,9 +27,9 @@ from nirpy.ir import (
 from nirpy.ir.control import nested_instructions
 from nirpy.ir.instructions import DEREF_CAST
 from nirpy.ir.layout import layout_of
-from nirpy.ir.numbers import float_to_bits
+from nirpy.ir.numbers import lane_bits
 from nirpy.ir.ops.intrinsics import CAN_ELIMINATE
-from nirpy.ir.types import FLOAT, POINTER, VECTOR, VOID
+from nirpy.ir.types import POINTER, VECTOR, VOID
 
 
 def stand_in(shader: Shader, value: Value) -> Value:
@@ -40,9 +40,8 @@ def stand_in(shader: Shader, value: Value) -> Value:
 def _pattern(shader: Shader, type: Type, start: int) -> Value:
     if type.kind == VECTOR:
         numbers = [(start + lane) % 251 + 1 for lane in range(type.components)]
-        if type.base == FLOAT:
-            return shader.constant(type, tuple(float_to_bits(n, type.bit_size) for n in numbers))
-        return shader.constant(type, tuple(1 if type.bit_size == 1 else n for n in numbers))
+        lanes = [1 if type.bit_size == 1 else lane_bits(number, type) for number in numbers]
+        return shader.constant(type, tuple(lanes))
     layout = layout_of(type)
     if not type.is_aggregate or not layout.is_numeric or not layout.is_whole:
         return shader.undef(type)

@@ -110,12 +110,10 @@ def keep_members(shader: Shader, old: Type, kept: list[int]) -> None:
         if isinstance(instr, Deref) and _owner_of_member(instr) is swap.new:
             instr.member = kept.index(instr.member)
         instr.type = swap(instr.type)
-    variables = list(shader.variables)
     for function in shader.functions:
-        variables += function.locals
         for param in function.params:
             param.type = swap(param.type)
-    for variable in variables:
+    for variable in shader.all_variables():
         variable.type = swap(variable.type)
 
 

@@ -13,6 +13,7 @@ from nirpy.ir.instructions import Alu, Instr
 from nirpy.ir.numbers import float_to_bits
 from nirpy.ir.ops.alu import GATHER, REPACK, AluOp, repack
 from nirpy.ir.ops.known import ALU_OPS, BCSEL, CONSTRUCT, COPY_LOGICAL, EXTRACT, INSERT, MOV, SELECT
+from nirpy.ir.specialization import inserted
 
 
 def _bit_movers() -> dict[AluOp, int]:
@@ -177,7 +178,7 @@ def _structural(invocation: Invocation, instr: Alu, sources: list[Data]) -> Data
             part = part[index]
         return part
     if op is INSERT:
-        return _inserted(sources[0], sources[1], instr.path)
+        return inserted(sources[0], sources[1], instr.path)
     if op is SELECT:
         if sources[0][0] > BITS:
             return invocation.machine.filled(instr.type, False)
@@ -185,12 +186,3 @@ def _structural(invocation: Invocation, instr: Alu, sources: list[Data]) -> Data
     if op.name in matrices.OPERATIONS:
         return matrices.evaluate(instr, sources, invocation.machine.leeway)
     return opaque.function(invocation, op.name, instr, sources)
-
-
-def _inserted(whole: Data, part: Data, path: tuple[int, ...]) -> Data:
-    if not path:
-        return part
-    index = path[0]
-    if index >= len(whole):
-        return whole
-    return (*whole[:index], _inserted(whole[index], part, path[1:]), *whole[index + 1 :])

@@ -165,7 +165,9 @@ class _Case:
             self.given.memory[interface.PUSH_CONSTANTS] = pushed.contents
         self._specialize(node["specialization"])
         self.machine = Machine(shader, entry, self.given, steps)
-        self.machine.launch = _launch(node, execution.fixed_size(self.machine))
+        self.machine.launch = _launch(
+            node, execution.fixed_size(self.machine.specialization, entry)
+        )
 
     def run(self) -> CaseResult:
         result = CaseResult(self.name)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from typing import Final, final
 
@@ -10,11 +9,11 @@ from nirpy.arguments import whole_number, wrong
 from nirpy.errors import LimitError, NirpyError, UnsupportedError
 from nirpy.interp import leeway, opaque, report
 from nirpy.interp.engine import run_workgroup
+from nirpy.interp.execution import fixed_size
 from nirpy.interp.faults import RunError, StepLimitError
 from nirpy.interp.generated import GeneratedInputs, Survey
 from nirpy.interp.inputs import Launch
-from nirpy.interp.interface import decoration
-from nirpy.interp.lanes import Lanes, mix
+from nirpy.interp.lanes import Lanes, grid, mix
 from nirpy.interp.machine import Machine
 from nirpy.interp.pairing import doubt, paired_keys
 from nirpy.interp.races import RaceDetector
@@ -260,12 +259,15 @@ class _Round:
         self.inputs = inputs
         self.number = number
         entry = pair.entries[0]
-        self.size = _workgroup_size(inputs.constants.workgroup_size(entry), entry)
+        self.size = fixed_size(inputs.constants, entry) or (
+            4 if entry.stage == "kernel" else 1,
+            1,
+            1,
+        )
         self.group: Lanes = (mix(inputs.seed, 1) % 2 if number else 0, 0, 0)
         self.local_ids: list[Lanes] = [(0, 0, 0)]
         if pair.cooperates and number % 2 == 0 and math.prod(self.size) <= _MAX_WORKGROUP:
-            ranges = [range(extent) for extent in reversed(self.size)]
-            self.local_ids = [ids[::-1] for ids in itertools.product(*ranges)]
+            self.local_ids = grid(self.size)
         elif number > 1:
             random = [mix(inputs.seed, 2 + axis) for axis in range(3)]
             self.local_ids = [tuple([r % min(n, 4) for r, n in zip(random, self.size)])]
@@ -392,12 +394,3 @@ def _moved(choices: leeway.Leeway, cell: Cell) -> int:
     change = cell.original ^ cell.candidate
     words = sum([mask for mask in (0xFFFFFFFF, 0xFFFFFFFF << 32) if change & mask])
     return cell.candidate & ~words | words << 64
-
-
-def _workgroup_size(fixed: Lanes, entry: EntryPoint) -> Lanes:
-    if fixed and all(fixed):
-        return (*fixed, 1, 1)[:3]
-    if entry.stage == "tess_ctrl":
-        vertices = decoration(tuple(entry.modes), "OutputVertices")
-        return (vertices if isinstance(vertices, int) and vertices else 1, 1, 1)
-    return (4, 1, 1) if entry.stage == "kernel" else (1, 1, 1)

@@ -14,7 +14,7 @@ from nirpy.errors import InputError, UsageError
 from nirpy.interp import interface, texels, textures
 from nirpy.interp.engine import run_workgroup
 from nirpy.interp.inputs import Inputs, Launch
-from nirpy.interp.lanes import BITS, Lanes
+from nirpy.interp.lanes import BITS, Lanes, grid
 from nirpy.interp.machine import Machine
 from nirpy.interp.memory import ENDLESS, Contents, Region, contents_of
 from nirpy.ir import modes
@@ -23,7 +23,7 @@ from nirpy.ir.layout import HANDLE_BYTES, layout_of
 from nirpy.ir.numbers import bits_to_float, float_to_bits
 from nirpy.ir.overrides import GivenValues, Overrides
 from nirpy.ir.shader import EntryPoint, Shader
-from nirpy.ir.specialization import spec_id
+from nirpy.ir.specialization import Specialization, spec_id
 from nirpy.ir.types import FLOAT, Type
 
 DEFAULT_STEPS: Final = 20_000_000
@@ -162,7 +162,9 @@ def execute(
         given.memory[key] = _contents(data, f"input {name}")
     given.memory[interface.PUSH_CONSTANTS] = _contents(push_constants, "push_constants")
     machine = Machine(shader, point, given, whole_number(steps, "steps"))
-    size = _extents(local_size, "local_size", 1) or fixed_size(machine)
+    size = _extents(local_size, "local_size", 1) or fixed_size(
+        machine.specialization, machine.entry
+    )
     machine.launch = Launch(three(size), three(_extents(groups, "groups", 0)))
     return dispatch(machine)
 
@@ -211,13 +213,12 @@ def three(numbers: Sequence[int], filler: int = 1) -> Lanes:
     return (*numbers, filler, filler, filler)[:3]
 
 
-def fixed_size(machine: Machine) -> Lanes:
+def fixed_size(constants: Specialization, entry: EntryPoint) -> Lanes:
     """The invocations that the shader itself puts in a workgroup or patch, or ()."""
-    entry = machine.entry
     vertices = decoration(entry.modes, "OutputVertices")
     if entry.stage == "tess_ctrl" and isinstance(vertices, int):
         return three([max(vertices, 1)])
-    size = machine.specialization.workgroup_size(entry)
+    size = constants.workgroup_size(entry)
     return three(size) if size and all(size) else ()
 
 
@@ -283,7 +284,6 @@ def dispatch(machine: Machine) -> Execution:
     for z, y, x in itertools.product(range(depth), range(height), range(width)):
         # The last workgroup of a kernel may be cut short.
         sizes = zip((x, y, z), launch.local_size, launch.global_size)
-        ranges = [range(min(size, total - at * size)) for at, size, total in sizes]
-        local_ids = [ids[::-1] for ids in itertools.product(*reversed(ranges))]
+        local_ids = grid([min(size, total - at * size) for at, size, total in sizes])
         discarded = run_workgroup(machine, (x, y, z), local_ids)[0].is_helper
     return Execution(machine, discarded)

@@ -91,15 +91,14 @@ class Survey:
         """The integers and floats that the program tests for and computes with."""
         if self._literals is None:
             integers, floats = {0, 1}, {0.0, 1.0}
-            for function in self.shader.functions:
-                for instr in function.instructions():
-                    for case in getattr(instr, "cases", ()):
-                        integers.update(case)
-                    for src in instr.srcs if isinstance(instr, Alu) else ():
-                        if isinstance(src, Const) and src.type.base == FLOAT:
-                            floats.update([bits_to_float(x, src.type.bit_size) for x in src.lanes])
-                        elif isinstance(src, Const):
-                            integers.update(src.lanes)
+            for instr in self.shader.instructions():
+                for case in getattr(instr, "cases", ()):
+                    integers.update(case)
+                for src in instr.srcs if isinstance(instr, Alu) else ():
+                    if isinstance(src, Const) and src.type.base == FLOAT:
+                        floats.update([bits_to_float(x, src.type.bit_size) for x in src.lanes])
+                    elif isinstance(src, Const):
+                        integers.update(src.lanes)
             self._literals = sorted(integers), sorted([x for x in floats if abs(x) < 6e4])
         return self._literals
 
@@ -282,13 +281,12 @@ def _settled_variables(shader: Shader) -> list[Variable]:
         for variable in shader.variables
         if variable.mode == modes.SHARED and variable.type.components and not variable.initializer
     }
-    for function in shader.functions if stored else ():
-        for instr in function.instructions():
-            if isinstance(instr, Deref) and instr.variable and instr.variable in stored:
-                for user in instr.users():
-                    name = user.op.name if isinstance(user, Intrinsic) else ""
-                    if name != "load_deref":
-                        stored[instr.variable].add(user.srcs[1] if name == "store_deref" else user)
+    for instr in shader.instructions() if stored else ():
+        if isinstance(instr, Deref) and instr.variable and instr.variable in stored:
+            for user in instr.users():
+                name = user.op.name if isinstance(user, Intrinsic) else ""
+                if name != "load_deref":
+                    stored[instr.variable].add(user.srcs[1] if name == "store_deref" else user)
     return [
         variable
         for variable, values in stored.items()
@@ -304,10 +302,9 @@ def _address_arguments(shader: Shader) -> list[Variable]:
         if variable.type.base == UINT and variable.type.bit_size == U64.bit_size
     ]
     found: list[Variable] = []
-    for function in shader.functions if candidates else ():
-        for instr in function.instructions():
-            if isinstance(instr, Deref) and instr.variable and instr.variable in candidates:
-                users = [user for load in instr.users() for user in load.users()]
-                if any([not isinstance(user, Alu) or user.op.name == "iadd" for user in users]):
-                    found.append(instr.variable)
+    for instr in shader.instructions() if candidates else ():
+        if isinstance(instr, Deref) and instr.variable and instr.variable in candidates:
+            users = [user for load in instr.users() for user in load.users()]
+            if any([not isinstance(user, Alu) or user.op.name == "iadd" for user in users]):
+                found.append(instr.variable)
     return found

@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirpy.ir import modes
-from nirpy.ir.decorations import decoration as decoration
-from nirpy.ir.decorations import has_decoration
+from nirpy.ir.decorations import decoration, has_decoration
 from nirpy.ir.shader import Shader
 from nirpy.ir.types import ARRAY, STRUCT, without_arrays
 from nirpy.ir.values import Decoration, Variable

@@ -8,8 +8,9 @@ values. A pointer is a `Pointer` until something needs its bits.
 
 from __future__ import annotations
 
+import itertools
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Final, TypeAlias
 
 from nirpy.ir.numbers import bits_to_float, float_to_bits, to_signed
@@ -52,6 +53,11 @@ def refines(original: int, candidate: int) -> bool:
     """Does `candidate` define, and agree on, every bit that `original` defines?"""
     known = BITS & ~(original >> 64)
     return not ((original ^ candidate) | candidate >> 64) & known
+
+
+def grid(extents: Sequence[int]) -> list[Lanes]:
+    """Every position within these extents, the first axis counting fastest."""
+    return [place[::-1] for place in itertools.product(*map(range, reversed(extents)))]
 
 
 def mix(state: int, number: int) -> int:

@@ -11,7 +11,7 @@ from nirpy.interp.machine import Invocation
 from nirpy.interp.memory import STRAY, Pointer
 from nirpy.ir import modes
 from nirpy.ir.instructions import Intrinsic
-from nirpy.ir.layout import HANDLE_BYTES, layout_of
+from nirpy.ir.layout import HANDLE_BYTES, layout_of, pointer_stride
 from nirpy.ir.numbers import to_signed
 from nirpy.ir.ops.index_table import ROUNDING_MODE
 from nirpy.ir.ops.intrinsic_table import RESULT_PAIRS
@@ -80,9 +80,7 @@ def _pointer_test(invocation: Invocation, instr: Intrinsic, sources: list[Data])
         return undefined_lanes(instr.type)
     if instr.op.name != "ptr_diff":
         return (int((left == right) == (instr.op.name == "ptr_equal")),)
-    type = instr.srcs[0].type
-    step = type.stride or layout_of(type.element).size
-    return ((left - right) // step % (1 << instr.type.bit_size),)
+    return ((left - right) // pointer_stride(instr.srcs[0].type) % (1 << instr.type.bit_size),)
 
 
 def _cast_from_generic(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> Data:

@@ -51,7 +51,7 @@ def arguments(function: Function) -> dict[str, str]:
 
 def pointers_may_overlap(shader: Shader) -> bool:
     """A promise about a pointer cannot be traced to the host, so any one keeps all apart."""
-    variables = shader.variables + [v for function in shader.functions for v in function.locals]
+    variables = shader.all_variables()
     params = [param for function in shader.functions for param in function.params]
     decorations = [v.decorations for v in variables] + [param.decorations for param in params]
     if any([has_decoration(each, "RestrictPointer") for each in decorations]):

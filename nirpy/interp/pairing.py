@@ -62,8 +62,7 @@ def _by_shape(variables: list[Variable]) -> dict[tuple[int, ...], list[Variable]
 
 
 def _used(shader: Shader, variables: list[Variable]) -> list[Variable]:
-    instructions = [instr for function in shader.functions for instr in function.instructions()]
-    used = {instr.variable for instr in instructions if isinstance(instr, Deref)}
+    used = {instr.variable for instr in shader.instructions() if isinstance(instr, Deref)}
     return [variable for variable in variables if variable in used]
 
 
@@ -81,8 +80,7 @@ def doubt(a: Shader, b: Shader) -> str:
 def _unknown_arithmetic(shader: Shader) -> set[str]:
     return {
         instr.op.name
-        for function in shader.functions
-        for instr in function.instructions()
+        for instr in shader.instructions()
         if isinstance(instr, Alu) and instr.op.name not in ALU_OPS and instr.use_count
     }
 
@@ -92,8 +90,9 @@ def _open_structs(shader: Shader) -> dict[str, set[tuple[str, ...]]]:
     found: dict[str, set[tuple[str, ...]]] = {}
     pending = [v.type for v in shader.variables if not v.mode & modes.PRIVATE_MODES]
     for function in shader.functions:
-        derefs = [instr for instr in function.instructions() if isinstance(instr, Deref)]
-        pending += [deref.type.element for deref in derefs if deref.modes & ~modes.PRIVATE_MODES]
+        pending += [
+            deref.pointee for deref in function.derefs() if deref.modes & ~modes.PRIVATE_MODES
+        ]
     seen = set()
     while pending:
         type = without_arrays(pending.pop())

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 
 from nirpy.buffers import Buffer, bytes_of
 from nirpy.errors import UsageError
-from nirpy.interp.lanes import Lanes
+from nirpy.interp.lanes import Lanes, grid
 from nirpy.interp.memory import ENDLESS, Contents, Region, contents_of
 from nirpy.interp.textures import texel_offset
 from nirpy.ir.numbers import float_to_bits
@@ -39,5 +38,4 @@ def packed(image: Region, size: Lanes) -> Region:
 
 
 def _first_words(size: Lanes) -> list[int]:
-    places = itertools.product(*[range(extent) for extent in reversed(size)])
-    return [texel_offset(place[::-1]) // 4 for place in places]
+    return [texel_offset(place) // 4 for place in grid(size)]

@@ -30,9 +30,21 @@ def with_layout(type: Type, rule: str) -> Type:
     return _Placer(rule).place(type).type
 
 
-def without_layout(type: Type) -> Type:
-    """The type of the same structure with no offset or stride, as a local variable needs it."""
-    return _strip(type, {})
+def without_layout(type: Type, known: dict[Type, Type] | None = None) -> Type:
+    """The type of the same structure with no offset or stride, as a local variable needs it.
+
+    Calls that share `known` give the same new struct for each old one.
+    """
+    structs = {} if known is None else known
+    if type.kind == ARRAY:
+        return types.array(without_layout(type.element, structs), type.length, 0, type.length_spec)
+    if type.kind != STRUCT or type.is_open:
+        return type.value
+    if type not in structs:
+        members = [Member(old.name, without_layout(old.type, structs)) for old in type.members]
+        changed = type.is_block or _with_members(type, members) is not type
+        structs[type] = types.struct(type.name, members) if changed else type
+    return structs[type]
 
 
 @final
@@ -115,15 +127,3 @@ def _with_members(old: Type, members: list[Member]) -> Type:
     made = types.struct(old.name, members)
     made.packed, made.is_block, made.decorations = old.packed, old.is_block, old.decorations
     return made
-
-
-def _strip(type: Type, structs: dict[Type, Type]) -> Type:
-    if type.kind == ARRAY:
-        return types.array(_strip(type.element, structs), type.length, 0, type.length_spec)
-    if type.kind != STRUCT or type.is_open:
-        return type.value
-    if type not in structs:
-        members = [Member(member.name, _strip(member.type, structs)) for member in type.members]
-        changed = type.is_block or _with_members(type, members) is not type
-        structs[type] = types.struct(type.name, members) if changed else type
-    return structs[type]

@@ -27,6 +27,7 @@ from nirpy.ir.instructions import (
     full_mask,
     is_identity,
 )
+from nirpy.ir.modes import SHARED
 from nirpy.ir.ops.alu import ANY_SIZE, SHARED_SIZE, AluOp
 from nirpy.ir.ops.intrinsics import IntrinsicOp
 from nirpy.ir.ops.known import (
@@ -36,6 +37,7 @@ from nirpy.ir.ops.known import (
     COPY_DEREF,
     EXTRACT,
     INSERT,
+    INTRINSICS,
     LOAD_DEREF,
     MEMCPY_DEREF,
     MOV,
@@ -261,6 +263,28 @@ class Builder:
     def memcpy(self, destination: Deref, source: Deref, size: Value) -> Intrinsic:
         return self.intrinsic(MEMCPY_DEREF, VOID_TYPE, [destination, source, size])
 
+    def atomic(self, operation: str, deref: Deref, operands: list[Value]) -> Intrinsic:
+        """A relaxed one, among all the invocations that can reach the memory."""
+        suffix = {"cmpxchg": "_swap", "load": "_load", "store": "_store"}.get(operation, "")
+        op = INTRINSICS["deref_atomic" + suffix]
+        made = self.intrinsic(op, deref.pointee if op.has_result else VOID_TYPE, [deref, *operands])
+        made.indices = {} if operation in ("load", "store") else {"atomic_op": operation}
+        made.indices["memory_scope"] = "WORKGROUP" if deref.modes == SHARED else "DEVICE"
+        return made
+
+    def barrier(
+        self, modes: str, scope: str = "WORKGROUP", semantics: str = "ACQ|REL"
+    ) -> Intrinsic:
+        """Order `modes`, such as "ssbo|shared", and wait for `scope`. For "NONE", only a fence."""
+        made = self.intrinsic(INTRINSICS["barrier"], VOID_TYPE, [])
+        made.indices = {
+            "execution_scope": scope,
+            "memory_scope": "DEVICE" if scope == "NONE" else scope,
+            "mem_semantics": semantics,
+            "mem_modes": modes,
+        }
+        return made
+
     def call(self, callee: Function, args: list[Value]) -> Call:
         instr = Call(callee, args)
         self.add(instr)
@@ -319,6 +343,34 @@ def _are_numbers(lanes: tuple[object, ...]) -> bool:
         if not isinstance(lane, int):
             return False
     return True
+
+
+@final
+class CountedLoop:
+    """`for (index = start; index < count; index += step)`, from 0 by 1 unless told otherwise.
+
+    The builder stands in its body until `close`.
+    """
+
+    def __init__(
+        self, builder: Builder, count: Value, start: Value | None = None, step: Value | None = None
+    ) -> None:
+        self.builder, self.step = builder, step
+        self.outer_body, self.outer_before = builder.body, builder.before
+        self.loop = loop = builder.add_loop()
+        self.index = loop.head.add_phi(count.type, [start or builder.shader.zero(count.type)])
+        builder.move_to_end(loop.bodies[0])
+        builder.open_if(builder.op("uge", self.index, count))
+        builder.jump(loop.exit)
+        builder.move_to_end(loop.bodies[0])
+
+    def close(self) -> None:
+        builder, loop, index = self.builder, self.loop, self.index
+        builder.jump(loop.latch)
+        builder.move_to_end(loop.bodies[1])
+        index.add_src(builder.op("iadd", index, self.step or builder.shader.integer(1, index.type)))
+        builder.jump(loop.head)
+        builder.body, builder.before = self.outer_body, self.outer_before
 
 
 def result_type(op: AluOp, srcs: list[Value], widths: list[int]) -> Type | None:

@@ -6,6 +6,8 @@ import math
 import struct
 from typing import TYPE_CHECKING, Final
 
+from nirpy.ir.types import FLOAT, INT, Type
+
 if TYPE_CHECKING:
     from fractions import Fraction
 
@@ -30,6 +32,19 @@ def float_to_bits(number: float, bit_size: int) -> int:
     except OverflowError:
         packed = struct.pack(_FORMATS[bit_size], math.copysign(math.inf, number))
     return int.from_bytes(packed, "little")
+
+
+def lane_bits(number: int | float, type: Type) -> int:
+    """`number` as one lane of `type`: rounded to a float, or wrapped to an integer."""
+    if type.base == FLOAT:
+        return float_to_bits(float(number), type.bit_size)
+    return int(number) & ((1 << type.bit_size) - 1)
+
+
+def lane_number(bits: int, type: Type) -> int | float:
+    if type.base == FLOAT:
+        return bits_to_float(bits, type.bit_size)
+    return to_signed(bits, type.bit_size) if type.base == INT else bits
 
 
 def round_exactly(number: Fraction | int, bit_size: int) -> float:

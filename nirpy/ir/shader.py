@@ -47,6 +47,12 @@ class Target:
         self.max_components = 16
         self.default_rounding = True  # floats round to nearest even
 
+    def limit_to_vulkan(self) -> None:
+        """Keep to what every Vulkan device has."""
+        self.casts = self.natural_layout = False
+        self.int_sizes = self.float_sizes = (32,)
+        self.max_components = 4
+
     def computes_with(self, type: Type) -> bool:
         """May a value of this type be taken apart, put together or merged by a phi?"""
         if type.kind == VECTOR:
@@ -182,6 +188,10 @@ class Shader:
     def instructions(self) -> list[Instr]:
         """Those of all the functions, in order."""
         return [instr for function in self.functions for instr in function.instructions()]
+
+    def all_variables(self) -> list[Variable]:
+        """The module's, and then the locals of each function."""
+        return self.variables + [local for function in self.functions for local in function.locals]
 
     def instruction_count(self) -> int:
         return sum([len(function.instructions()) for function in self.functions])

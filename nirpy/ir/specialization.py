@@ -249,7 +249,7 @@ class Specialization:
                 part = part[index]
             return part if isinstance(part, tuple) else (part,)
         if name == "insert":
-            return _inserted(values[0], values[1], literals)
+            return tuple(inserted(values[0], values[1], tuple(literals)))
         if name == "bcsel":
             if len(values[0]) == 1:
                 return values[1] if values[0][0] else values[2]
@@ -264,12 +264,11 @@ class Specialization:
         return tuple(row.evaluate(lanes, sizes, type.bit_size))
 
 
-def _inserted(whole: tuple[Any, ...], part: tuple[Any, ...], path: list[int]) -> tuple[Any, ...]:
+def inserted(whole: Any, part: Any, path: tuple[int, ...]) -> Any:
+    """Nested tuples, with the part or the lane at `path` replaced if there is one."""
     if not path:
-        return part
+        return part[0] if whole is None or isinstance(whole, int) else part
     index = path[0]
     if index >= len(whole):
         return whole
-    old = whole[index]
-    new = _inserted(old, part, path[1:]) if isinstance(old, tuple) else part[0]
-    return (*whole[:index], new, *whole[index + 1 :])
+    return (*whole[:index], inserted(whole[index], part, path[1:]), *whole[index + 1 :])

@@ -7,9 +7,8 @@ from typing import final
 from nirpy.ir.builder import Builder
 from nirpy.ir.clone import Cloner
 from nirpy.ir.control import Join, Phi
-from nirpy.ir.instructions import Deref, Instr, Intrinsic
-from nirpy.ir.modes import UNIFORM
-from nirpy.ir.ops.known import LOAD_DEREF
+from nirpy.ir.instructions import Instr
+from nirpy.ir.ops.known import is_address_or_handle
 from nirpy.ir.shader import Function
 from nirpy.ir.ssa import promote_variables
 from nirpy.ir.types import Type
@@ -56,7 +55,7 @@ class Spills:
 
     def _recall(self, instr: Instr, place: Instr) -> Value:
         """Addresses and handles cannot pass through phis everywhere, so they are made again."""
-        if not _is_remade(instr):
+        if not is_address_or_handle(instr):
             return self.load(self._home(instr), place)
         first = Cloner(self.function).duplicate(instr)
         pending = [(first, place)]
@@ -65,7 +64,7 @@ class Spills:
             assert before.body is not None
             before.body.insert(twin, before)
             for index, src in enumerate(twin.srcs):
-                if isinstance(src, Instr) and _is_remade(src):
+                if isinstance(src, Instr) and is_address_or_handle(src):
                     inner = Cloner(self.function).duplicate(src)
                     twin.set_src(index, inner)
                     pending.append((inner, twin))
@@ -86,14 +85,6 @@ class Spills:
         phis = [instr for instr in self.function.instructions() if isinstance(instr, Phi)]
         _remove_trivial(phis)
         _remove_dead([phi for phi in phis if phi.body is not None])
-
-
-def _is_remade(instr: Instr) -> bool:
-    if not isinstance(instr, Intrinsic):
-        return isinstance(instr, Deref)
-    if instr.op is LOAD_DEREF:
-        return instr.deref().modes == UNIFORM
-    return instr.op.name in ("combine_sampler", "texture_of", "image_texel_pointer")
 
 
 def _remove_trivial(phis: list[Phi]) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from nirpy.exports import lazily
 
 if TYPE_CHECKING:
+    from nirpy.ir.builder import CountedLoop as CountedLoop
     from nirpy.ir.clone import *
     from nirpy.ir.debug_records import *
     from nirpy.ir.retyping import *
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from nirpy.rewrite.values import *
 else:
     _HOMES = {
+        "nirpy.ir.builder": "CountedLoop",
         "nirpy.ir.clone": "Cloner",
         "nirpy.ir.debug_records": "mark_inlined mark_made_local",
         "nirpy.ir.retyping": "inherit_types",
@@ -31,7 +33,7 @@ else:
         "nirpy.ir.unreachable": "cut_off is_unreachable prune_unreachable remove_from",
         "nirpy.ir.watches": "forget_lanes",
         ".addresses": "Offset ZERO_OFFSET deref_at_byte remove_if_unused resized_integer",
-        ".control": "CountedLoop add_jump builder_before ends_with_jump_to hoist move_range "
+        ".control": "add_jump builder_before ends_with_jump_to hoist move_range "
         "redirect resolve_phis values_on_edge",
         ".copies": "MAX_UNROLLED can_split is_splittable split_copy",
         ".loops": "hoist_from",

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import final
-
 from nirpy.ir import Body, Builder, Construct, Instr, Join, Jump, Value
 from nirpy.ir.modes import NO_SIGNED_WRAP, NO_UNSIGNED_WRAP
 from nirpy.rewrite.values import forward
@@ -48,29 +46,6 @@ def add_jump(body: Body, join: Join, values: list[Value]) -> Jump:
 def ends_with_jump_to(body: Body, join: Join) -> bool:
     last = body.last
     return isinstance(last, Jump) and last.join is join
-
-
-@final
-class CountedLoop:
-    """`for (index = 0; index < count; ++index)`, with the builder in its body until `close`."""
-
-    def __init__(self, builder: Builder, count: Value) -> None:
-        self.builder = builder
-        self.outer_body, self.outer_before = builder.body, builder.before
-        self.loop = loop = builder.add_loop()
-        self.index = loop.head.add_phi(count.type, [builder.shader.zero(count.type)])
-        builder.move_to_end(loop.bodies[0])
-        builder.open_if(builder.op("uge", self.index, count))
-        builder.jump(loop.exit)
-        builder.move_to_end(loop.bodies[0])
-
-    def close(self) -> None:
-        builder, loop, index = self.builder, self.loop, self.index
-        builder.jump(loop.latch)
-        builder.move_to_end(loop.bodies[1])
-        index.add_src(builder.op("iadd", index, builder.shader.integer(1, index.type)))
-        builder.jump(loop.head)
-        builder.body, builder.before = self.outer_body, self.outer_before
 
 
 def redirect(jump: Instr, join: Join) -> None:

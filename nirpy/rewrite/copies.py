@@ -10,12 +10,12 @@ from nirpy.analysis.locations import Locations
 from nirpy.analysis.offsets import chain_of, power_of_two_in, step_offset
 from nirpy.ir import Builder, Deref, Intrinsic, Type, Value, types
 from nirpy.ir.block_layout import without_layout
+from nirpy.ir.builder import CountedLoop
 from nirpy.ir.instructions import DEREF_CAST, DEREF_PTR_AS_ARRAY, DEREF_STRUCT, DEREF_WILDCARD
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import NON_UNIFORM
 from nirpy.ir.types import ARRAY, STRUCT, UNSIZED
 from nirpy.rewrite.addresses import remove_if_unused
-from nirpy.rewrite.control import CountedLoop
 
 MAX_UNROLLED: Final = 64
 """The vectors in an array up to which it is copied without a loop, by default."""

@@ -5,9 +5,9 @@ Only `shaders` and `pipelines` need hypothesis.
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
+from nirpy.exports import lazily
 from nirpy.testing.assertions import assert_rewrites, assert_unchanged, run_checked
 from nirpy.testing.generator import FLAVOURS, generate_shader
 
@@ -23,9 +23,4 @@ __all__ = [
     "run_checked",
     "shaders",
 ]
-
-
-def __getattr__(name: str) -> object:
-    if name not in ("pipelines", "shaders"):
-        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    return getattr(import_module(f"{__name__}.strategies"), name)
+_, __getattr__ = lazily(__name__, {".strategies": "pipelines shaders"})

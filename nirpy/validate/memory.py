@@ -27,6 +27,7 @@ from nirpy.ir.types import (
     Type,
     compatible,
     same_structure,
+    without_arrays,
 )
 from nirpy.ir.values import DEREF, Value
 from nirpy.validate.rows import check_row
@@ -174,18 +175,13 @@ def _check_copy(copy: Intrinsic) -> None:
     destination, source = copy.deref(0), copy.deref(1)
     one, other = destination.pointee, source.pointee
     # A dump shows only some members of a struct, so two of them cannot be compared.
-    if not same_structure(one, other) and not (_holds_open(one) and _holds_open(other)):
+    are_open = without_arrays(one).is_open and without_arrays(other).is_open
+    if not are_open and not same_structure(one, other):
         rule = f"a copy cannot turn {other!r} into {one!r}"
         raise ValidationError(rule + difference(other, one), copy)
     if _wildcard_lengths(destination) != _wildcard_lengths(source):
         raise ValidationError("the two sides of a copy must have matching wildcards", copy)
     _check_writable(copy)
-
-
-def _holds_open(type: Type) -> bool:
-    while type.kind == ARRAY:
-        type = type.element
-    return type.is_open
 
 
 def _wildcard_lengths(deref: Deref) -> list[int]:

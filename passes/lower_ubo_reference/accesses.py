@@ -8,6 +8,7 @@ from nirpy.analysis.lanes import lanes_in
 from nirpy.analysis.offsets import chain_of
 from nirpy.ir import Builder, Deref, Function, Intrinsic, Type, Value
 from nirpy.ir.block_layout import without_layout
+from nirpy.ir.builder import CountedLoop
 from nirpy.ir.instructions import full_mask
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import NON_UNIFORM, PUSH_CONST, READ_ONLY, RELAXED_PRECISION, UBO, WRITE_ONLY
@@ -26,7 +27,6 @@ from nirpy.passes.lower_ubo_reference.places import (
     needs_uniform_index,
 )
 from nirpy.rewrite.addresses import remove_if_unused, resized_integer
-from nirpy.rewrite.control import CountedLoop
 from nirpy.rewrite.values import in_layout
 
 MAX_UNROLLED_VALUE: Final = 256

@@ -16,7 +16,7 @@ from __future__ import annotations
 
 from nirpy.ir import Alu, Deref, Intrinsic, Phi, Shader, Value, Variable
 from nirpy.ir.modes import PUSH_CONST, SSBO, UBO
-from nirpy.ir.ops.known import BCSEL, MOV
+from nirpy.ir.ops.known import BCSEL, BLOCK_ACCESSES, MOV
 from nirpy.ir.values import UNDEF
 from nirpy.manager.protocol import Context, shader_pass
 from nirpy.passes.raise_buffer_access.storage import raise_storage_access
@@ -74,16 +74,6 @@ def _block_source(access: Intrinsic) -> int:
     return {"store_ssbo": 1, "load_push_constant": -1}.get(access.op.name, 0)
 
 
-def _is_block_access(instr: Intrinsic) -> bool:
-    name = instr.op.name
-    return name.startswith("ssbo_atomic") or name in (
-        "load_ubo",
-        "load_ssbo",
-        "store_ssbo",
-        "get_ssbo_size",
-    )
-
-
 def _has_foreign_user(index: Intrinsic) -> bool:
     return any([isinstance(user, Intrinsic) for user in index.users()])
 
@@ -101,7 +91,7 @@ def _accessed_binding(access: Intrinsic) -> _Key | None:
     """Follow the block source through phis and selects, which must all stay on one binding."""
     if access.op.name == "load_push_constant":
         return (PUSH_CONST, -1, -1)
-    if not _is_block_access(access):
+    if access.op not in BLOCK_ACCESSES:
         return None
     keys: set[_Key | None] = set()
     pending = [access.srcs[_block_source(access)]]

@@ -16,20 +16,20 @@ def strip_debug(shader: Shader) -> None:
     shader.preamble = [fact for fact in shader.preamble if fact.name not in _DEBUG_PREAMBLE]
     shader.declarations = [kept for kept in shader.declarations if not kept.is_debug]
     values: list[Value] = [*shader.declarations, *shader.pool.values()]
-    variables = list(shader.variables)
     for function in shader.functions:
         if function.is_defined and not function.exported:
             function.name = ""
         function.decorations = tuple([d for d in function.decorations if d.name != "Line"])
         values += [*function.params, *function.instructions()]
-        variables += function.locals
     for instr in shader.instructions():
         instr.source = instr.debug_values = None
     for value in values:
         value.name = ""
-    for variable in variables:
+    for variable in shader.all_variables():
         variable.name = ""
-    types = {value.type for value in values} | {variable.type for variable in variables}
+    types = {value.type for value in values} | {
+        variable.type for variable in shader.all_variables()
+    }
     _strip_types(types | {function.return_type for function in shader.functions})
 
 

@@ -34,7 +34,7 @@ from nirpy.formats.msl.syntax import (
 from nirpy.ir import types
 from nirpy.ir.instructions import Alu
 from nirpy.ir.modes import EXACT, NO_SIGNED_WRAP
-from nirpy.ir.numbers import bits_to_float, to_signed
+from nirpy.ir.numbers import lane_number
 from nirpy.ir.ops.alu import GATHER, REPACK
 from nirpy.ir.types import BOOL, FLOAT, INT, MATRIX, UINT, VECTOR, Type
 
@@ -381,13 +381,7 @@ def _bit_field(emitter: Emitter, alu: Alu, srcs: list[Expr]) -> Expr:
 def _clamp(x: Expr, low: Expr, high: Expr) -> Expr:
     """Metal's `clamp` is undefined where low > high."""
     type = x.type
-
-    def number(bits: int) -> float:
-        if type.base == FLOAT:
-            return bits_to_float(bits, type.bit_size)
-        return to_signed(bits, type.bit_size) if type.base == INT else bits
-
-    ordered = [number(a) <= number(b) for a, b in zip(low.lanes, high.lanes)]
+    ordered = [lane_number(a, type) <= lane_number(b, type) for a, b in zip(low.lanes, high.lanes)]
     if ordered and all(ordered):
         return Expr(f"clamp({x.text}, {low.text}, {high.text})", type)
     prefix = "f" if type.base == FLOAT else ""

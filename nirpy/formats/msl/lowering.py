@@ -14,6 +14,7 @@ from nirpy.analysis.textures import (
     texture_sources,
 )
 from nirpy.ir.instructions import DEREF_WILDCARD, Deref, Intrinsic
+from nirpy.ir.ops.known import OFFSET_ACCESSES
 from nirpy.ir.shader import Shader
 
 # In the order in which they run.
@@ -28,13 +29,6 @@ _PASSES: Final = (
     "lower_discard_stores",
     "lower_halt",
     "lower_jumps(c_breaks=1)",
-)
-_OFFSET_ACCESSES: Final = (
-    "load_ubo",
-    "load_ssbo",
-    "store_ssbo",
-    "get_ssbo_size",
-    "load_push_constant",
 )
 
 
@@ -60,7 +54,7 @@ def required_passes(shader: Shader) -> str:
 
 def _passes_for(instr: Intrinsic) -> list[str]:
     name = instr.op.name
-    if name in _OFFSET_ACCESSES or name.startswith("ssbo_atomic"):
+    if instr.op in OFFSET_ACCESSES:
         return ["raise_buffer_access"]
     if name == "memcpy_deref":
         return ["lower_memcpy"]

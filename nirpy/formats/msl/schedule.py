@@ -13,16 +13,15 @@ from nirpy.analysis.effects import can_remove
 from nirpy.analysis.volatility import Volatility
 from nirpy.ir.control import Body, Construct, Exit, If, Join, Jump, Loop, Phi, Scope
 from nirpy.ir.instructions import Alu, Call, Deref, Instr, Intrinsic, full_mask
-from nirpy.ir.modes import PRIVATE_MODES, READ_ONLY_MODES, SHADER_OUT, UNIFORM
+from nirpy.ir.modes import PRIVATE_MODES, READ_ONLY_MODES, SHADER_OUT
 from nirpy.ir.ops.intrinsics import CAN_REORDER, CONVERGENT
-from nirpy.ir.ops.known import LOAD_DEREF, STORE_DEREF
+from nirpy.ir.ops.known import LOAD_DEREF, STORE_DEREF, is_address_or_handle
 from nirpy.ir.shader import Function
 from nirpy.ir.types import VECTOR
 from nirpy.ir.values import CONTROL_KINDS, Value
 
 MAX_INLINE_DEPTH: Final = 6
 
-_HANDLE_OPS: Final = ("combine_sampler", "texture_of", "image_texel_pointer")
 _THREAD_MODES: Final = PRIVATE_MODES | SHADER_OUT
 
 
@@ -80,15 +79,6 @@ def only_jumps_back(loop: Construct) -> bool:
     return isinstance(first, Jump) and first.join is loop.entry(0)
 
 
-def is_transparent(instr: Instr) -> bool:
-    """Addresses and handles have no variable: their text is repeated at each use."""
-    if not isinstance(instr, Intrinsic):
-        return isinstance(instr, Deref)
-    if instr.op is LOAD_DEREF:
-        return instr.deref().modes == UNIFORM
-    return instr.op.name in _HANDLE_OPS
-
-
 @final
 class Schedule:
     """Lists are indexed by `Instr.order`."""
@@ -123,7 +113,7 @@ class Schedule:
                 for edge, src in zip(instr.join.edges, instr.srcs):
                     self.moves.setdefault(edge, []).append((instr, src))
                     self._note_use(src, edge, edge.order, 1)
-            elif isinstance(instr, Intrinsic) and not is_transparent(instr):
+            elif isinstance(instr, Intrinsic) and not is_address_or_handle(instr):
                 has_effect = not can_remove(instr, self.volatility)
             self.run.append(run)
             self.effects_before.append(effects)
@@ -144,7 +134,8 @@ class Schedule:
         if user is None and not self.has_effect[order]:
             self.is_dead[order] = True
             return
-        transparent = is_transparent(instr)
+        # Addresses and handles have no variable: their text is repeated at each use.
+        transparent = is_address_or_handle(instr)
         if user is not None and self.uses[order] == 1 and self._fits_in(instr, user):
             self.is_inline[order] = True
             self.statement[order] = self.statement[user.order]
@@ -159,7 +150,7 @@ class Schedule:
         order = instr.order
         if self.run[order] != self.run[user.order] or self.depth[user.order] >= MAX_INLINE_DEPTH:
             return False
-        if is_transparent(instr):
+        if is_address_or_handle(instr):
             return True
         if isinstance(instr, Alu):
             return not instr.name

@@ -24,7 +24,6 @@ from nirpy.ir.instructions import (
 from nirpy.ir.ops.intrinsics import ATOMIC, TEXTURE_OP
 from nirpy.ir.ops.known import EXTRACT, INSERT, LOAD_DEREF, SELECT, STORE_DEREF
 from nirpy.ir.types import (
-    ARRAY,
     BOOL,
     F32,
     POINTER,
@@ -62,12 +61,6 @@ _VALUE_FIRST_STORES: Final = frozenset(
 
 def unsigned(bit_size: int, components: int = 1) -> Type:
     return vector(BOOL if bit_size == 1 else UINT, bit_size, components)
-
-
-def innermost(type: Type) -> Type:
-    while type.kind == ARRAY:
-        type = type.element
-    return type
 
 
 def sized_like(natural: Type | None, size: Type) -> Type:

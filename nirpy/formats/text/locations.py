@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from nirpy.formats.text.defaults import innermost
 from nirpy.ir import modes
-from nirpy.ir.types import STRUCT
+from nirpy.ir.types import STRUCT, without_arrays
 from nirpy.ir.values import Decoration, Variable
 
 _BOUND_MODES: Final = modes.UNIFORM | modes.UBO | modes.SSBO | modes.IMAGE
@@ -62,7 +61,9 @@ def apply_location(variable: Variable, location: str, driver_location: int, bind
         if lanes[:1] in ("y", "z", "w"):
             variable.decorations += (Decoration("Component", ("xyzw".index(lanes[0]),)),)
     # The members of a block have their own locations, and the block's means nothing.
-    variable.builtin = "" if innermost(variable.type).kind == STRUCT else _BUILTINS.get(slot, "")
+    variable.builtin = (
+        "" if without_arrays(variable.type).kind == STRUCT else _BUILTINS.get(slot, "")
+    )
     if variable.builtin == "Position" and variable.mode == modes.SHADER_IN:
         variable.builtin = "FragCoord" if variable.type.components else "Position"
     if not slot and variable.mode == modes.SYSTEM:

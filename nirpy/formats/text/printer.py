@@ -6,7 +6,6 @@ import re
 from typing import Final, final
 
 from nirpy.formats.text.debug_values import debug_line
-from nirpy.formats.text.defaults import innermost
 from nirpy.formats.text.namer import Namer
 from nirpy.formats.text.outline import same_source
 from nirpy.formats.text.spelling import access_prefix, group, mask_words, safe_name, word
@@ -19,7 +18,7 @@ from nirpy.ir.modes import MODE_NAMES
 from nirpy.ir.ops.alu import AluOp
 from nirpy.ir.ops.intrinsics import FLAG_NAMES, IntrinsicOp, unknown_intrinsic
 from nirpy.ir.shader import EntryPoint, Function, Shader, Target
-from nirpy.ir.types import Type
+from nirpy.ir.types import Type, without_arrays
 from nirpy.ir.values import Declaration, Source, Variable
 
 _INDENT: Final = "    "
@@ -114,7 +113,7 @@ class _Printer:
                 type = pending[-1]
                 if type not in opened:
                     opened.add(type)
-                    inner = [innermost(member.type) for member in reversed(type.members)]
+                    inner = [without_arrays(member.type) for member in reversed(type.members)]
                     pending += [t for t in inner if t.kind == types.STRUCT and t not in opened]
                 elif pending.pop() not in done:
                     done.add(type)

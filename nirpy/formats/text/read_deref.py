@@ -11,7 +11,7 @@ from nirpy.formats.text.tokens import parse_integer
 from nirpy.ir import instructions, types
 from nirpy.ir.instructions import Deref
 from nirpy.ir.modes import IN_BOUNDS
-from nirpy.ir.types import VOID_TYPE, Member, Type
+from nirpy.ir.types import VOID_TYPE, Member, Type, without_arrays
 from nirpy.ir.values import Value
 
 _MAX_SEARCH: Final = 1024  # members; it keeps the time linear
@@ -190,10 +190,10 @@ class SeenMembers:
         key = (owner, name, type)
         if key not in self.indices:
             self.indices[key] = len(owner.members)
-            inner = defaults.innermost(type)
+            inner = without_arrays(type)
             if inner.kind == types.STRUCT:
                 type = _namesake(type) if self._may_hold(inner, owner) else type
-                self.inner_structs.setdefault(owner, []).append(defaults.innermost(type))
+                self.inner_structs.setdefault(owner, []).append(without_arrays(type))
             types.add_member(owner, Member(name, type))
         return self.indices[key]
 

@@ -6,7 +6,6 @@ import re
 from typing import Final, final
 
 from nirpy.errors import LimitError
-from nirpy.formats.text.defaults import innermost
 from nirpy.formats.text.entry_points import Header, settle_entry_points
 from nirpy.formats.text.migrations import lift_spirv_names, migrate
 from nirpy.formats.text.read_body import BodyReader
@@ -28,7 +27,7 @@ from nirpy.ir.modes import FUNCTION_TEMP, MODE_NAMES
 from nirpy.ir.ops.alu import AluOp
 from nirpy.ir.ops.intrinsics import FLAG_NAMES, IntrinsicOp, unknown_intrinsic
 from nirpy.ir.shader import STAGES, EntryPoint, Function, Shader
-from nirpy.ir.types import Member, Type
+from nirpy.ir.types import Member, Type, without_arrays
 from nirpy.ir.values import Declaration, Value, Variable
 
 _MAX_PARAMS: Final = 1 << 12
@@ -290,7 +289,7 @@ class _ShaderReader:
         cursor, terms = self.cursor, self.terms
         access = terms.access_words()
         type = terms.type()
-        inner = innermost(type)
+        inner = without_arrays(type)
         if inner.kind == types.STRUCT and inner not in terms.members:
             raise cursor.rejected(f"struct {inner!r} must be defined before one that contains it")
         if cursor.token in indices:

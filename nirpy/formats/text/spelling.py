@@ -122,7 +122,7 @@ class Speller:
         self.alu_ops: dict[str, AluOp] = {}
         self.type_texts: dict[Type, str] = {}
         self.member_labels: dict[Type, list[str]] = {}
-        variables = shader.variables + [local for f in shader.functions for local in f.locals]
+        variables = shader.all_variables()
         if stable:
             self._label_stably(variables)
         for variable in variables:

@@ -171,8 +171,8 @@ ATOMICS: Final = {
     "atomicXor": ("ixor", "ixor"),
     "atomicExchange": ("xchg", "xchg"),
     "atomicCompareExchangeWeak": ("cmpxchg", "cmpxchg"),
-    "atomicLoad": ("", ""),
-    "atomicStore": ("", ""),
+    "atomicLoad": ("load", "load"),
+    "atomicStore": ("store", "store"),
 }
 
 # The memory that each orders.

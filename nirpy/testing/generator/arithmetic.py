@@ -19,8 +19,8 @@ from nirpy.testing.generator.values import (
 
 _BINARY = "iadd iadd isub isub imul iand iand ior ixor imin imax umin umax".split()
 _UNARY = "ineg inot inot iabs".split()
-_SHIFTS = "ishl ishr ushr".split()
-_DIVISIONS = "udiv umod idiv irem imod".split()
+SHIFTS = "ishl ishr ushr".split()
+DIVISIONS = "udiv umod idiv irem imod".split()
 _FLOAT_BINARY = "fadd fadd fsub fmul fmul fmin fmax".split()
 _FLOAT_UNARY = "fneg fneg fabs fsat ffloor ftrunc".split()
 _FLOAT_COMPARISONS = "feq fneu flt fge".split()
@@ -48,9 +48,9 @@ class _Tree:
         if form < 2:
             return op(choices.pick(_UNARY), operand)
         if form < 4:
-            return op(choices.pick(_SHIFTS), operand, self._shift_count())
+            return op(choices.pick(SHIFTS), operand, self._shift_count())
         if form == 4:
-            return op(choices.pick(_DIVISIONS), operand, self._divisor())
+            return op(choices.pick(DIVISIONS), operand, self._divisor())
         if form == 5:
             return op("bcsel", self.test(depth - 1), operand, self.leaf())
         if form == 6:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from nirpy.ir import Value, types
+from nirpy.ir.builder import CountedLoop
 from nirpy.ir.types import ARRAY, U32
-from nirpy.rewrite.control import CountedLoop
 from nirpy.testing.generator import memory, places
 from nirpy.testing.generator.control import MAX_DEPTH, branch, early_exit, statements
 from nirpy.testing.generator.draft import Draft, Statement

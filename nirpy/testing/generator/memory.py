@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nirpy.ir import INTRINSICS, Deref, Type, Value, modes, types
+from nirpy.ir import Deref, Type, Value, modes, types
 from nirpy.ir.instructions import full_mask
 from nirpy.ir.layout import layout_of
 from nirpy.ir.ops.known import COPY_LOGICAL
@@ -265,13 +265,10 @@ def atomic(draft: Draft, semantics: str = "") -> None:
         return
     if choices.chance(0.8):
         touch(draft, place)
-    name, operation, srcs = "deref_atomic", choices.pick(_ATOMICS), [place.deref, word(draft)]
+    operation, operands = choices.pick(_ATOMICS), [word(draft)]
     if choices.chance(0.2):
-        name, operation = "deref_atomic_swap", "cmpxchg"
-        srcs.insert(1, load_from(draft, place))
-    made = draft.build.intrinsic(INTRINSICS[name], place.type, srcs)
-    scope = "WORKGROUP" if place.deref.modes == modes.SHARED else "DEVICE"
-    made.indices = {"atomic_op": operation, "memory_scope": scope}
+        operation, operands = "cmpxchg", [load_from(draft, place), *operands]
+    made = draft.build.atomic(operation, place.deref, operands)
     if semantics:
         buffers = "global" if draft.program.is_kernel else "ssbo"
         made.indices.update(mem_semantics=semantics, mem_modes=choices.pick(("none", buffers)))
@@ -290,18 +287,15 @@ def out_of_range(draft: Draft) -> None:
     if place.type.kind != ARRAY:
         return
     index = index_below(draft, 2)
-    branch = build.add_if(build.op("uge", index, integer(2, index.type)))
+    branch = build.open_if(build.op("uge", index, integer(2, index.type)))
     mark = draft.mark()
-    build.move_to_end(branch.bodies[0])
     past = build.deref_array(place.deref, integer(place.type.length + draft.choices.below(2)))
     if draft.choices.chance(0.5):
         build.store(past, value_of(draft, past.pointee))
     else:
         observe(draft, build.load(past))
     draft.forget(mark)
-    for body in branch.bodies:
-        build.move_to_end(body)
-        build.jump(branch.exit)
+    build.jump(branch.exit)
     build.move_after(branch)
 
 

@@ -8,14 +8,12 @@ from __future__ import annotations
 from nirpy.ir import ALU_OPS, Type, Value, types
 from nirpy.ir.numbers import float_to_bits
 from nirpy.ir.types import UINT
-from nirpy.testing.generator.arithmetic import float_operands, observe_float
+from nirpy.testing.generator.arithmetic import DIVISIONS, SHIFTS, float_operands, observe_float
 from nirpy.testing.generator.draft import Draft
 from nirpy.testing.generator.results import observe
 from nirpy.testing.generator.values import COMPARISONS, special_constant, vector_of
 
-_SHIFTS = "ishl ishr ushr".split()
-_DIVISIONS = "udiv umod idiv irem imod".split()
-_COMMON = [*"iadd isub imul imul iand ior ixor".split(), *_SHIFTS, *_DIVISIONS]
+_COMMON = [*"iadd isub imul imul iand ior ixor".split(), *SHIFTS, *DIVISIONS]
 _OTHERS = [*"ineg inot iabs imin imax umin umax imul_high umul_high".split(), *COMPARISONS]
 _FLOAT = (
     "fadd fadd fsub fmul fmul fmin fmax fneg fabs fsat ffloor fceil ftrunc fround_even "
@@ -29,9 +27,9 @@ def integer_operations(draft: Draft) -> None:
     values = [_spread(draft, vector_of(draft, type), type), vector_of(draft, type)]
     for _ in range(6):
         name = choices.pick(_COMMON if choices.chance(0.75) else _OTHERS)
-        if name in _SHIFTS:
+        if name in SHIFTS:
             operands = [values[0], _shift_count(draft, values[1])]
-        elif name in _DIVISIONS:
+        elif name in DIVISIONS:
             operands = [values[0], _divisor(draft, values[1], type)]
         else:
             operands = _operands(draft, name, values, type)

@@ -21,12 +21,7 @@ def add_barrier(
     ordered = "shared" if waits else buffers
     if orders_buffers or (waits and draft.choices.chance(0.3)):
         ordered = f"{buffers}|shared" if buffers == "ssbo" else f"shared|{buffers}"
-    draft.build.intrinsic(INTRINSICS["barrier"], VOID_TYPE, []).indices = {
-        "execution_scope": "WORKGROUP" if waits else "NONE",
-        "memory_scope": "WORKGROUP" if waits else "DEVICE",
-        "mem_semantics": semantics,
-        "mem_modes": ordered,
-    }
+    draft.build.barrier(ordered, "WORKGROUP" if waits else "NONE", semantics)
 
 
 def barrier(draft: Draft) -> None:
@@ -117,15 +112,12 @@ def discard(draft: Draft) -> None:
     test: Value = build.op("ieq", build.op("iand", word(draft), integer(3)), integer(1))
     name = draft.choices.pick(("discard_if", "demote_if", "terminate_if", "discard", "demote"))
     if not name.endswith("_if"):
-        branch = build.add_if(test)
-        build.move_to_end(branch.bodies[0])
+        branch = build.open_if(test)
         build.intrinsic(INTRINSICS[name], VOID_TYPE, [])
         if name == "demote":
             build.jump(branch.exit)
         else:
             build.exit(HALT)
-        build.move_to_end(branch.bodies[1])
-        build.jump(branch.exit)
         build.move_after(branch)
     else:
         build.intrinsic(INTRINSICS[name], VOID_TYPE, [test])

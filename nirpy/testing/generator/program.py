@@ -91,9 +91,7 @@ class _Maker:
             )
         if program.is_kernel:
             return
-        target.casts = target.natural_layout = False
-        target.int_sizes = target.float_sizes = (32,)
-        target.max_components = 4
+        target.limit_to_vulkan()
         inputs = types.struct("Inputs", [Member("words", self.input_type, 0)])
         self._bind("inputs", inputs, modes.UBO)
         self._bind("results", self.results, modes.SSBO)

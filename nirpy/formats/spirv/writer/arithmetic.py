@@ -14,7 +14,7 @@ from nirpy.formats.spirv.writer.values import ARITHMETIC_FLAGS, Values, integer_
 from nirpy.ir import modes
 from nirpy.ir.decorations import has_decoration
 from nirpy.ir.instructions import Alu
-from nirpy.ir.numbers import float_to_bits
+from nirpy.ir.numbers import lane_bits
 from nirpy.ir.ops.alu import GATHER, REPACK
 from nirpy.ir.ops.known import ALU_OPS, BCSEL, EXTRACT, MOV
 from nirpy.ir.types import BOOL, FLOAT, INT, POINTER, UINT, Type, vector
@@ -239,8 +239,7 @@ def _conversion(values: Values, instr: Alu) -> None:
         if source.bit_size != 1:
             zero = lanes_id(values.out, with_base(source, base, count), (0,) * count)
             ids = [values.emit(Op.INotEqual, vector(BOOL, 1, count), ids + [zero])]
-        one = float_to_bits(1.0, type.bit_size) if type.base == FLOAT else 1
-        ids += [lanes_id(values.out, type, (bits,) * count) for bits in (one, 0)]
+        ids += [lanes_id(values.out, type, (bits,) * count) for bits in (lane_bits(1, type), 0)]
     values.define(instr, type, values.emit(opcode, type, ids))
 
 

@@ -22,7 +22,7 @@ from nirpy.ir import modes, types
 from nirpy.ir.instructions import DEREF_CAST, DEREF_PTR_AS_ARRAY, Deref, Intrinsic, full_mask
 from nirpy.ir.layout import lane_bytes, layout_of, pointer_stride
 from nirpy.ir.ops.index_table import MEMORY_SCOPE, SyncScope
-from nirpy.ir.types import POINTER, STRUCT, VECTOR, Type
+from nirpy.ir.types import POINTER, VECTOR, Type
 from nirpy.ir.values import constant_int
 
 
@@ -110,7 +110,8 @@ def _memory_operands(
 ) -> list[int]:
     out, deref = values.out, instr.deref(side)
     if not align and deref.type.space.modes == modes.GLOBAL and not out.is_kernel:
-        align = _scalar_alignment(deref.pointee)  # a physical storage buffer must state one
+        # A physical storage buffer must state one.
+        align = max([1, *[lane_bytes(leaf) for leaf in layout_of(deref.pointee).leaf_types]])
     if not (align or access or instr.indices):
         return []
     words = [0]
@@ -128,19 +129,6 @@ def _memory_operands(
         elif "non_private" in instr.indices:
             words[0] |= meanings.NON_PRIVATE
     return words if words[0] else []
-
-
-def _scalar_alignment(type: Type) -> int:
-    largest, seen, pending = 1, {type}, [type]
-    while pending:
-        part = pending.pop()
-        if part.components:
-            largest = max(largest, lane_bytes(part))
-            continue
-        inner = [member.type for member in part.members] if part.kind == STRUCT else [part.element]
-        pending.extend([other for other in inner if other not in seen])
-        seen.update(inner)
-    return largest
 
 
 def write_copy(values: Values, copy: Intrinsic) -> None:

@@ -10,7 +10,7 @@ from nirpy.formats.spirv.writer.declarations import extended_row, lanes_id
 from nirpy.formats.spirv.writer.output import unsupported
 from nirpy.formats.spirv.writer.values import Values
 from nirpy.ir import types
-from nirpy.ir.numbers import float_to_bits
+from nirpy.ir.numbers import lane_bits
 from nirpy.ir.types import BOOL, FLOAT, INT, UINT, VECTOR_WIDTHS, Member, Type, vector
 
 _DOTS: Final = {f"fdot{width}": Op.Dot for width in VECTOR_WIDTHS}
@@ -95,10 +95,7 @@ class _Expansion:
 
     def number(self, number: int | float, type: Type | None = None) -> int:
         type = type or self.type
-        bits = int(number) & ((1 << type.bit_size) - 1)
-        if type.base == FLOAT:
-            bits = float_to_bits(float(number), type.bit_size)
-        return lanes_id(self.values.out, type, (bits,) * type.components)
+        return lanes_id(self.values.out, type, (lane_bits(number, type),) * type.components)
 
     def write(self, name: str, ids: list[int]) -> int:
         a, b = ids[0], ids[-1]

@@ -11,18 +11,14 @@ from nirpy.formats.spirv.writer.wgpu import may_reach_wgpu
 from nirpy.ir.control import Construct
 from nirpy.ir.instructions import DEREF_WILDCARD, Deref, Intrinsic
 from nirpy.ir.modes import RELAXED_PRECISION
-from nirpy.ir.ops.known import INTRINSICS, MEMCPY_DEREF
+from nirpy.ir.ops.known import INTRINSICS, MEMCPY_DEREF, OFFSET_ACCESSES
 from nirpy.ir.shader import Shader
 from nirpy.ir.values import CONTROL_KINDS, DEREF, IF, INTRINSIC
 
 _DEEP: Final = MAX_NESTING - 16  # the other lowerings add levels
 _DEMOTES: Final = (INTRINSICS["demote"], INTRINSICS["demote_if"])
 _HELPER_TEST: Final = INTRINSICS["is_helper_invocation"]
-_BY_OFFSET: Final = {
-    op
-    for name, op in INTRINSICS.items()
-    if "ssbo" in name or "vulkan" in name or name in ("load_ubo", "load_push_constant")
-}
+_BY_OFFSET: Final = OFFSET_ACCESSES | {op for name, op in INTRINSICS.items() if "vulkan" in name}
 
 
 def required_passes(shader: Shader, has_demote: bool = False) -> str:

@@ -6,8 +6,9 @@ from typing import Final
 
 from nirpy.formats.spirv.meanings import KERNEL_STORAGE, SHADER_STORAGE
 from nirpy.formats.spirv.writer.output import Output, enumerant, unsupported
-from nirpy.ir import modes, types
-from nirpy.ir.types import ARRAY, STRUCT, Member, Space, Type
+from nirpy.ir import modes
+from nirpy.ir.block_layout import without_layout
+from nirpy.ir.types import Space, Type
 
 _SHADER_CLASSES: Final = {mode: name for name, mode in SHADER_STORAGE.items()}
 _SHADER_CLASSES.update({modes.SYSTEM: "Input", modes.CONSTANT: "Private"})
@@ -38,21 +39,5 @@ def is_physical(out: Output, space: Space) -> bool:
 def memory_type(out: Output, type: Type, space: Space) -> Type:
     """Vulkan forbids offsets and strides in workgroup memory, which other languages give it."""
     if out.is_foreign and space.modes == modes.SHARED and not out.is_kernel:
-        return _bare(out, type)
+        return without_layout(type, out.bare_types)
     return type
-
-
-def _bare(out: Output, type: Type) -> Type:
-    found = out.bare_types.get(type)
-    if found is not None:
-        return found
-    found = type.value
-    if type.kind == ARRAY:
-        found = types.array(_bare(out, type.element), type.length, 0, type.length_spec)
-    elif type.kind == STRUCT:
-        members = [Member(member.name, _bare(out, member.type)) for member in type.members]
-        pairs = zip(members, type.members)
-        if type.is_block or any([n.type is not o.type or n.offset != o.offset for n, o in pairs]):
-            found = types.struct(type.name, members)
-    out.bare_types[type] = found
-    return found

@@ -20,7 +20,7 @@ from nirpy.formats.spirv.writer.storage import memory_type, storage_class
 from nirpy.ir import modes, types
 from nirpy.ir.layout import layout_of
 from nirpy.ir.restrict import DECLARED_ALIASED, DECLARED_RESTRICT
-from nirpy.ir.types import ARRAY, STRUCT, VECTOR, Type, without_arrays
+from nirpy.ir.types import STRUCT, VECTOR, without_arrays
 from nirpy.ir.values import Decoration, Value, Variable
 
 INTERFACE_MODES: Final = modes.SHADER_IN | modes.SHADER_OUT | modes.SYSTEM
@@ -165,22 +165,8 @@ def _infer(out: Output, variable: Variable) -> None:
     if mode & _RESOURCE_MODES and variable.type.length == types.UNSIZED:
         out.need("RuntimeDescriptorArray")
     if mode & (modes.BLOCK_MODES | INTERFACE_MODES):
-        for size in _bit_sizes(inner):
+        for size in sorted({leaf.bit_size for leaf in layout_of(inner).leaf_types}):
             if (mode, size) in _SMALL_STORAGE:
                 out.need(_SMALL_STORAGE[mode, size])
             elif size == 1 and mode & modes.BLOCK_MODES:
                 raise unsupported(f"{what} holds a bool")
-
-
-def _bit_sizes(type: Type) -> list[int]:
-    seen, pending = {type: None}, [type]
-    while pending:
-        outer = pending.pop()
-        inner = (
-            [outer.element]
-            if outer.kind in (ARRAY, types.MATRIX)
-            else [m.type for m in outer.members]
-        )
-        pending.extend([part for part in inner if part not in seen])
-        seen.update(dict.fromkeys(inner))
-    return sorted({part.bit_size for part in seen})

@@ -24,7 +24,7 @@ class _Braces:
 
 
 def set_initializers(shader: Shader, texts: dict[str, tuple[str, int]]) -> None:
-    variables = shader.variables + [local for f in shader.functions for local in f.locals]
+    variables = shader.all_variables()
     by_name = {variable.name: variable for variable in variables}
     for variable in variables:
         if variable.name not in texts:

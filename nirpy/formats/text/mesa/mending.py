@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirpy.errors import InputError
-from nirpy.formats.text.defaults import innermost, unsigned
+from nirpy.formats.text.defaults import unsigned
 from nirpy.formats.text.mesa.initializers import set_initializers
 from nirpy.formats.text.mesa.registers import lower_registers
 from nirpy.formats.text.tokens import parse_integer
@@ -17,7 +17,7 @@ from nirpy.ir.ops.alu import AluOp
 from nirpy.ir.ops.intrinsics import IntrinsicOp, unknown_intrinsic
 from nirpy.ir.ops.known import COPY_DEREF, LOAD_DEREF, STORE_DEREF
 from nirpy.ir.shader import Function, Shader
-from nirpy.ir.types import Type
+from nirpy.ir.types import Type, without_arrays
 from nirpy.ir.unreachable import prune_unreachable
 from nirpy.ir.values import END_KINDS, Value
 from nirpy.validate.rows import fits_row
@@ -120,13 +120,13 @@ def _may_change_layout(copy: Intrinsic, namesakes: dict[Type, bool]) -> bool:
 
 def _has_namesake_members(type: Type) -> bool:
     """Past a size that no real struct has, it is taken for granted, to keep the time linear."""
-    pending, steps = [innermost(type)], 0
+    pending, steps = [without_arrays(type)], 0
     while pending:
         members = pending.pop().members
         steps += len(members)
         if steps > _MAX_MEMBERS or len({member.name for member in members}) < len(members):
             return True
-        pending += [innermost(member.type) for member in members]
+        pending += [without_arrays(member.type) for member in members]
     return False
 
 
@@ -160,7 +160,7 @@ def _cast(builder: Builder, user: Instr, index: int, pointee: Type) -> None:
 
 def _mark_blocks(shader: Shader) -> None:
     for variable in shader.variables:
-        type = innermost(variable.type)
+        type = without_arrays(variable.type)
         type.is_block |= type.is_open and bool(variable.mode & modes.BLOCK_MODES)
 
 

@@ -10,12 +10,12 @@ from nirpy.formats.wgsl.emit.ir_types import IrTypes
 from nirpy.formats.wgsl.source import Fault, SourceText
 from nirpy.formats.wgsl.tree import Symbol
 from nirpy.ir.builder import Builder
-from nirpy.ir.control import Join, Loop
+from nirpy.ir.control import Join
 from nirpy.ir.instructions import Intrinsic, Swizzle
-from nirpy.ir.numbers import float_to_bits
+from nirpy.ir.numbers import lane_bits
 from nirpy.ir.ops.known import ALU_OPS, INTRINSICS
 from nirpy.ir.shader import Function, Shader
-from nirpy.ir.types import B1, FLOAT, U32, Type, resized
+from nirpy.ir.types import B1, U32, Type, resized
 from nirpy.ir.values import Param, Value, Variable
 
 
@@ -124,8 +124,7 @@ class Emitter:
 
     def number(self, number: int | float, type: Type = U32) -> Value:
         """The constant with `number` in every lane."""
-        bits = float_to_bits(float(number), type.bit_size) if type.base == FLOAT else int(number)
-        return self.shader.integer(bits, type)
+        return self.shader.integer(lane_bits(number, type), type)
 
     def vector(self, type: Type, parts: list[Value]) -> Value:
         """All the lanes of `parts`, in order."""
@@ -141,8 +140,7 @@ class Emitter:
 
     def open_if(self, condition: Value) -> Join:
         """Start code that runs only on `condition`. `close` ends it."""
-        builder = self.builder
-        return builder.open_if(condition).exit
+        return self.builder.open_if(condition).exit
 
     def close(self, target: Join) -> None:
         """End the current body with a jump, and go on after the construct."""
@@ -150,17 +148,3 @@ class Emitter:
         outer = target.owner.body
         assert outer is not None
         self.builder.move_to_end(outer)
-
-    def open_count(self, start: Value, step: Value, end: Value) -> tuple[Loop, Value]:
-        """Start a loop over `range(start, end, step)`. `close` its latch to end it."""
-        builder = self.builder
-        loop = builder.add_loop()
-        counter = loop.head.add_phi(U32, [start])
-        builder.move_to_end(loop.bodies[1])
-        counter.add_src(self.op("iadd", U32, counter, step))
-        builder.jump(loop.head)
-        builder.move_to_end(loop.bodies[0])
-        self.open_if(self.test("uge", counter, end))
-        builder.jump(loop.exit)
-        builder.move_to_end(loop.bodies[0])
-        return loop, counter

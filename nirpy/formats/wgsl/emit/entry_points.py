@@ -12,6 +12,7 @@ from nirpy.formats.wgsl.emit.statements import function_body
 from nirpy.formats.wgsl.stage_table import DEPTH_MODES, STAGE_BUILTINS
 from nirpy.formats.wgsl.tree import Port, Routine, Symbol
 from nirpy.ir import host, modes, types
+from nirpy.ir.builder import CountedLoop
 from nirpy.ir.shader import EntryPoint
 from nirpy.ir.specialization import set_workgroup_size
 from nirpy.ir.types import U32
@@ -179,7 +180,7 @@ class _EntryWriter:
             for place in singles:
                 self.zero(place)
             emitter.close(after)
-        memory.barrier(emitter, "shared")
+        emitter.builder.barrier("shared")
 
     def invocations(self) -> Value:
         emitter, fixed, sizes = self.emitter, self.entry.workgroup_size, self.sizes
@@ -192,11 +193,12 @@ class _EntryWriter:
         length = memory.length(emitter, array)
         if isinstance(invocations, Const) and 0 < array.type.count <= invocations.lanes[0]:
             after = emitter.open_if(emitter.test("ult", index, length))
+            self.zero(array.part(-1, index))
+            emitter.close(after)
         else:
-            loop, index = emitter.open_count(index, invocations, length)
-            after = loop.latch
-        self.zero(array.part(-1, index))
-        emitter.close(after)
+            loop = CountedLoop(emitter.builder, length, index, invocations)
+            self.zero(array.part(-1, loop.index))
+            loop.close()
 
     def zero(self, place: Reference) -> None:
         emitter = self.emitter

@@ -154,7 +154,7 @@ def _pass_pointer(emitter: Emitter, target: Reference, args: list[Value]) -> Poi
 def _memory_call(emitter: Emitter, expr: Expr) -> Value:
     name, type = expr.name, emitter.types.plain(expr.type)
     if name in BARRIERS:
-        return memory.barrier(emitter, BARRIERS[name])
+        return emitter.builder.barrier(BARRIERS[name])
     target = place(emitter, expr.args[0])
     if name in ATOMICS:
         operands = [value(emitter, arg) for arg in expr.args[1:]]

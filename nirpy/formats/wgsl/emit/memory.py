@@ -8,9 +8,9 @@ from nirpy.formats.wgsl import types as wgsl
 from nirpy.formats.wgsl.builtin_table import ATOMICS
 from nirpy.formats.wgsl.emit.context import Emitter, Reference
 from nirpy.formats.wgsl.emit.ir_types import is_split
-from nirpy.ir.builder import Builder
+from nirpy.ir.builder import Builder, CountedLoop
 from nirpy.ir.instructions import Deref, Instr
-from nirpy.ir.types import U32, VOID_TYPE, Type, compatible
+from nirpy.ir.types import U32, Type, compatible
 from nirpy.ir.values import Const, Value, Variable
 
 _UNROLLED_ELEMENTS: Final = 4
@@ -104,9 +104,9 @@ def _load_by_parts(emitter: Emitter, place: Reference) -> Value:
             parts.append(load(emitter, place.part(number)))
         return emitter.builder.construct(type, parts)
     copy = Reference(emitter.function.add_local("", type), "function", place.type)
-    loop, index = emitter.open_count(emitter.number(0), emitter.number(1), emitter.number(count))
-    store(emitter, copy.part(-1, index), load(emitter, place.part(-1, index)))
-    emitter.close(loop.latch)
+    loop = CountedLoop(emitter.builder, emitter.number(count))
+    store(emitter, copy.part(-1, loop.index), load(emitter, place.part(-1, loop.index)))
+    loop.close()
     return load(emitter, copy)
 
 
@@ -152,38 +152,19 @@ def element(emitter: Emitter, place: Reference, index: Value) -> Reference:
     return place.part(-1, index)
 
 
-def barrier(emitter: Emitter, modes: str) -> Value:
-    made = emitter.intrinsic("barrier", VOID_TYPE, [])
-    made.indices = {
-        "execution_scope": "WORKGROUP",
-        "memory_scope": "WORKGROUP",
-        "mem_semantics": "ACQ|REL",
-        "mem_modes": modes,
-    }
-    return made
-
-
 def atomic(
     emitter: Emitter, name: str, type: Type, place: Reference, operands: list[Value]
 ) -> Value:
-    deref = address(emitter, place)
     operation = ATOMICS[name][0 if place.type.element is wgsl.I32 else 1]
-    indices: dict[str, int | str] = {"atomic_op": operation} if operation else {}
-    indices["memory_scope"] = "WORKGROUP" if place.space == "workgroup" else "DEVICE"
-    srcs: list[Value] = [deref, *operands]
+    old = emitter.builder.atomic(operation, address(emitter, place), operands)
     if operation == "cmpxchg":
-        old = emitter.intrinsic("deref_atomic_swap", deref.pointee, srcs)
-        old.indices = indices
         return emitter.builder.construct(type, [old, emitter.test("ieq", old, operands[0])])
-    suffix = "" if operation else "_store" if operands else "_load"
-    made = emitter.intrinsic("deref_atomic" + suffix, type, srcs)
-    made.indices = indices
-    return made
+    return old
 
 
 def uniform_load(emitter: Emitter, type: Type, place: Reference) -> Value:
-    barrier(emitter, "shared")
+    emitter.builder.barrier("shared")
     is_atomic = place.type.kind == wgsl.ATOMIC
     value = atomic(emitter, "atomicLoad", type, place, []) if is_atomic else load(emitter, place)
-    barrier(emitter, "shared")
+    emitter.builder.barrier("shared")
     return value

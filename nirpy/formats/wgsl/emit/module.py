@@ -13,7 +13,7 @@ from nirpy.formats.wgsl.emit.statements import function_body
 from nirpy.formats.wgsl.source import SourceText
 from nirpy.formats.wgsl.tree import CONSTANT, Module, Symbol
 from nirpy.ir import host, modes, types
-from nirpy.ir.shader import Shader, Target
+from nirpy.ir.shader import Shader
 from nirpy.ir.values import Declaration, Variable
 
 _MODES: Final = {
@@ -30,7 +30,9 @@ _ACCESS: Final = {"read": modes.READ_ONLY, "write": modes.WRITE_ONLY}
 def emit_module(module: Module, source: SourceText, bounds_checks: bool, budget: int) -> Shader:
     state = ModuleState(source, bounds_checks, budget)
     shader = state.shader
-    _describe_vulkan(shader.target, "f16" in module.extensions)
+    shader.target.limit_to_vulkan()
+    if "f16" in module.extensions:
+        shader.target.float_sizes = (16, 32)
     if module.needs_standard_layout:
         host.ask_for_standard_layout(shader)
     stages = [symbol.routine.stage for symbol in module.symbols if symbol.routine is not None]
@@ -50,12 +52,6 @@ def emit_module(module: Module, source: SourceText, bounds_checks: bool, budget:
             _function(state, *state.unwritten.pop())
     _order_functions(state)
     return shader
-
-
-def _describe_vulkan(target: Target, has_f16: bool) -> None:
-    target.casts = target.natural_layout = False
-    target.int_sizes, target.float_sizes = (32,), (16, 32) if has_f16 else (32,)
-    target.max_components = 4
 
 
 def _override(state: ModuleState, symbol: Symbol, is_used: bool, is_library: bool) -> None:

@@ -14,7 +14,7 @@ from nirpy.formats.wgsl.builtin_table import DERIVATIVES
 from nirpy.formats.wgsl.constants import integer_limits
 from nirpy.formats.wgsl.emit.context import Emitter
 from nirpy.formats.wgsl.tree import Expr
-from nirpy.ir.numbers import bits_to_float
+from nirpy.ir.numbers import lane_number
 from nirpy.ir.types import B1, FLOAT, INT, MATRIX, U32, Type, resized
 from nirpy.ir.values import Const, Value
 
@@ -92,9 +92,8 @@ def _ascend(low: Value, high: Value) -> bool:
     """Are both constant floats, with `low` the lesser in each lane?"""
     if not isinstance(low, Const) or not isinstance(high, Const) or low.type.base != FLOAT:
         return False
-    size = low.type.bit_size
     pairs = zip(low.lanes, high.lanes)
-    return all([bits_to_float(a, size) < bits_to_float(b, size) for a, b in pairs])
+    return all([lane_number(a, low.type) < lane_number(b, low.type) for a, b in pairs])
 
 
 def _clamp(emitter: Emitter, op: str, type: Type, args: list[Value]) -> Value:
