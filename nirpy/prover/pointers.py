@@ -16,7 +16,7 @@ from nirpy.ir.instructions import (
 )
 from nirpy.ir.layout import has_known_bytes, layout_of, pointer_stride
 from nirpy.ir.numbers import to_signed
-from nirpy.ir.types import STRUCT, UNSIZED, Type
+from nirpy.ir.types import STRUCT, UNSIZED, Type, without_arrays
 from nirpy.ir.values import Const, Variable
 from nirpy.prover.bits import linear
 from nirpy.prover.budget import UnprovedError
@@ -120,7 +120,7 @@ def _element(run: Run, parent: Pointer, deref: Deref, index: Term) -> Pointer:
     is_fixed = whole.length != UNSIZED and whole.length_spec is None
     count = whole.part_count if is_fixed else _LONGEST
     is_binding = variable is not None and interface.is_block_array(variable)
-    if variable and is_binding and interface.innermost(whole) is interface.innermost(variable.type):
+    if variable and is_binding and without_arrays(whole) is without_arrays(variable.type):
         root = t.apply("element", ROOT_WIDTH, parent.place.root, t.resize(index, 32))
         made = parent.at(Place(root, parent.place.offset, None))
     elif is_fixed and index.op == "const" and 0 <= to_signed(index.data, index.width) < count:

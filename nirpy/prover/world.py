@@ -15,6 +15,7 @@ from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.layout import layout_of
 from nirpy.ir.shader import EntryPoint, Function, Shader
 from nirpy.ir.specialization import Specialization
+from nirpy.ir.types import without_arrays
 from nirpy.ir.values import Variable
 from nirpy.prover.budget import UnprovedError
 from nirpy.prover.descriptions import decorations, described
@@ -44,7 +45,7 @@ class Region:
 
 
 def is_restrict(variable: Variable) -> bool:
-    members = interface.innermost(variable.type).members
+    members = without_arrays(variable.type).members
     everywhere = bool(members) and all([member.access & modes.RESTRICT for member in members])
     return bool(variable.access & modes.RESTRICT) or everywhere
 
