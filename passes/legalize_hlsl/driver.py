@@ -51,10 +51,11 @@ def legalize_hlsl(shader: Shader, context: Context) -> bool:
             or any([flatten_bindings(shader, variable, context) for variable in nested])
         ):
             break
-    if not legality.is_library and context.rewrites != context.rewrite_limit:
-        if obstacles:
-            raise _refusal(obstacles[0])
-        if nested:
+    if context.rewrites != context.rewrite_limit:
+        for obstacle in obstacles:
+            if legality.is_surely_invalid(obstacle):
+                raise _refusal(obstacle)
+        if nested and not legality.is_library:
             raise InputError(f"the arrays of bindings in `{nested[0].name}` cannot be made one")
     return context.rewrites != rewrites
 

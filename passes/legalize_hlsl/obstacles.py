@@ -97,6 +97,10 @@ class Legality:
         space = pointer.space
         return bool(space.modes & self.variable_pointers) and space.storage != "Uniform"
 
+    def is_surely_invalid(self, obstacle: Obstacle) -> bool:
+        """A module that was stripped of its language may have variable offsets by right."""
+        return not self.is_library and (self.is_hlsl or obstacle.why != _OFFSET)
+
     def nested_bindings(self) -> list[Variable]:
         """OpenGL allows arrays of arrays, so only HLSL's are known to be meant for Vulkan."""
         arrays = [v for v in self.shader.variables if v.binding >= 0 and v.type.kind == ARRAY]

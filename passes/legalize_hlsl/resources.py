@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from nirpy.analysis.constants import is_same_value
 from nirpy.analysis.lanes import lane_origin
 from nirpy.analysis.offsets import chain_of
@@ -9,7 +11,7 @@ from nirpy.ir import Alu, Builder, Deref, Instr, Intrinsic, Phi, Value
 from nirpy.ir.clone import Cloner
 from nirpy.ir.instructions import DEREF_ARRAY, DEREF_VAR
 from nirpy.ir.modes import NON_UNIFORM, READ_ONLY_MODES, SHADER_IN
-from nirpy.ir.ops.known import BCSEL, CONSTRUCT, COPY_LOGICAL, EXTRACT, LOAD_DEREF, MOV
+from nirpy.ir.ops.known import ALU_OPS, BCSEL, CONSTRUCT, COPY_LOGICAL, EXTRACT, LOAD_DEREF, MOV
 from nirpy.ir.retyping import inherit_types
 from nirpy.ir.types import ARRAY, POINTER, same_structure
 from nirpy.ir.values import MODULE_KINDS, UNDEF, constant_int
@@ -17,6 +19,8 @@ from nirpy.manager.protocol import Context
 from nirpy.passes.legalize_hlsl.obstacles import INTERPOLATIONS
 from nirpy.rewrite.control import builder_before
 from nirpy.rewrite.values import aggregate_of, forward, part_of
+
+_SELECT: Final = ALU_OPS["select"]
 
 
 def address_read_by(value: Value) -> Deref | None:
@@ -74,6 +78,10 @@ def resolve(instr: Instr, context: Context) -> bool:
         return True
     if not _choices(instr):
         return False
+    known = constant_int(instr.srcs[0]) if isinstance(instr, Alu) else None
+    if known is not None and context.rewrite("fold a selection", instr):
+        forward(builder, instr, instr.srcs[1 if known else 2])
+        return True
     if instr.type.is_aggregate:
         return _choose_by_parts(builder, instr, context)
     return _name_sole_choice(builder, instr, context)
@@ -82,7 +90,9 @@ def resolve(instr: Instr, context: Context) -> bool:
 def _choices(value: Value) -> list[Value]:
     if isinstance(value, Phi):
         return value.srcs
-    return value.srcs[1:] if isinstance(value, Alu) and value.op is BCSEL else []
+    if not isinstance(value, Alu) or (value.op is not BCSEL and value.op is not _SELECT):
+        return []
+    return value.srcs[1:]
 
 
 def _load_part(builder: Builder, extract: Alu, context: Context) -> bool:
@@ -111,6 +121,8 @@ def _choose_by_parts(builder: Builder, choice: Instr, context: Context) -> bool:
             srcs.append(part_of(builder, whole, (index,)))
         if isinstance(choice, Phi):
             parts.append(choice.join.add_phi(part_type, srcs))
+        elif not part_type.components:
+            parts.append(builder.alu(_SELECT, part_type, [choice.srcs[0], *srcs]))
         else:
             swizzles = [(0,) * part_type.components, (), ()] if part_type.components > 1 else None
             parts.append(builder.alu(BCSEL, part_type, [choice.srcs[0], *srcs], swizzles))

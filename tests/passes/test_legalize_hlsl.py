@@ -50,6 +50,12 @@ CHOICES = {
         "{ sum += t.Sample(s, uv); Texture2D old = t; t = u; u = old; }",
         "ab",
     ),
+    "selected": (
+        "",
+        "int n = 1; Texture2D t = n > 0 ? b : a; SamplerState z = chosen > 0 ? s : s;"
+        "sum = t.Sample(z, uv);",
+        "b",
+    ),
     "set on one path": ("", "Texture2D t; if (chosen > 0) t = b; sum = t.Sample(s, uv);", "b"),
 }
 
@@ -304,3 +310,14 @@ def test_a_legal_module_is_left_alone(tools):
         vec4 near(sampler2D from, int k) { return textureGatherOffset(from, uv, ivec2(k)); }
         void main() { for (int k = 0; k < 2; k++) colour += near(picture, k); }"""
     assert not nirpy.optimize(nirpy.loads(tools.glslang(source, "frag")), "legalize_hlsl").changed
+
+
+@pytest.mark.parametrize("options", [(), ("-g0",)])
+def test_glsl_may_have_a_variable_offset(tools, options):
+    source = """#version 450
+        #extension GL_EXT_texture_offset_non_const : require
+        layout(binding = 0) uniform sampler2D picture;
+        layout(location = 0) out vec4 colour;
+        void main() { colour = textureOffset(picture, vec2(0), ivec2(gl_FragCoord)); }"""
+    module = tools.glslang(source, "frag", options=options)
+    tools.through(module, "O", "vulkan1.1 --allow-offset-texture-operand")
