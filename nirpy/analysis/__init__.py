@@ -9,18 +9,21 @@ if TYPE_CHECKING:
     from nirpy.analysis.buffer_views import *
     from nirpy.analysis.cache import *
     from nirpy.analysis.calls import *
+    from nirpy.analysis.conditions import *
     from nirpy.analysis.constants import *
     from nirpy.analysis.dominance import *
     from nirpy.analysis.effects import *
     from nirpy.analysis.extents import *
     from nirpy.analysis.footprints import *
     from nirpy.analysis.induction import *
+    from nirpy.analysis.intervals import *
     from nirpy.analysis.jumps import *
     from nirpy.analysis.lanes import *
     from nirpy.analysis.locations import *
     from nirpy.analysis.loop_bodies import *
     from nirpy.analysis.loops import *
     from nirpy.analysis.offsets import *
+    from nirpy.analysis.ranges import *
     from nirpy.analysis.references import *
     from nirpy.analysis.rounding import *
     from nirpy.analysis.termination import *
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
     from nirpy.analysis.trips import *
     from nirpy.analysis.uniformity import *
     from nirpy.analysis.volatility import *
+    from nirpy.ir.host import needs_loop_guards as needs_loop_guards
 else:
     _HOMES = {
         ".aliasing": "Span UNKNOWN_SIZE aliasing_modes are_apart bindings_may_alias may_overlap "
@@ -37,6 +41,7 @@ else:
         "is_storage_only",
         ".cache": "cached",
         ".calls": "called_functions callees_first calls_in functions_run_by reached_from",
+        ".conditions": "Fact RELATIONS source_lane",
         ".constants": "evaluate is_same_value",
         ".dominance": "DominatorWalk",
         ".effects": "can_remove can_reorder can_speculate is_ordered_like modes_acquired "
@@ -45,6 +50,7 @@ else:
         ".footprints": "Footprint",
         ".induction": "Counting EntryTest Induction counting_of entry_test induction_of "
         "passes_first_time value_on_entry",
+        ".intervals": "Range",
         ".jumps": "JumpPlan Nesting",
         ".lanes": "lane_origin lanes_in lanes_read lanes_read_by",
         ".locations": "FAR Frame Location Locations Root is_past_end is_same_view",
@@ -53,16 +59,18 @@ else:
         "loops_around",
         ".offsets": "MAX_ALIGN alignment_at chain_of is_step_known known_alignment part_at "
         "parts_at power_of_two_in step_offset uncast",
+        ".ranges": "Ranges",
         ".references": "Uses escaped_locals mentioned pinned_functions variable_derefs "
         "variables_reached written_variables",
         ".rounding": "RoundingFreedom",
-        ".termination": "ends_invocation induction_step surely_ends",
+        ".termination": "ends_invocation induction_step may_not_end surely_ends",
         ".textures": "COORDINATE_LANES LEVEL_ROLES has_1d_level has_signed_coordinate "
         "innermost is_projective texture_sources",
         ".texture_uses": "READ STORED TextureRoot TextureUses WRITTEN root_of texture_use "
         "used_texture",
-        ".trips": "Formula TripCount count_trips",
+        ".trips": "Formula TripCount count_trips runs_on_each_trip",
         ".uniformity": "STATIC UNIFORM VARYING uniformities uniformity_in",
         ".volatility": "Volatility of_parameters of_variable",
+        "nirpy.ir.host": "needs_loop_guards",
     }
     __all__, __getattr__ = lazily(__name__, _HOMES)

@@ -4,10 +4,18 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirpy.ir import Alu, Exit, If, Instr, Intrinsic, Jump, Loop, Phi, Value
+from nirpy.analysis.cache import cached
+from nirpy.analysis.conditions import Lane, source_lane
+from nirpy.analysis.lanes import lane_origin
+from nirpy.analysis.loops import is_inside
+from nirpy.analysis.range_table import STEPS, moves_one_way
+from nirpy.analysis.ranges import Ranges
+from nirpy.ir import Alu, Exit, Function, Instr, Intrinsic, Loop, Phi, Value
 from nirpy.ir.control import HALT
-from nirpy.ir.numbers import to_signed
-from nirpy.ir.values import CONTROL_KINDS, constant_int
+from nirpy.ir.modes import RELAXED_PRECISION
+from nirpy.ir.ops.alu import COMMUTATIVE
+from nirpy.ir.types import VECTOR
+from nirpy.ir.values import constant_int
 
 _TERMINATIONS: Final = ("discard", "terminate", "discard_if", "terminate_if")
 
@@ -18,58 +26,56 @@ def ends_invocation(instr: Instr) -> bool:
     return isinstance(instr, Exit) and instr.how == HALT
 
 
-def surely_ends(loop: Loop) -> bool:
-    """Does each trip start by comparing a counter with a bound that it cannot step over?"""
-    if len(loop.head.edges) != 2:
-        return len(loop.head.edges) == 1
-    test = loop.bodies[0].first
-    while test is not None and not test.kind & CONTROL_KINDS:
-        test = test.next
-    if not isinstance(test, If):
-        return False
-    condition, flips = test.srcs[0], 0
-    while isinstance(condition, Alu) and condition.op.name == "inot":
-        condition, flips = condition.srcs[0], flips ^ 1
-    if not isinstance(condition, Alu) or condition.op.name not in ("ilt", "ult", "ige", "uge"):
-        return False
-    left, right = condition.srcs
-    if left.type.components != 1 or right.type.components != 1:
-        return False
-    is_signed = condition.op.name[0] == "i"
-    for arm, body in enumerate(test.bodies):
-        if isinstance(body.first, Jump) and body.first.join is loop.exit:
-            # The loop goes on while `left < right`, or else while `right <= left`.
-            is_strict = bool(arm ^ flips) == condition.op.name.endswith("lt")
-            low, high = (left, right) if is_strict else (right, left)
-            return _meet(loop, low, high, is_strict, is_signed)
+def surely_ends(loop: Loop, ranges: Ranges | None = None) -> bool:
+    """Does it repeat only a finite number of times, whatever the inputs?
+
+    The loops inside it are questions of their own. To ask about many, pass the function's `ranges`.
+    """
+    edges = loop.head.edges
+    if len(edges) != 2:
+        return len(edges) == 1
+    ranges = ranges or cached(loop.bodies[0].function, Ranges)
+    back = 1 - edges.index(loop)
+    for phi in loop.head.phis():
+        for lane in range(phi.type.components if phi.type.kind == VECTOR else 0):
+            update, update_lane = lane_origin(phi.srcs[back], lane)
+            if not isinstance(update, Alu) or update.op.name not in STEPS:
+                continue
+            if _runs_out(loop, (phi, lane), update, update_lane, edges[back], ranges):
+                return True
     return False
 
 
-def _meet(loop: Loop, low: Value, high: Value, is_strict: bool, is_signed: bool) -> bool:
-    size = low.type.bit_size
-    least = -(1 << size - 1) if is_signed else 0
-    most = least + (1 << size) - 1
-    rise, fall = _tested_step(loop, low), -_tested_step(loop, high)
-    if rise > 0:
-        return _number(high, is_signed, most) - is_strict + rise <= most
-    return fall > 0 and _number(low, is_signed, least) + is_strict - fall >= least
+def may_not_end(function: Function) -> list[Loop]:
+    """The loops for which `surely_ends` is false."""
+    ranges = cached(function, Ranges)
+    loops = [instr for instr in function.actions() if isinstance(instr, Loop)]
+    return [loop for loop in loops if not surely_ends(loop, ranges)]
 
 
-def _tested_step(loop: Loop, value: Value) -> int:
-    """A loop that steps before it tests compares the counter's next value, which moves alike."""
-    back = 1 - loop.head.edges.index(loop)
-    for phi in loop.head.phis():
-        if phi.srcs[back] is value and not isinstance(value, Phi):
-            return induction_step(loop, phi)
-    return induction_step(loop, value)
-
-
-def _number(value: Value, is_signed: bool, worst: int) -> int:
-    bits = constant_int(value)
-    if bits is None:
-        return worst
-    size = value.type.bit_size
-    return to_signed(bits % (1 << size), size) if is_signed else bits % (1 << size)
+def _runs_out(
+    loop: Loop, counter: Lane, update: Alu, lane: int, repeat: Instr, ranges: Ranges
+) -> bool:
+    """Does each trip that repeats move the counter in one direction, or toward a fixed value?"""
+    name = update.op.name
+    sources = [source_lane(update, index, lane) for index in range(2)]
+    if update.op.flags & COMMUTATIVE and sources[1] == counter:
+        sources.reverse()
+    if sources[0] != counter or (update.flags | counter[0].flags) & RELAXED_PRECISION:
+        return False
+    step = ranges.of(sources[1][0], repeat, sources[1][1])
+    if name in ("ishl", "ishr", "ushr") and step.read_as(False).high >= update.type.bit_size:
+        return False
+    # From the second trip on, the counter is also in the range of its update.
+    for value, index in [counter, (update, lane)]:
+        now = ranges.of(value, repeat, index)
+        if moves_one_way(name, now, step, False) or moves_one_way(name, now, step, True):
+            return True
+        if name in ("iadd", "isub") and (step.constant or 0) & 1:  # an odd step meets every value
+            for fact in ranges.facts(value, repeat, index):
+                if fact.relation == "!=" and not is_inside(fact.other[0], loop):
+                    return True
+    return False
 
 
 def induction_step(loop: Loop, counter: Value) -> int:
@@ -81,6 +87,6 @@ def induction_step(loop: Loop, counter: Value) -> int:
         return 0
     first, second = update.srcs
     if first is counter and second.type.components == 1:
-        return _number(second, True, 0) * (1 if update.op.name == "iadd" else -1)
+        return (constant_int(second) or 0) * (1 if update.op.name == "iadd" else -1)
     is_swapped = second is counter and update.op.name == "iadd" and first.type.components == 1
-    return _number(first, True, 0) if is_swapped else 0
+    return (constant_int(first) or 0) if is_swapped else 0

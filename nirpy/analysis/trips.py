@@ -63,7 +63,7 @@ def count_trips(loop: Loop, most: int) -> TripCount | None:
     function.instructions()  # brings each `order` up to date
     way_out = loop.exit.edges[0].body if len(loop.exit.edges) == 1 else None
     test = None if way_out is None else way_out.owner
-    if way_out is None or not isinstance(test, If) or not _runs_on_each_trip(test, loop):
+    if way_out is None or not isinstance(test, If) or not runs_on_each_trip(test, loop):
         return None
     if any(
         [
@@ -81,7 +81,7 @@ def count_trips(loop: Loop, most: int) -> TripCount | None:
     return None if trips is None else TripCount(loop, test, way_out, trips)
 
 
-def _runs_on_each_trip(test: If, loop: Loop) -> bool:
+def runs_on_each_trip(test: If, loop: Loop) -> bool:
     if len(loop.head.edges) != 2 or test.body not in loop.bodies:
         return False
     onward = loop.latch if test.body is loop.bodies[0] else loop.head

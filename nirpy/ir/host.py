@@ -15,6 +15,8 @@ from nirpy.ir.values import Decoration
 _DEPTH_CLAMP: Final = "frag_depth_clamp"
 _UNIFORM_LAYOUT: Final = "uniform_layout"
 _SUBGROUP_SIZES: Final = "required_subgroup_sizes"
+_LOOPS: Final = "endless_loops"
+_BUFFER_BOUNDS: Final = "buffer_bounds"
 
 _POSITION: Final = Decoration("BuiltIn", ("Position",))
 _INVARIANT: Final = Decoration("Invariant")
@@ -27,6 +29,23 @@ def ask_for_depth_clamp(shader: Shader) -> None:
 def ask_for_standard_layout(shader: Shader) -> None:
     shader.info[_UNIFORM_LAYOUT] = "standard"
     shader.notes.append("on Vulkan, a uniform buffer here needs uniformBufferStandardLayout")
+
+
+def ask_for_loop_guards(shader: Shader) -> None:
+    shader.info[_LOOPS] = "guarded"
+
+
+def needs_loop_guards(shader: Shader) -> bool:
+    """Must the shader stay safe even if one of its loops never ends?"""
+    return shader.info.get(_LOOPS) == "guarded"
+
+
+def ask_for_robust_access(shader: Shader) -> None:
+    shader.info[_BUFFER_BOUNDS] = "device"
+
+
+def needs_robust_access(shader: Shader) -> bool:
+    return shader.info.get(_BUFFER_BOUNDS) == "device"
 
 
 def ask_for_subgroup_size(shader: Shader, entry: EntryPoint, size: int) -> None:
@@ -48,6 +67,7 @@ def pipeline_settings(shader: Shader, entry: EntryPoint) -> tuple[str, ...]:
     settings = {
         "depthClampEnable": clamps_depth(shader, entry),
         "preserveInvariance": has_invariant_position(entry),
+        "robustBufferAccess": needs_robust_access(shader),
         "uniformBufferStandardLayout": shader.info.get(_UNIFORM_LAYOUT) == "standard",
     }
     return tuple([name for name, is_needed in settings.items() if is_needed])
