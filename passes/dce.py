@@ -2,7 +2,8 @@
 
 Everything starts dead. Effects and exits are live; so are the sources of what is live, the
 constructs around it, and the jumps of those constructs. A dead loop is assumed to end, as GPU
-languages allow, unless it has no exit at all or polls volatile or coherent memory.
+languages allow, unless it has no exit at all or polls volatile or coherent memory. WGSL with bounds
+checks allows no such assumption, so there a dead loop goes only if it surely ends.
 """
 
 from __future__ import annotations
@@ -11,8 +12,11 @@ from typing import Final
 
 from nirpy.analysis.cache import cached
 from nirpy.analysis.effects import can_remove
+from nirpy.analysis.ranges import Ranges
+from nirpy.analysis.termination import surely_ends
 from nirpy.analysis.volatility import Volatility
-from nirpy.ir import Construct, Function, Instr, Intrinsic, Join, Phi
+from nirpy.ir import Construct, Function, Instr, Intrinsic, Join, Loop, Phi
+from nirpy.ir.host import needs_loop_guards
 from nirpy.ir.values import CALL, CONTROL_KINDS, EXIT, INSTR_KINDS, JUMP, TRANSFER_KINDS
 from nirpy.manager.protocol import Context, function_pass
 
@@ -27,8 +31,14 @@ def dce(function: Function, context: Context) -> bool:
         instr.mark = 0
         if _has_effect(instr, volatility):
             _mark(instr, pending)
-    while pending:
-        _mark_needs(pending.pop(), pending)
+    _propagate(pending)
+    if needs_loop_guards(function.shader):
+        loops = [i for i in function.actions() if i.mark < _LIVE and isinstance(i, Loop)]
+        ranges = cached(function, Ranges)
+        for loop in loops:
+            if not surely_ends(loop, ranges):
+                _mark(loop, pending)
+        _propagate(pending)
     dead = [instr for instr in listing if instr.mark < _LIVE and instr.kind != JUMP]
     # Dead instructions may use each other in cycles, so they go as one rewrite.
     if not dead or not context.rewrite("remove dead code", dead[0]):
@@ -55,6 +65,11 @@ def _mark(instr: Instr, pending: list[Instr]) -> None:
     if instr.mark < _LIVE:
         instr.mark = _LIVE
         pending.append(instr)
+
+
+def _propagate(pending: list[Instr]) -> None:
+    while pending:
+        _mark_needs(pending.pop(), pending)
 
 
 def _mark_needs(instr: Instr, pending: list[Instr]) -> None:

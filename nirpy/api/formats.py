@@ -34,10 +34,12 @@ class Source:
         bounds_checks: bool,
         intrinsics: Iterable[IntrinsicOp],
         overrides: Overrides,
+        robust_access: bool = False,
     ) -> None:
         self.content = content
         self.name = name
         self.bounds_checks = bounds_checks
+        self.robust_access = robust_access
         self.intrinsics = intrinsics
         self.overrides = overrides  # those that are left to apply to what the reader returns
 
@@ -191,7 +193,9 @@ def _read_wgsl(source: Source) -> Shader:
     from nirpy.formats.wgsl import read_wgsl
 
     try:
-        shader = read_wgsl(text, source.bounds_checks, source.name, source.overrides)
+        shader = read_wgsl(
+            text, source.bounds_checks, source.name, source.overrides, source.robust_access
+        )
     except InputError as error:
         if "\0" in text[:2]:
             raise not_utf8(source.data, source.data.index(0)) from None

@@ -18,6 +18,7 @@ from nirpy.manager.collector import PAUSE
 
 class _Reading(TypedDict, total=False):
     bounds_checks: bool
+    robust_access: bool
     intrinsics: Iterable[IntrinsicOp]
     overrides: GivenValues | None
     formats: Sequence[InputFormat]
@@ -45,15 +46,16 @@ def loads_all(
     *,
     name: str = "",
     bounds_checks: bool = True,
+    robust_access: bool = False,
     intrinsics: Iterable[IntrinsicOp] = (),
     overrides: GivenValues | None = None,
     formats: Sequence[InputFormat] = (),
 ) -> list[Shader]:
     """Like `load_all`, from a file's content. `name` stands for the file in messages.
 
-    `bounds_checks` applies to WGSL. `intrinsics` are rows for names that NIR text may use.
-    `overrides` fixes WGSL overrides and specialization constants, by name or id. `formats` are
-    readers of your own, which are asked first.
+    `bounds_checks` and `robust_access` apply to WGSL. `intrinsics` are rows for names that NIR text
+    may use. `overrides` fixes WGSL overrides and specialization constants, by name or id. `formats`
+    are readers of your own, which are asked first.
     """
     if not isinstance(data, str) and not is_buffer(data):
         raise UsageError(f"expected str or bytes, not {type(data).__name__}: `load` takes a path")
@@ -64,7 +66,8 @@ def loads_all(
     ):
         raise wrong("intrinsics", "a list of IntrinsicOp", intrinsics)
     checks = flag(bounds_checks, "bounds_checks")
-    source = Source(content, name, checks, rows, Overrides(overrides))
+    is_robust = flag(robust_access, "robust_access")
+    source = Source(content, name, checks, rows, Overrides(overrides), is_robust)
     return all_read(read_each(source, formats))
 
 

@@ -75,6 +75,7 @@ def _save_reproducer(
         steps = [[s] if s.startswith("--") else ["-p", s] for s in args.steps or [job.pipeline]]
         flags = [*chain(*steps), *flags, *["--no-bounds-checks"] * args.no_bounds_checks]
         flags += [word for setting in args.override for word in ("--override", setting)]
+        flags += ["--robust-access"] * args.robust_access
         flags += ["--assume-restrict"] * args.assume_restrict
         flags += ["--shader", str(index)] * (index > 0)
         if culprit is None and args.output and args.output.endswith((".spv", ".metal")):

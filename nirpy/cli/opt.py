@@ -73,6 +73,7 @@ def _add_languages(parser: argparse.ArgumentParser) -> None:
     options.add_override_option(group)
     add = group.add_argument
     add("--no-bounds-checks", action="store_true", help="trust the indices in WGSL")
+    add("--robust-access", action="store_true", help="let the device check WGSL's buffer bounds")
     add("--msl-argument-buffers", action="store_true", help="one argument buffer for each group")
     add("--msl-entry", type=options.as_utf8, metavar="NAME", help="write only this entry point")
     add("--msl-point-size", action="store_true", help="write a size of 1, to draw points")

@@ -27,7 +27,9 @@ class Settings:
 
     def read(self, data: bytes, name: str = "") -> list[Shader | InputError]:
         checked, rows = not self.args.no_bounds_checks, defined_in(self.args.plugin, IntrinsicOp)
-        source = Source(data, name, checked, rows, overrides_from(self.args))
+        source = Source(
+            data, name, checked, rows, overrides_from(self.args), self.args.robust_access
+        )
         shaders = read_each(source, self.readers)
         for shader in shaders:
             if self.args.assume_restrict and isinstance(shader, Shader):

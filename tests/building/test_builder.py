@@ -186,4 +186,4 @@ def test_loop_that_steps_before_its_test_is_plain_in_metal_unless_it_may_wrap(st
             b.store(b.at(data, b.load(k)), 1)
     shader = b.finish()
     nirpy.optimize(shader)
-    assert ("forever" not in nirpy.dumps(shader, "msl")) == is_plain
+    assert ("guard_high" not in nirpy.dumps(shader, "msl")) == is_plain

@@ -242,7 +242,7 @@ def test_hints_and_positions_reach_the_outputs(tools):
     assert "fmul!" in text and 'source "kernel.py":12:4' in text
     for wanted in ("DontUnroll", "NoContraction", "kernel.py", "OpLine"):
         assert wanted in tools.disassemble(module)
-    assert "forever" not in nirpy.dumps(shader, "msl")
+    assert "guard_high" not in nirpy.dumps(shader, "msl")
 
 
 def test_each_entry_point_has_its_own_specialized_size(tools):

@@ -1,11 +1,14 @@
 """ALU operations. Nothing here is undefined in C++ for operands that the IR gives a meaning:
-sums and products wrap in unsigned types, shift counts are masked, and divisors are guarded.
+sums and products wrap in unsigned types, and shift counts and divisors are guarded unless their
+ranges make that needless.
 """
 
 from __future__ import annotations
 
 from typing import Final
 
+from nirpy.analysis.cache import cached
+from nirpy.analysis.ranges import Ranges
 from nirpy.formats.msl.emitter import Emitter
 from nirpy.formats.msl.syntax import (
     BASES,
@@ -304,9 +307,10 @@ def _operation(emitter: Emitter, alu: Alu, name: str, type: Type) -> Expr:
         text = ("~" if name == "inot" else "-") + first.within(POSTFIX)
         return unpromoted(Expr(text, first.type, UNARY))
     if name in SHIFTS:
-        return binary(first, SHIFTS[name], _shift_count(srcs[1], first.type), type, LOOSE)
+        count = _shift_count(emitter, alu, srcs[1], first.type)
+        return binary(first, SHIFTS[name], count, type, LOOSE)
     if name in ("udiv", "umod", "idiv", "irem", "imod"):
-        return _division(name, first, srcs[1])
+        return _division(emitter, alu, first, srcs[1])
     if name in _BIT_FIELDS:
         return _bit_field(emitter, alu, srcs)
     if name in ("fclamp", "iclamp", "uclamp"):
@@ -340,18 +344,30 @@ def _operator(emitter: Emitter, alu: Alu, name: str, type: Type, srcs: list[Expr
     return made
 
 
-def _shift_count(count: Expr, shifted: Type) -> Expr:
+def _is_within(emitter: Emitter, alu: Alu, index: int, low: int, high: int) -> bool:
+    """Is each lane of a source, read as unsigned, known to lie between two numbers?"""
+    ranges = cached(emitter.function, Ranges)
+    for lane in range(alu.type.components):
+        found = ranges.of_source(alu, index, lane).read_as(False)
+        if found.low < low or found.high > high:
+            return False
+    return True
+
+
+def _shift_count(emitter: Emitter, alu: Alu, count: Expr, shifted: Type) -> Expr:
     mask = shifted.bit_size - 1
     if count.lanes:
         return literal(shifted, tuple([lane & mask for lane in count.lanes]))
+    if _is_within(emitter, alu, 1, 0, mask):
+        return convert(count, shifted)
     masks = literal(shifted, (mask,) * shifted.components)
     return binary(convert(count, shifted), "&", masks, shifted, LOOSE)
 
 
-def _division(name: str, a: Expr, b: Expr) -> Expr:
-    type = a.type
+def _division(emitter: Emitter, alu: Alu, a: Expr, b: Expr) -> Expr:
+    name, type = alu.op.name, a.type
     minus_one = (1 << type.bit_size) - 1
-    is_safe = bool(b.lanes) and 0 not in b.lanes and (type.base == UINT or minus_one not in b.lanes)
+    is_safe = _is_within(emitter, alu, 1, 1, minus_one if type.base == UINT else minus_one - 1)
     if name in ("irem", "imod"):
         helper = "remainder" if name == "irem" else "modulo"
         return Expr(f"nirpy::{helper}({a.text}, {b.text})", type)

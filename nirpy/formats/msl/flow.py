@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from typing import Final, final
 
-from nirpy.analysis.termination import surely_ends
 from nirpy.formats.msl.accesses import write_deref
 from nirpy.formats.msl.alu import write_alu
 from nirpy.formats.msl.calls import write_call
@@ -13,9 +12,7 @@ from nirpy.formats.msl.emitter import Emitter
 from nirpy.formats.msl.intrinsics import write_intrinsic
 from nirpy.formats.msl.schedule import only_jumps_back
 from nirpy.formats.msl.syntax import (
-    COMPARISON,
     INDENT,
-    LOOSE,
     Expr,
     braced,
     indented,
@@ -27,7 +24,7 @@ from nirpy.formats.msl.syntax import (
 )
 from nirpy.ir.control import HALT, Body, Construct, Exit, If, Jump, Loop, Scope, Switch
 from nirpy.ir.instructions import Alu, Call, Deref, Instr, Intrinsic
-from nirpy.ir.types import B1, FLOAT, UINT, VOID
+from nirpy.ir.types import FLOAT, UINT, VOID
 
 MAX_NESTING: Final = 200
 """Clang, and so Metal's compiler, accepts 256 levels of brackets. Expressions need some too."""
@@ -100,10 +97,7 @@ class FlowWriter:
         entering = dict(emitter.schedule.moves.get(construct, []))
         for join in [body.entry for body in construct.bodies] + [construct.exit]:
             for phi in join.phis() if join else []:
-                initial = emitter.expr(entering[phi]) if phi in entering else None
-                if initial is None and isinstance(construct, Loop):
-                    initial = emitter.zero(phi.type)  # to C++, `forever` is one more way out
-                emitter.declare(phi, initial)
+                emitter.declare(phi, emitter.expr(entering[phi]) if phi in entering else None)
 
     def _moves(self, edge: Instr) -> None:
         """All phis take their values at once, so a source that reads an earlier one goes first."""
@@ -157,12 +151,10 @@ class FlowWriter:
             lines = [*braced(f"if ({gate})", continuing), f"{gate} = true;", *lines]
         else:
             lines += continuing
-        tests = [] if surely_ends(loop) else [Expr("nirpy::forever()", B1)]
+        test = "true"
         if lines[1:3] == [INDENT + "break;", "}"] and lines[0] in self.conditions:
-            tests.append(negated(self.conditions[lines[0]]))
-            lines = lines[3:]
-        texts = [test.within(COMPARISON if len(tests) > 1 else LOOSE) for test in tests]
-        emitter.emit(*braced(f"while ({' && '.join(texts) or 'true'})", lines))
+            test, lines = negated(self.conditions[lines[0]]).text, lines[3:]
+        emitter.emit(*braced(f"while ({test})", lines))
 
     def _switch(self, switch: Switch) -> None:
         selector = self.emitter.expr(switch.srcs[0])

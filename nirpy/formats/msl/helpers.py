@@ -22,12 +22,6 @@ template <typename T>
 struct descriptor {
     T value;
 };""",
-    "forever": """\
-// C++ may assume that a loop without side effects ends. This gives it one.
-inline bool forever() {
-    volatile bool yes = true;
-    return yes;
-}""",
     **{
         f"exact_{name}": f"""\
 // A precise operation, which fast math must not regroup with its neighbours.

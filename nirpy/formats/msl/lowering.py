@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirpy.analysis.jumps import JumpPlan
-from nirpy.analysis.termination import ends_invocation
+from nirpy.analysis.termination import ends_invocation, may_not_end
 from nirpy.analysis.texture_uses import READ, WRITTEN, TextureUses
 from nirpy.analysis.textures import (
     has_1d_level,
@@ -19,6 +19,7 @@ from nirpy.ir.shader import Shader
 
 # In the order in which they run.
 _PASSES: Final = (
+    "guard_loops",
     "raise_buffer_access",
     "lower_memcpy",
     "lower_var_copies",
@@ -44,6 +45,8 @@ def required_passes(shader: Shader) -> str:
                 needed.add("lower_var_copies")
             if ends_invocation(instr) and function not in entries:
                 needed.add("lower_halt")
+        if may_not_end(function):
+            needed.add("guard_loops")
         if function.is_defined and not JumpPlan(function, c_breaks=True).is_legal:
             needed.add("lower_jumps(c_breaks=1)")
     uses = TextureUses(shader.functions).uses.values()

@@ -16,7 +16,7 @@ from nirpy.formats.msl.resources import bind_resources, element_types
 from nirpy.formats.msl.stage_io import StageIo
 from nirpy.formats.msl.syntax import INDENT, Expr, braced, indented, refuse
 from nirpy.ir import modes, types
-from nirpy.ir.host import has_invariant_position, required_subgroup_size
+from nirpy.ir.host import has_invariant_position, needs_robust_access, required_subgroup_size
 from nirpy.ir.instructions import Deref
 from nirpy.ir.shader import EntryPoint, Function, Shader
 from nirpy.ir.specialization import dependencies, formula, spec_id
@@ -52,6 +52,8 @@ def _write(shader: Shader, options: MslOptions | None) -> tuple[str, dict[str, o
     options = MslOptions() if options is None else options
     if not isinstance(options, MslOptions):
         raise UsageError(f"the options for MSL must be an MslOptions, not {type(options).__name__}")
+    if needs_robust_access(shader):
+        refuse("a shader that was read for robust access, as Metal does not check buffer bounds")
     entries = _chosen_entries(shader, options)
     module = Module(shader, entries, options)
     # Entry points and buffer structs are what a host sees, so they get their names first.

@@ -27,11 +27,13 @@ def read_wgsl(
     bounds_checks: bool = True,
     file: str = "",
     overrides: GivenValues | Overrides | None = None,
+    robust_access: bool = False,
 ) -> Shader:
     """Compile a WGSL module. `file` is named in errors and in source positions.
 
     Without `bounds_checks`, an index or a texel address out of range is undefined behaviour.
-    `overrides` fixes overrides at these values, by name or id.
+    `overrides` fixes overrides at these values, by name or id. `robust_access` leaves the checks
+    on runtime-sized arrays to the device.
     """
     if len(text) > MAX_INPUT_BYTES:
         raise LimitError(f"the input is larger than the limit of {MAX_INPUT_BYTES} bytes")
@@ -44,7 +46,7 @@ def read_wgsl(
         )
         if given:  # The first check found their types, and refused what only constants may do.
             module = check_module(parse(source.text), budget, given)
-        return emit_module(module, source, bounds_checks, budget)
+        return emit_module(module, source, bounds_checks, robust_access, budget)
     except Fault as fault:
         raise source.explain(fault) from None
     except RecursionError:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import Final
 
 from nirpy.analysis.jumps import JumpPlan
+from nirpy.analysis.termination import may_not_end
 from nirpy.formats.spirv.writer.limits import MAX_NESTING
 from nirpy.formats.spirv.writer.output import has_sized_copies, is_kernel
 from nirpy.formats.spirv.writer.wgpu import may_reach_wgpu
 from nirpy.ir.control import Construct
+from nirpy.ir.host import needs_loop_guards
 from nirpy.ir.instructions import DEREF_WILDCARD, Deref, Intrinsic
 from nirpy.ir.modes import RELAXED_PRECISION
 from nirpy.ir.ops.known import INTRINSICS, MEMCPY_DEREF, OFFSET_ACCESSES
@@ -52,7 +54,9 @@ def required_passes(shader: Shader, has_demote: bool = False) -> str:
                     depth -= 1
         if is_structured and constructs > 1 and not jumps:
             jumps = not JumpPlan(function, switch_breaks=switch_breaks).is_legal
-    passes = ["lower_memcpy"] if memcpy and not has_sized_copies(shader) else []
+    is_endless = needs_loop_guards(shader) and any([may_not_end(f) for f in shader.functions])
+    passes = ["guard_loops"] if is_endless else []
+    passes += ["lower_memcpy"] if memcpy and not has_sized_copies(shader) else []
     passes += ["lower_var_copies"] if wildcards else []
     passes += ["raise_buffer_access"] if offsets else []
     if not is_spirv and any([v.flags & RELAXED_PRECISION for v in shader.variables]):

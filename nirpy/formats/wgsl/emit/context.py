@@ -54,9 +54,12 @@ PointerShape: TypeAlias = tuple[Variable | None, str, wgsl.Type, tuple[int, ...]
 
 @final
 class ModuleState:
-    def __init__(self, source: SourceText, bounds_checks: bool, budget: int) -> None:
+    def __init__(
+        self, source: SourceText, bounds_checks: bool, robust_access: bool, budget: int
+    ) -> None:
         self.source = source
         self.bounds_checks = bounds_checks
+        self.robust_access = robust_access
         self.budget = budget
         self.shader = Shader()
         self.types = IrTypes(self.shader)

@@ -9,6 +9,7 @@ from nirpy.formats.wgsl.builtin_table import ATOMICS
 from nirpy.formats.wgsl.emit.context import Emitter, Reference
 from nirpy.formats.wgsl.emit.ir_types import is_split
 from nirpy.ir.builder import Builder, CountedLoop
+from nirpy.ir.host import ask_for_robust_access
 from nirpy.ir.instructions import Deref, Instr
 from nirpy.ir.types import U32, Type, compatible
 from nirpy.ir.values import Const, Value, Variable
@@ -148,7 +149,10 @@ def below(emitter: Emitter, index: Value, count: Value) -> Value:
 
 def element(emitter: Emitter, place: Reference, index: Value) -> Reference:
     if emitter.module.bounds_checks and not (isinstance(index, Const) and index.lanes[0] == 0):
-        index = below(emitter, index, length(emitter, place))
+        if emitter.module.robust_access and place.type.is_runtime_array:
+            ask_for_robust_access(emitter.shader)
+        else:
+            index = below(emitter, index, length(emitter, place))
     return place.part(-1, index)
 
 

@@ -27,12 +27,16 @@ _MODES: Final = {
 _ACCESS: Final = {"read": modes.READ_ONLY, "write": modes.WRITE_ONLY}
 
 
-def emit_module(module: Module, source: SourceText, bounds_checks: bool, budget: int) -> Shader:
-    state = ModuleState(source, bounds_checks, budget)
+def emit_module(
+    module: Module, source: SourceText, bounds_checks: bool, robust_access: bool, budget: int
+) -> Shader:
+    state = ModuleState(source, bounds_checks, robust_access, budget)
     shader = state.shader
     shader.target.limit_to_vulkan()
     if "f16" in module.extensions:
         shader.target.float_sizes = (16, 32)
+    if bounds_checks:
+        host.ask_for_loop_guards(shader)
     if module.needs_standard_layout:
         host.ask_for_standard_layout(shader)
     stages = [symbol.routine.stage for symbol in module.symbols if symbol.routine is not None]
