@@ -23,7 +23,7 @@ from nirpy.ir.ops.known import (
 )
 from nirpy.ir.shader import Function
 from nirpy.ir.ssa import SsaWalk
-from nirpy.ir.types import Type
+from nirpy.ir.types import OPAQUE, Type
 from nirpy.ir.values import UNDEF, Value, Variable
 from nirpy.manager.protocol import Context
 from nirpy.passes.vars_to_ssa.copies import expand, plan_moves
@@ -132,9 +132,13 @@ class _Promoter:
             carver.fill_padding()
         if not carver.fits:
             return False
-        if not all([self.target.computes_with(cell.type) for cell in candidate.cells]):
+        if not all([self._can_merge(cell.type) for cell in candidate.cells]):
             return False
         return all([_is_one_cell(access) or self._can_rebuild(access) for access in accesses])
+
+    def _can_merge(self, type: Type) -> bool:
+        is_matrix = type.kind == OPAQUE and type.name == "cooperative_matrix"
+        return is_matrix or self.target.computes_with(type)
 
     def _can_rebuild(self, access: Access) -> bool:
         if access.instr.op is LOAD_DEREF:

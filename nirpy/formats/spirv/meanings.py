@@ -136,10 +136,11 @@ CARRIED_TERMINATORS: Final = frozenset(
     _opcodes("IgnoreIntersectionKHR TerminateRayKHR EmitMeshTasksEXT AbortKHR")
 )
 
-# Numbers, and vectors of them, that have a size but no arithmetic in the IR.
+# Numbers, and vectors and matrices of them, that have a size but no arithmetic in the IR.
 OPAQUE_TYPES: Final = _pairs("""
     OpTypeFloat=opaque_float OpTypeInt=opaque_int OpTypeVector=opaque_vector
     OpTypeVectorIdEXT=opaque_long_vector OpTypeMatrix=opaque_matrix
+    OpTypeCooperativeMatrixKHR=cooperative_matrix
 """)
 
 STAGES: Final = _pairs("""

@@ -47,6 +47,13 @@ def optimized(tools, source):
     return listings[0]
 
 
+@pytest.mark.parametrize(("step", "stays"), [("tile += tile", False), ("tile[k] += 1.0", True)])
+def test_a_matrix_that_is_only_used_whole_becomes_a_value(tools, step, stays):
+    body = f"for (int k = 0; k < data[0]; k++) {step}"
+    listing = optimized(tools, MATRICES.replace("SCOPE", "gl_ScopeSubgroup").replace("BODY", body))
+    assert bool(re.search(r"OpVariable .* Function", listing)) == stays
+
+
 @pytest.mark.parametrize("scope", ["gl_ScopeSubgroup", "gl_ScopeWorkgroup"])
 @pytest.mark.parametrize(
     ("body", "opcode", "callbacks"),

@@ -121,6 +121,7 @@ def test_version_1_is_what_the_printer_writes(name):
     text = (HERE / name).read_text(encoding="utf-8")
     today = text.replace("version: 1", "version: 2", 1)
     today = today.replace("OpSpecConstantOp (IAdd, ", "iadd (").replace("OpExtInst", "record")
+    today = today.replace("OpTypeCooperativeMatrixKHR", "cooperative_matrix")
     assert write_text(read_text(text)[0]) == today.replace("OpSpecConstant", "spec_constant")
 
 
