@@ -26,6 +26,7 @@ from nirpy.analysis.intervals import Range, make_range
 from nirpy.analysis.lanes import lane_origin
 from nirpy.analysis.range_table import ALLOWED, BITS, BOUNDS, MODULAR
 from nirpy.ir import Alu, Const, Function, Instr, Intrinsic, Loop, Phi, Value
+from nirpy.ir.decorations import has_decoration
 from nirpy.ir.instructions import DEREF_ARRAY
 from nirpy.ir.modes import IN_BOUNDS, RELAXED_PRECISION, SHADER_IN, SYSTEM
 from nirpy.ir.ops.intrinsic_table import SYSTEM_VALUES
@@ -306,7 +307,7 @@ def _result(alu: Alu, sources: list[Range]) -> Range:
         ports = alu.op.inputs
         sources = [sources[i].read_as(ports[i].kind == "i") for i in range(len(sources))]
     is_undefined = bool(alu.flags & IN_BOUNDS) and sources[-1].high >= size
-    if is_undefined or any([each.name == "SaturatedConversion" for each in alu.decorations]):
+    if is_undefined or has_decoration(alu.decorations, "SaturatedConversion"):
         return make_range(size, anything[0], anything[1])
     bounds_rule, bits_rule = BOUNDS.get(name), BITS.get(name)
     bounds = None if bounds_rule is None else bounds_rule(sources[0].size, *sources)

@@ -24,6 +24,9 @@ MAX_ROUNDS: Final = 64
 # more of them the larger it is. Asking each round to pay for the next keeps `settle` linear.
 LARGE_FUNCTION: Final = 2000
 INSTRUCTIONS_PER_REWRITE: Final = 3
+# But one rewrite may unroll a loop or free an array. So a round that changes how many accesses and
+# branches there are also earns the next, a fixed number of times.
+MAX_EARNED_ROUNDS: Final = 12
 _NEVER: Final = -1
 
 
@@ -36,6 +39,8 @@ class _Watched:
         self.valid_at = function.edits
         self.idle_at = [_NEVER] * slots
         self.rewrites = 0  # in this round of a `settle` group
+        self.actions = 0  # at its start
+        self.earned_rounds = 0
         self.is_settled = False
 
 
@@ -130,9 +135,15 @@ class Runner:
     def _start_round(self, is_first: bool) -> None:
         for watched in self._watched:
             size = len(watched.function.instructions())
-            if not is_first and size > LARGE_FUNCTION:
-                watched.is_settled = watched.rewrites * INSTRUCTIONS_PER_REWRITE < size
-            watched.rewrites = 0
+            actions = len(watched.function.actions())
+            is_lean = size > LARGE_FUNCTION and watched.rewrites * INSTRUCTIONS_PER_REWRITE < size
+            if is_lean and not is_first:
+                has_earned = (
+                    actions != watched.actions and watched.earned_rounds < MAX_EARNED_ROUNDS
+                )
+                watched.earned_rounds += int(has_earned)
+                watched.is_settled = not has_earned
+            watched.rewrites, watched.actions = 0, actions
 
     def _resume_settled(self) -> None:
         for watched in self._watched:

@@ -7,7 +7,9 @@ count comes from running the counters by the op table, so wrapping and odd steps
 A loop that its first test leaves is dealt with in the same way, array or not.
 
 A loop stays if it has a second way out, is marked DontUnroll, or would grow past `size`
-instructions (16 times that if it is marked Unroll). A table that is never written is worth
+instructions (16 times that if it or a loop around it is marked Unroll). For a register tile,
+an array of up to 256 bytes, a nest may also grow to `per_element` instructions for each element.
+A remark on the array's loads says when a budget stopped it. A table that is never written is worth
 unrolling for only in a loop marked Unroll: reading it costs no stores.
 """
 
@@ -18,5 +20,5 @@ PASS = function_pass(
     "loop_unroll",
     "Unroll small constant loops that index a local array",
     loop_unroll,
-    {"size": 128},
+    {"size": 128, "per_element": 64},
 )

@@ -4,7 +4,7 @@ import pytest
 
 import nirpy
 from nirpy.ir import Intrinsic
-from nirpy.manager.runner import LARGE_FUNCTION, MAX_ROUNDS
+from nirpy.manager.runner import LARGE_FUNCTION, MAX_EARNED_ROUNDS, MAX_ROUNDS
 
 TWO_FUNCTIONS = """decl_var ssbo uvec2 out
 impl helper {
@@ -212,3 +212,16 @@ def test_settle_leaves_a_large_function_after_a_round_of_few_rewrites(group, siz
     calls.clear()
     nirpy.optimize(shader, f"{group}(a),a", passes=passes)
     assert len(calls) == (3 if rounds == 2 else 5), "what follows the group sees the function again"
+
+
+def test_settle_goes_on_a_fixed_number_of_times_for_rounds_that_remove_an_access():
+    loads = "".join(f"32 %v{i} = @load_deref (%p)\n" for i in range(LARGE_FUNCTION + 100))
+    shader = nirpy.loads(f"decl_var ssbo uint out\nimpl main {{\n%p = deref_var &out\n{loads}}}")
+    before = shader.instruction_count()
+
+    def run(function, context):
+        function.actions()[0].remove()
+        return context.rewrite("remove a load")
+
+    nirpy.optimize(shader, "settle(a)", passes=[nirpy.function_pass("a", "", run)])
+    assert before - shader.instruction_count() == 1 + MAX_EARNED_ROUNDS

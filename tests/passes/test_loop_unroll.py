@@ -1,5 +1,8 @@
 import pytest
 
+import nirpy
+from nirpy.testing import run_checked
+
 CLEARED = "repeat(loop_unroll,simplify,dead_cf,dce,vars_to_ssa)"
 SETUP = "decl_var uint[4] t = { 1, 2, 3, 4 }\n%t = deref_var &t"
 UPDATE = """
@@ -152,3 +155,38 @@ def test_specializable_limit(keeps):
 
 def test_hint_allows_more(unrolls):
     assert "loop" not in unrolls(counted(test="uge %n, 12", hint="#[Unroll]"))
+
+
+def tile(side):
+    each = f"for (var i = 0; i < {side}; i++) {{ for (var j = 0; j < {side}; j++)"
+    return nirpy.loads(f"""
+        @group(0) @binding(0) var<storage, read_write> d: array<i32>;
+        @compute @workgroup_size(1) fn main() {{
+            var acc: array<array<i32, {side}>, {side}>;
+            for (var k = 0; k < (d[0] & 3); k++) {{
+                {each} {{ acc[i][j] += d[i + k] * d[j * k]; }} }}
+            }}
+            {each} {{ d[i * {side} + j] = acc[i][j]; }} }}
+        }}""")
+
+
+def test_a_register_tile_is_freed():
+    assert "function_temp" not in run_checked("O", tile(4))
+    assert "function_temp" in run_checked("Os", tile(4))
+
+
+def test_a_remark_names_the_budget_that_kept_an_array():
+    result = nirpy.optimize(tile(16), remarks=True)
+    reasons = [remark.reason for remark in result.remarks if remark.variable.startswith("acc")]
+    assert reasons
+    assert all("past loop_unroll's budget of 128" in reason for reason in reasons)
+
+
+def test_an_array_goes_though_unrolling_makes_the_function_large(result):
+    steps = "".join(f"%s{k + 1} = imul %s{k}, %s{k}\n" for k in range(14))
+    body = UPDATE.replace("%new = imul %old, %x", f"%s0 = mov %old\n{steps}%new = iadd %s14, %x")
+    text = counted(body, test="uge %n, 63", hint="#[Unroll]").replace("%whole", "%first")
+    text += counted(body, test="uge %n, 63", hint="#[Unroll]").replace("%", "%b_")
+    for outer in ("t)", "x"):
+        text = text.replace(f"%b_{outer}", f"%{outer}")
+    assert "function_temp" not in result(text, pipeline="O")

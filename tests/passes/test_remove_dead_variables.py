@@ -96,3 +96,16 @@ def test_copy_through_a_selected_pointer(keeps, rewrites, copy, qualifier):
         """,
         f"decl_var ssbo uint plain\ndecl_var ssbo {qualifier} uint port",
     )
+
+
+def test_a_table_that_only_fed_a_dead_variable_goes_too(result):
+    text = """
+        decl_var uint[2] table = { 5, 6 }
+        %table = deref_var &table
+        %entry = deref_array &(*%table)[%i]
+        %value = @load_deref (%entry)
+        %unread = deref_var &unread
+        @store_deref (%unread, %value)
+        @use (%x)
+    """
+    assert "decl_var" not in result(text, "decl_var shared uint unread", pipeline="O")

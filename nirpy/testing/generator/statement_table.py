@@ -5,6 +5,7 @@ from __future__ import annotations
 from nirpy.testing.generator import (
     aggregates,
     arithmetic,
+    bounds,
     idioms,
     loop_idioms,
     memory,
@@ -103,6 +104,8 @@ _WEIGHTS: dict[Statement, float] = {
     arithmetic.lane_expression: 0.7,
     operations.integer_operations: 9,
     operations.float_operations: 2.5,
+    bounds.check_near_a_bound: 2,
+    bounds.roomy_array: 0.7,
     branch: 6,
     choose_values: 1.5,
     early_exit: 2,
