@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from nirpy.ir import Value, types
+from nirpy.ir.builder import CountedLoop
 from nirpy.ir.types import U32
-from nirpy.rewrite.control import CountedLoop
 from nirpy.testing.generator.draft import Draft
 from nirpy.testing.generator.results import observe
 from nirpy.testing.generator.values import COMPARISONS, constant, index_below, word
