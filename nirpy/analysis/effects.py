@@ -14,7 +14,6 @@ from nirpy.ir.modes import ALL_MODES, IMAGE, READ_ONLY_MODES, VISIBLE_MODES, VOL
 from nirpy.ir.ops import index_table as ix
 from nirpy.ir.ops.index_table import Ordering, SyncScope
 from nirpy.ir.ops.intrinsics import ATOMIC, CAN_ELIMINATE, CAN_REORDER, FENCE, MAY_EXIT
-from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.types import SAMPLED_TEXTURE, SAMPLER, TEXTURE
 
 
@@ -62,9 +61,7 @@ def can_reorder(instr: Intrinsic) -> bool:
 
 def can_speculate(instr: Instr) -> bool:
     """May it run on a path where it did not, whatever its sources are there?"""
-    if isinstance(instr, Intrinsic):
-        return instr.op.can_speculate
-    return isinstance(instr, Alu) and instr.op.name in ALU_OPS and instr.op.can_speculate
+    return isinstance(instr, (Alu, Intrinsic)) and instr.op.can_speculate
 
 
 def is_ordered_like(earlier: Instr | None, access: Intrinsic) -> bool:

@@ -17,6 +17,7 @@ from nirpy.arguments import wrong
 from nirpy.errors import InputError, UsageError
 from nirpy.ir import INTRINSICS, Intrinsic, IntrinsicOp, Shader
 from nirpy.ir.overrides import Overrides
+from nirpy.ir.types import OPAQUE, Type
 
 _SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 # Other names that people give to the files of a format, and those of formats that are only read.
@@ -168,13 +169,26 @@ def _read_spirv(source: Source) -> Shader:
     return read_spirv(source.data)
 
 
+def _lift_spirv_names(shader: Shader, types: list[Type]) -> None:
+    """Version 1 has SPIR-V's names for much that the IR has its own for, as may text by hand."""
+    opaque = [type for type in types if type.kind == OPAQUE]
+    carried = [instr for instr in foreign_intrinsics(shader) if instr.op.is_carried]
+    if opaque or carried or shader.declarations:
+        from nirpy.formats.spirv import lift_names
+
+        lift_names(shader, opaque, carried)
+
+
 def _read_nir(source: Source) -> list[Shader | InputError]:
     """Intrinsics that the reader does not know get the caller's rows, or a plug-in's."""
     from nirpy.formats import text as nir
 
-    shaders, rows = nir.read_each(source.text), {op.name: op for op in source.intrinsics}
+    shaders, rows = (
+        nir.read_each(source.text, _lift_spirv_names),
+        {op.name: op for op in source.intrinsics},
+    )
     foreign = [i for s in shaders if isinstance(s, Shader) for i in foreign_intrinsics(s)]
-    missing = {instr.op.name for instr in foreign if not instr.op.name.startswith("spv.")}
+    missing = {instr.op.name for instr in foreign if not instr.op.is_carried}
     if missing := missing - rows.keys():
         from nirpy.api import plugins
 

@@ -104,7 +104,7 @@ def structs_with_unused_members(shader: Shader) -> dict[Type, list[int]]:
 
 def keep_members(shader: Shader, old: Type, kept: list[int]) -> None:
     """Narrow a struct. The result is invalid if whole values of it are in use."""
-    swap = _TypeSwap(old, _like(old, [old.members[index] for index in kept]))
+    swap = _TypeSwap(old, types.struct_like(old, [old.members[index] for index in kept]))
     for instr in shader.instructions():
         # A parent comes first, so it has its new type already.
         if isinstance(instr, Deref) and _owner_of_member(instr) is swap.new:
@@ -119,13 +119,6 @@ def keep_members(shader: Shader, old: Type, kept: list[int]) -> None:
 
 def _owner_of_member(deref: Deref) -> Type | None:
     return deref.srcs[0].type.element if deref.step == DEREF_STRUCT else None
-
-
-def _like(old: Type, members: list[Member]) -> Type:
-    made = types.struct(old.name, members)
-    made.packed, made.is_block, made.is_open = old.packed, old.is_block, old.is_open
-    made.decorations = old.decorations
-    return made
 
 
 class _TypeSwap:
@@ -151,5 +144,5 @@ class _TypeSwap:
                 Member(m.name, self(m.type), m.offset, m.access, m.decorations)
                 for m in type.members
             ]
-            return _like(type, members)
+            return types.struct_like(type, members)
         return type

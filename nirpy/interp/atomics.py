@@ -11,7 +11,7 @@ from nirpy.ir import modes
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.layout import lane_bytes
 from nirpy.ir.ops import index_table as ix
-from nirpy.ir.ops.index_table import Ordering, SyncScope
+from nirpy.ir.ops.index_table import Combiner, Ordering, SyncScope
 from nirpy.ir.ops.known import ALU_OPS
 
 
@@ -26,7 +26,7 @@ def atomic(
         _fence(invocation, instr, f"an atomic {name}")
     if not access.may_write(invocation, pointer):
         return (undefined(type.bit_size),) * type.components
-    is_ordered = name != "load" and not region.mode & modes.PRIVATE_MODES
+    is_ordered = name is not Combiner.LOAD and not region.mode & modes.PRIVATE_MODES
     if machine.trace is not None:
         machine.trace.ordered.append({})
         machine.trace.shared_reads.add(region.key)
@@ -36,7 +36,7 @@ def atomic(
         if machine.races is not None:
             machine.races.access(invocation.index, races.ATOMIC, region, offset, size)
         old.append(region.read(offset, size))
-        if name != "load":
+        if name is not Combiner.LOAD:
             new = _combine(name, old[-1], [x[lane] for x in operands], type.bit_size)
             region.write(offset, size, new)
             if machine.trace is not None and is_ordered:
@@ -44,10 +44,10 @@ def atomic(
     return tuple(old)
 
 
-def _combine(name: str, old: int, operands: list[int], size: int) -> int:
-    if name in ("xchg", "store"):
+def _combine(name: Combiner, old: int, operands: list[int], size: int) -> int:
+    if name in (Combiner.XCHG, Combiner.STORE):
         return operands[0]
-    if name == "cmpxchg":
+    if name is Combiner.CMPXCHG:
         if max(old, operands[0]) > BITS:
             return either(old, operands[1])
         return operands[1] if old == operands[0] else old

@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any, Final, TypeAlias
 
-from nirpy.ir.numbers import bits_to_float, float_to_bits, to_signed
+from nirpy.ir.numbers import bits_to_float, float_to_bits, lane_number
 from nirpy.ir.types import BOOL, FLOAT, INT, Type
 
 Lanes: TypeAlias = tuple[int, ...]
@@ -84,7 +84,7 @@ def lane_text(lane: int, type: Type) -> str:
         return "true" if lane else "false"
     if type.base == FLOAT:
         return float_text(lane, size)
-    number = to_signed(lane, size) if type.base == INT else lane
+    number = int(lane_number(lane, type))
     return str(number) if abs(number) < 1 << 24 or type.base == INT else hex(number)
 
 

@@ -9,7 +9,7 @@ from nirpy.interp.lanes import BITS, BOTH_HALVES, Lanes, refines
 from nirpy.interp.memory import UNDEFINED_WORD, Contents, Region
 from nirpy.ir import modes
 
-Place: TypeAlias = tuple[str, str, int]  # kind of access, region, word
+Word: TypeAlias = tuple[str, str, int]  # kind of access, region, word
 Site: TypeAlias = tuple[str, str, int]  # when, where, byte offset
 END: Final = "the end"
 
@@ -42,7 +42,7 @@ class Trace:
         self.private_volatile = private_volatile
         self.points: list[Point] = []
         # For each volatile or atomic instruction in turn: the bits touched, and those written.
-        self.ordered: list[dict[Place, tuple[int, int]]] = [{}]
+        self.ordered: list[dict[Word, tuple[int, int]]] = [{}]
         self.shared_reads: set[str] = set()
 
     def log(self, kind: str, region: Region, offset: int, count: int, lane: int) -> None:

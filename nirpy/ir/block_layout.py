@@ -124,6 +124,4 @@ class _Placer:
 def _with_members(old: Type, members: list[Member]) -> Type:
     if all([a.type is b.type and a.offset == b.offset for a, b in zip(old.members, members)]):
         return old
-    made = types.struct(old.name, members)
-    made.packed, made.is_block, made.decorations = old.packed, old.is_block, old.decorations
-    return made
+    return types.struct_like(old, members)

@@ -8,6 +8,7 @@ from nirpy.ir.control import Body, Construct, Exit, If, Join, Jump, Loop, Phi, S
 from nirpy.ir.debug_values import add_before
 from nirpy.ir.instructions import Alu, Call, Deref, Instr, Intrinsic
 from nirpy.ir.shader import EntryPoint, Function, Shader
+from nirpy.ir.types import Type
 from nirpy.ir.values import Declaration, Decoration, Operand, Source, Value, Variable
 
 
@@ -136,15 +137,45 @@ def clone_shader(shader: Shader) -> Shader:
     return _ShaderCloner(shader).run()
 
 
+class OperandMap:
+    """Rewrites all that holds operands. A subclass says what becomes of each `operand`."""
+
+    def __init__(self) -> None:
+        self.sources: dict[Source, Source] = {}
+
+    def operand(self, old: Operand) -> Operand:
+        raise NotImplementedError
+
+    def operands(self, old: tuple[Operand, ...]) -> tuple[Operand, ...]:
+        return tuple([self.operand(operand) for operand in old]) if old else old
+
+    def decorations(self, old: tuple[Decoration, ...]) -> tuple[Decoration, ...]:
+        return tuple([Decoration(d.name, self.operands(d.operands)) for d in old]) if old else old
+
+    def source(self, old: Source | None) -> Source | None:
+        if old is None or not old.debug:
+            return old
+        if old not in self.sources:
+            self.sources[old] = Source(old.file, old.line, old.column, self.decorations(old.debug))
+        return self.sources[old]
+
+
+def clone_declaration(old: Declaration, type: Type, operands: tuple[Operand, ...]) -> Declaration:
+    made = Declaration(old.op, type, operands, old.is_debug)
+    made.name, made.serial, made.flags = old.name, old.serial, old.flags
+    made.decorations = old.decorations
+    return made
+
+
 @final
-class _ShaderCloner:
+class _ShaderCloner(OperandMap):
     def __init__(self, old: Shader) -> None:
+        super().__init__()
         self.old = old
         self.new = Shader()
         self.values: dict[Value, Value] = {}
         self.variables: dict[Variable, Variable] = {}
         self.functions: dict[Function, Function] = {}
-        self.sources: dict[Source, Source] = {}
 
     def run(self) -> Shader:
         old, new = self.old, self.new
@@ -156,7 +187,7 @@ class _ShaderCloner:
             twin.locals = self._copy_variables(function.locals)
         self._copy_declarations()
         for variable in self.variables.values():
-            variable.decorations = self._decorations(variable.decorations)
+            variable.decorations = self.decorations(variable.decorations)
             if variable.initializer is not None:
                 variable.initializer = self.values.get(variable.initializer, variable.initializer)
         for function in old.functions:
@@ -165,9 +196,9 @@ class _ShaderCloner:
             copy = EntryPoint(entry.name, entry.stage, self.functions[entry.function])
             copy.interface = [self.variables[variable] for variable in entry.interface]
             copy.workgroup_size = entry.workgroup_size
-            copy.modes = list(self._decorations(tuple(entry.modes)))
+            copy.modes = list(self.decorations(tuple(entry.modes)))
             new.entry_points.append(copy)
-        new.preamble = list(self._decorations(tuple(old.preamble)))
+        new.preamble = list(self.decorations(tuple(old.preamble)))
         new.last_serial = old.last_serial
         return new
 
@@ -181,51 +212,33 @@ class _ShaderCloner:
         twins: list[Declaration] = []
         for old in self.old.declarations:
             twin = old
-            if old.is_debug or self._operands(old.operands) != old.operands:
-                twin = Declaration(old.op, old.type, old.operands, old.is_debug)
-                twin.name, twin.serial, twin.flags = old.name, old.serial, old.flags
-                twin.decorations = old.decorations
-                self.values[old] = twin
+            if old.is_debug or self.operands(old.operands) != old.operands:
+                twin = self.values[old] = clone_declaration(old, old.type, old.operands)
                 twins.append(twin)
             self.new.declarations.append(twin)
         for twin in twins:
-            twin.operands = self._operands(twin.operands)
+            twin.operands = self.operands(twin.operands)
 
     def _copy_function(self, old: Function, new: Function) -> None:
         new.exported, new.dont_inline = old.exported, old.dont_inline
-        new.decorations = self._decorations(old.decorations)
+        new.decorations = self.decorations(old.decorations)
         cloner = Cloner(new)
         cloner.values, cloner.variables = self.values, self.variables
         cloner.functions = self.functions
         for param in old.params:
             twin = cloner.values[param] = made = new.add_param(param.type, param.name)
             twin.serial, twin.flags, made.access = param.serial, param.flags, param.access
-            twin.decorations = self._decorations(param.decorations)
+            twin.decorations = self.decorations(param.decorations)
         for instr in old.instructions():
             copy = cloner.copy(instr, new.body, None)
             copy.serial = instr.serial
-            copy.decorations = self._decorations(instr.decorations)
-            copy.source = self._source(instr.source)
+            copy.decorations = self.decorations(instr.decorations)
+            copy.source = self.source(instr.source)
             if isinstance(copy, Intrinsic) and copy.operands:
-                copy.operands = self._operands(copy.operands)
+                copy.operands = self.operands(copy.operands)
         cloner.finish()
 
-    def _source(self, old: Source | None) -> Source | None:
-        if old is None or not old.debug:
-            return old
-        if old not in self.sources:
-            self.sources[old] = Source(old.file, old.line, old.column, self._decorations(old.debug))
-        return self.sources[old]
-
-    def _decorations(self, decorations: tuple[Decoration, ...]) -> tuple[Decoration, ...]:
-        if not decorations:
-            return decorations
-        return tuple([Decoration(old.name, self._operands(old.operands)) for old in decorations])
-
-    def _operands(self, operands: tuple[Operand, ...]) -> tuple[Operand, ...]:
-        return tuple([self._operand(operand) for operand in operands])
-
-    def _operand(self, old: Operand) -> Operand:
+    def operand(self, old: Operand) -> Operand:
         if isinstance(old, Variable):
             return self.variables.get(old, old)
         if isinstance(old, Function):

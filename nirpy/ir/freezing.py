@@ -13,6 +13,7 @@ from typing import Any, final
 
 from nirpy.errors import InputError, LimitError, UnsupportedError
 from nirpy.ir import types
+from nirpy.ir.clone import OperandMap, clone_declaration
 from nirpy.ir.instructions import Alu, Instr, Intrinsic
 from nirpy.ir.numbers import to_signed
 from nirpy.ir.overrides import Overrides
@@ -30,9 +31,7 @@ from nirpy.ir.values import (
     MODULE_KINDS,
     Const,
     Declaration,
-    Decoration,
     Operand,
-    Source,
     Undef,
     Value,
     Variable,
@@ -65,15 +64,15 @@ def freeze_constants(shader: Shader, chosen: Mapping[int, int], freeze_rest: boo
 
 
 @final
-class _Freezer:
+class _Freezer(OperandMap):
     def __init__(self, shader: Shader) -> None:
+        super().__init__()
         self.shader = shader
         self.folded: dict[Declaration, tuple[Any, ...]] = {}
         self.values: dict[Value, Value] = {}
         self.types: dict[Type, Type] = {}
         self.opaque_types: dict[object, Type] = {}
         self.unfinished: list[tuple[Type, Type]] = []  # old and new structs behind pointers
-        self.sources: dict[Source, Source] = {}
         self.sizes: list[tuple[int, ...]] = []  # of each entry point; () where it is not frozen
 
     def fold(self, constants: Specialization, freeze_rest: bool) -> None:
@@ -106,7 +105,7 @@ class _Freezer:
         shader = self.shader
         for old in shader.declarations:
             if old.is_debug or old.op == "record":  # its operands may point forward
-                self.values[old] = _twin(old, old.type, old.operands)
+                self.values[old] = clone_declaration(old, old.type, old.operands)
         for old in shader.declarations:
             self.value(old)
         for variable in shader.variables:
@@ -161,12 +160,7 @@ class _Freezer:
                 instr.set_src(index, self.value(src))
         if instr.debug_values is not None:
             instr.debug_values = [each.copy(self.values, {}) for each in instr.debug_values]
-        old = instr.source
-        if old is not None and old.debug:
-            if old not in self.sources:
-                debug = self.decorations(old.debug)
-                self.sources[old] = Source(old.file, old.line, old.column, debug)
-            instr.source = self.sources[old]
+        instr.source = self.source(instr.source)
         if isinstance(instr, Intrinsic):
             instr.operands = self.operands(instr.operands)
         elif isinstance(instr, Alu) and instr.path and _leaves(instr.srcs[0].type, instr.path):
@@ -188,7 +182,7 @@ class _Freezer:
                 return self._constant(type, self.folded[old])
             operands = self.operands(old.operands)
             is_same = type is old.type and operands == old.operands
-            return old if is_same else _twin(old, type, operands)
+            return old if is_same else clone_declaration(old, type, operands)
         if type is old.type:
             return old
         if isinstance(old, Undef):
@@ -206,16 +200,10 @@ class _Freezer:
         parts = [self._constant(type.part(index).value, part) for index, part in enumerate(data)]
         return self.shader.aggregate(type, tuple(parts))
 
-    def operands(self, old: tuple[Operand, ...]) -> tuple[Operand, ...]:
-        return tuple([self._operand(operand) for operand in old]) if old else old
-
-    def _operand(self, old: Operand) -> Operand:
+    def operand(self, old: Operand) -> Operand:
         if isinstance(old, Type):
             return self.type(old)
         return self.value(old) if isinstance(old, Value) and old.kind & MODULE_KINDS else old
-
-    def decorations(self, old: tuple[Decoration, ...]) -> tuple[Decoration, ...]:
-        return tuple([Decoration(d.name, self.operands(d.operands)) for d in old]) if old else old
 
     def type(self, old: Type) -> Type:
         found = self.types.get(old)
@@ -237,8 +225,7 @@ class _Freezer:
         elif old.kind == ARRAY:
             found = self._array(old)
         elif old.kind == STRUCT and self._mentioned_by(old):
-            found = self.types[old] = types.struct(old.name)
-            found.packed, found.is_block, found.is_open = old.packed, old.is_block, old.is_open
+            found = self.types[old] = types.struct_like(old, [])
             found.label_number = old.label_number
             if is_pointee:  # pointers may form a cycle, or a chain of any length
                 self.unfinished.append((old, found))
@@ -296,13 +283,6 @@ class _Freezer:
                     seen.add(operand)
                     pending.append(operand)
         return found
-
-
-def _twin(old: Declaration, type: Type, operands: tuple[Operand, ...]) -> Declaration:
-    made = Declaration(old.op, type, operands, old.is_debug)
-    made.name, made.serial, made.flags = old.name, old.serial, old.flags
-    made.decorations = old.decorations
-    return made
 
 
 def _copies_to_own_type(instr: Instr) -> bool:

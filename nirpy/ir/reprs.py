@@ -10,9 +10,9 @@ from typing import Final
 from nirpy.ir.control import Exit, Jump
 from nirpy.ir.instructions import DEREF_STRUCT, Alu, Call, Deref, Instr, Intrinsic
 from nirpy.ir.modes import MODE_NAMES, mask_text
-from nirpy.ir.numbers import bits_to_float, to_signed
+from nirpy.ir.numbers import lane_number
 from nirpy.ir.shader import Function, Shader
-from nirpy.ir.types import BOOL, FLOAT, INT, STRUCT, VOID, Type
+from nirpy.ir.types import BOOL, FLOAT, STRUCT, VOID, Type
 from nirpy.ir.values import Const, Declaration, Undef, Value, Variable
 
 _STEPS: Final = ("var", "array", "wildcard", "ptr_as_array", "struct", "cast")
@@ -107,8 +107,8 @@ def _number(bits: int, type: Type) -> str:
     if bits < 0 or bits >> type.bit_size:
         return str(bits)
     if type.base == FLOAT:
-        number = bits_to_float(bits, type.bit_size)
+        number = lane_number(bits, type)
         return repr(number if type.bit_size == 64 else float(f"{number:.7g}"))
     if type.base == BOOL:
         return "true" if bits else "false"
-    return str(to_signed(bits, type.bit_size) if type.base == INT else bits)
+    return str(lane_number(bits, type))

@@ -141,16 +141,20 @@ class Specialization:
         # In definition order, so that a long chain of operations needs no recursion.
         for declaration in shader.declarations:
             if declaration.op != "record" and not declaration.is_debug:
-                lacking = [self._lacks[o] for o in declaration.operands if o in self._lacks]
-                if is_required(declaration) and spec_id(declaration) not in self.overrides:
-                    lacking = [declaration]
-                if lacking:
-                    self._lacks[declaration] = lacking[0]
-                    continue
-                try:
-                    self._values[declaration] = self._declared(declaration)
-                except (UnsupportedError, LimitError):
-                    continue  # reported if someone asks for it
+                self.add(declaration)
+
+    def add(self, declaration: Declaration) -> None:
+        """Evaluate one more declaration, after those that it is computed from."""
+        lacking = [self._lacks[o] for o in declaration.operands if o in self._lacks]
+        if is_required(declaration) and spec_id(declaration) not in self.overrides:
+            lacking = [declaration]
+        if lacking:
+            self._lacks[declaration] = lacking[0]
+            return
+        try:
+            self._values[declaration] = self._declared(declaration)
+        except (UnsupportedError, LimitError):
+            return  # reported if someone asks for it
 
     def value(self, value: Operand) -> tuple[Any, ...]:
         """Evaluate a Const, Undef or Declaration. Raises UnsupportedError for an opaque one,

@@ -300,6 +300,14 @@ def struct(name: str, members: list[Member] | Mistaken | None = None) -> Type:
     return made
 
 
+def struct_like(old: Type, members: list[Member]) -> Type:
+    """A new struct with the name, flags and decorations of `old`."""
+    made = struct(old.name, members)
+    made.packed, made.is_block, made.is_open = old.packed, old.is_block, old.is_open
+    made.decorations = old.decorations
+    return made
+
+
 def add_member(owner: Type, member: Member) -> None:
     owner.members.append(member)
     owner.depth = max(owner.depth, member.type.depth + 1)

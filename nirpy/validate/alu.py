@@ -21,7 +21,7 @@ def check_alu(alu: Alu, target: Target) -> None:
     if len(srcs) != len(op.inputs):
         raise ValidationError(f"{op.name} takes {len(op.inputs)} sources, not {len(srcs)}", alu)
     check_signature(alu, op.name, op.inputs, op.output)
-    if fault := target_fault(alu, target):
+    if op.arithmetic_src >= 0 and (fault := target_fault(alu, target)) is not None:
         raise ValidationError(fault, alu)
 
 

@@ -10,26 +10,26 @@ from nirpy.ir.shader import Target
 from nirpy.ir.types import VECTOR
 
 
-def target_fault(alu: Alu, target: Target) -> str:
-    """Why the target cannot compute this, or "" if it can."""
+def target_fault(alu: Alu, target: Target) -> str | None:
+    """Why the target cannot compute this, or None if it can."""
     index = alu.op.arithmetic_src
     if index < 0 or alu.srcs[index].type.kind != VECTOR:
-        return ""
+        return None
     size, width = alu.srcs[index].type.bit_size, alu.src_components(index)
     if width > target.max_components:
         return f"{alu.op.name} has {width} components, past the target's {target.max_components}"
     if size == 32 or size == 1:
-        return ""
+        return None
     is_float = alu.op.inputs[index].kind == "f"
     if size in (target.float_sizes if is_float else target.int_sizes):
-        return ""
+        return None
     kind = "floats" if is_float else "integers"
     return f"{alu.op.name} computes with {size}-bit {kind}, which the target lacks"
 
 
 def admit(alu: Alu, target: Target) -> None:
     """Widen the target for an operation of the input, which its consumer evidently accepts."""
-    if len(alu.srcs) != len(alu.op.inputs) or not target_fault(alu, target):
+    if len(alu.srcs) != len(alu.op.inputs) or target_fault(alu, target) is None:
         return
     index = alu.op.arithmetic_src
     size = alu.srcs[index].type.bit_size

@@ -7,7 +7,7 @@ import struct
 import pytest
 
 from nirpy.ir import ALU_OPS
-from nirpy.ir.ops.alu import ASSOCIATIVE, COMMUTATIVE
+from nirpy.ir.ops.alu import ASSOCIATIVE, COMMUTATIVE, AluOp
 
 NAN, INF = math.nan, math.inf
 
@@ -97,3 +97,9 @@ def test_commutative(name):
 def test_associative(name):
     for a, b, c in itertools.product(SAMPLES, repeat=3):
         assert evaluate(name, evaluate(name, a, b), c) == evaluate(name, a, evaluate(name, b, c))
+
+
+def test_only_a_known_op_that_cannot_fault_may_be_speculated():
+    assert all(ALU_OPS[name].can_speculate for name in ("iadd", "extract", "bitcast"))
+    assert not ALU_OPS["udiv"].can_speculate
+    assert not AluOp("from_a_newer_mesa").can_speculate

@@ -11,7 +11,6 @@ from nirpy.analysis.cache import cached
 from nirpy.analysis.ranges import Ranges
 from nirpy.formats.msl.emitter import Emitter
 from nirpy.formats.msl.syntax import (
-    BASES,
     COMPARISON,
     LOOSE,
     OPERATORS,
@@ -38,7 +37,7 @@ from nirpy.ir import types
 from nirpy.ir.instructions import Alu
 from nirpy.ir.modes import EXACT, NO_SIGNED_WRAP
 from nirpy.ir.numbers import lane_number
-from nirpy.ir.ops.alu import GATHER, REPACK
+from nirpy.ir.ops.alu import BASES, GATHER, REPACK
 from nirpy.ir.types import BOOL, FLOAT, INT, MATRIX, UINT, VECTOR, Type
 
 _LOGICAL: Final = {"&": ("&&", LOOSE), "|": ("||", LOOSE), "^": ("!=", COMPARISON)}

@@ -14,7 +14,6 @@ from nirpy.formats.msl.names import Namer
 from nirpy.formats.msl.places import zero_value
 from nirpy.formats.msl.storage import TypeTable
 from nirpy.formats.msl.syntax import (
-    BASES,
     OPERATORS,
     SHIFTS,
     SIMPLE,
@@ -33,6 +32,7 @@ from nirpy.formats.msl.syntax import (
 )
 from nirpy.ir.decorations import decorated_number
 from nirpy.ir.layout import layout_of
+from nirpy.ir.ops.alu import BASES
 from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.specialization import dependencies, is_required
 from nirpy.ir.types import ARRAY, BOOL, FLOAT, STRUCT, UINT, VECTOR, Type

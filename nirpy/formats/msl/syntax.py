@@ -9,6 +9,7 @@ from typing import Final, NoReturn, final
 from nirpy.errors import UnsupportedError
 from nirpy.ir.modes import GLOBAL
 from nirpy.ir.numbers import MIN_EXPONENT, bits_to_float, round_exactly, to_signed
+from nirpy.ir.ops.alu import BASES
 from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.types import BOOL, FLOAT, INT, POINTER, U64, UINT, VECTOR, Type, resized, vector
 
@@ -21,7 +22,6 @@ SUM: Final = 4
 COMPARISON: Final = 5
 LOOSE: Final = 6  # shifts, bitwise and logical operators, `?:`
 
-BASES: Final = {"f": FLOAT, "i": INT, "u": UINT}  # by the kind in a signature
 
 OPERATORS: Final = {
     "iadd": ("+", SUM),

@@ -15,6 +15,7 @@ from nirpy.ir.builder import Builder
 from nirpy.ir.decorations import ROUNDING_MODES
 from nirpy.ir.instructions import Instr, Intrinsic
 from nirpy.ir.ops import index_table as ix
+from nirpy.ir.ops.intrinsics import CARRIED
 from nirpy.ir.ops.known import ALU_OPS, INTRINSICS
 from nirpy.ir.shader import Function
 from nirpy.ir.types import FLOAT, OPAQUE, VECTOR
@@ -28,7 +29,7 @@ _KIND_NAMES: Final = {"f": "float", "i": "int", "u": "uint"}
 
 def lift(function: Function, instr: Intrinsic) -> Instr:
     """What stands for `instr` afterwards. That is `instr` itself if it stays carried."""
-    name = instr.op.name.removeprefix("spv.")
+    name = instr.op.name.removeprefix(CARRIED)
     for form in BY_INSTRUCTION.get(name, []):
         if (made := _by_form(form, instr)) is not None and fits_row(made):
             return _replace(instr, made)

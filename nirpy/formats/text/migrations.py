@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Final
+from collections.abc import Callable
+from typing import Final, TypeAlias
 
 from nirpy.ir.debug_values import (
     ADDRESS,
@@ -14,14 +14,17 @@ from nirpy.ir.debug_values import (
     track_accesses,
 )
 from nirpy.ir.instructions import Alu, Intrinsic
-from nirpy.ir.ops.intrinsics import IntrinsicOp, unknown_intrinsic
+from nirpy.ir.ops.intrinsics import unknown_intrinsic
 from nirpy.ir.restrict import restrict_as_declared
 from nirpy.ir.shader import Function, Shader
-from nirpy.ir.types import OPAQUE, Type
+from nirpy.ir.types import Type
 from nirpy.ir.values import Declaration, Decoration, Source, Value, Variable
 from nirpy.ir.watches import watch
 from nirpy.validate.rows import fits_row
 from nirpy.validate.target import admit
+
+Lift: TypeAlias = Callable[[Shader, list[Type]], None]
+"""Renames what old or hand-written text has under another format's names, given its named types."""
 
 _DEBUG_KINDS: Final = {"DebugDeclare": ADDRESS, "DebugValue": ASSIGNED}
 
@@ -93,23 +96,3 @@ def _drop_assumed_restrict(shader: Shader) -> None:
     if any([fact.name == "MemoryModel" for fact in shader.preamble]):
         for variable in shader.variables:
             restrict_as_declared(variable)
-
-
-def lift_spirv_names(shader: Shader, types: list[Type], rows: Iterable[IntrinsicOp]) -> None:
-    """Version 1 has SPIR-V's names for much that the IR has its own for, as may text by hand."""
-    opaque = [type for type in types if type.kind == OPAQUE]
-    carried = {row for row in rows if row.name.startswith("spv.")}
-    if not (opaque or carried or any([each.op.startswith("Op") for each in shader.declarations])):
-        return
-    from nirpy.formats.spirv.declared import lift_declaration
-    from nirpy.formats.spirv.lifting import lift
-    from nirpy.formats.spirv.meanings import OPAQUE_TYPES
-
-    for type in opaque:
-        type.name = OPAQUE_TYPES.get(type.name, type.name)
-    for declaration in shader.declarations:
-        lift_declaration(declaration)
-    for function in shader.functions:
-        for instr in function.instructions():
-            if isinstance(instr, Intrinsic) and instr.op in carried:
-                lift(function, instr)

@@ -7,7 +7,7 @@ from typing import Final, final
 
 from nirpy.errors import LimitError
 from nirpy.formats.text.entry_points import Header, settle_entry_points
-from nirpy.formats.text.migrations import lift_spirv_names, migrate
+from nirpy.formats.text.migrations import Lift, migrate
 from nirpy.formats.text.read_body import BodyReader
 from nirpy.formats.text.read_deref import SeenMembers
 from nirpy.formats.text.read_variable import read_variable
@@ -38,11 +38,13 @@ _DEFINERS: Final = frozenset(
 )
 
 
-def read_shader(lines: Lines, is_dump: bool, kept_numbers: int = 0) -> Shader:
+def read_shader(
+    lines: Lines, is_dump: bool, kept_numbers: int = 0, lift: Lift | None = None
+) -> Shader:
     """A value labelled with a number below `kept_numbers` gets it as its serial, if it is free."""
     reader = _ShaderReader(lines, is_dump, kept_numbers)
     try:
-        return reader.run()
+        return reader.run(lift)
     except LimitError as error:
         raise LimitError(f"{reader.cursor.place(reader.cursor.position)}: {error}") from None
     except RecursionError:
@@ -64,7 +66,7 @@ class _ShaderReader:
         self.bodies: dict[Function, tuple[int, int]] = {}
         self.signed: set[Function] = set()
 
-    def run(self) -> Shader:
+    def run(self, lift: Lift | None) -> Shader:
         cursor, terms = self.cursor, self.terms
         row = 0
         while row < len(self.lines.texts):
@@ -86,8 +88,8 @@ class _ShaderReader:
             cursor.seek(cursor.tokens.index(label) if label in cursor.tokens else 0)
             raise cursor.error(f"there is no variable `{label[:60]}`")
         self._settle_sizes()
-        if self.header.version < 2 or not (self.header.has_version or terms.is_dump):
-            lift_spirv_names(self.shader, list(terms.types.values()), terms.intrinsics.values())
+        if lift is not None and (self.header.version < 2 or not self.header.has_version):
+            lift(self.shader, list(terms.types.values()))
         migrate(self.shader, self.header.version)
         settle_entry_points(self.shader, self.header, terms.is_dump)
         return self.shader

@@ -6,6 +6,7 @@ import re
 from typing import Final
 
 from nirpy.errors import InputError
+from nirpy.formats.text.migrations import Lift
 from nirpy.formats.text.read_shader import read_shader
 from nirpy.formats.text.tokens import VERSION_KEY, Lines
 from nirpy.ir.shader import Shader
@@ -30,8 +31,11 @@ def read_text(text: str) -> list[Shader]:
     return shaders
 
 
-def read_each(text: str) -> list[Shader | InputError]:
-    """Like `read_text`, but a shader that cannot be read gives its error, and the rest go on."""
+def read_each(text: str, lift: Lift | None = None) -> list[Shader | InputError]:
+    """Like `read_text`, but a shader that cannot be read gives its error, and the rest go on.
+
+    Without `lift`, what version 1 has under SPIR-V's names stays carried.
+    """
     if "\x1b" in text:  # a terminal's colours
         text = re.sub(r"\x1b\[[0-9;]*[mK]", "", text)
     file = _lines_of(text)
@@ -44,7 +48,7 @@ def read_each(text: str) -> list[Shader | InputError]:
                 line = text.count("\n", 0, text.index(mark)) + 1
                 raise InputError(f"line {line}, column 1: the dump is {encoding}: decode it first")
         return read_dumps(file)
-    shaders = [_read_own(lines) for lines in _split(file, is_own)]
+    shaders = [_read_own(lines, lift) for lines in _split(file, is_own)]
     if not is_own and not any([not isinstance(s, Shader) or s.functions for s in shaders]):
         raise InputError("line 1, column 1: there is no shader here: expected `impl NAME {`")
     return shaders
@@ -70,9 +74,9 @@ def _has_version(text: str) -> bool:
     return key in text and any([line.lstrip("> \t").startswith(key) for line in _lines_of(text)])
 
 
-def _read_own(lines: Lines) -> Shader | InputError:
+def _read_own(lines: Lines, lift: Lift | None) -> Shader | InputError:
     try:
-        return read_shader(lines, False)
+        return read_shader(lines, False, lift=lift)
     except InputError as error:
         return error
 

@@ -16,6 +16,7 @@ from collections.abc import Callable
 from typing import Any, Final, final
 
 from nirpy.ir.numbers import bits_to_float, float_to_bits, round_exactly, to_signed
+from nirpy.ir.types import FLOAT, INT, UINT
 
 COMMUTATIVE: Final = 1  # in the first two sources
 ASSOCIATIVE: Final = 2  # exactly so
@@ -24,7 +25,9 @@ REPACK: Final = 8  # the same bits, cut into other lanes
 GATHER: Final = 16  # vecN
 MAY_FAULT: Final = 32  # some operands are undefined behaviour, not only an undefined result
 BOUNDED_IN_KERNELS: Final = 64  # OpenCL bounds its error for all operands
+HARMLESS: Final = 128  # it has no function, but is known not to fault
 
+BASES: Final = {"f": FLOAT, "i": INT, "u": UINT}  # by the kind in a signature
 PER_LANE: Final = 0
 ANY_WIDTH: Final = -1
 OWN_WIDTH: Final = -2
@@ -89,7 +92,9 @@ class AluOp:
         self.output = output
         self.is_per_lane = output.width == PER_LANE
         self.precise_for = precise_for
-        self.can_speculate = not flags & MAY_FAULT  # run where the program would not have run it
+        # May it run where the program would not have run it? An unknown op might fault there.
+        is_known = function is not None or bool(flags & (REPACK | HARMLESS))
+        self.can_speculate = is_known and not flags & MAY_FAULT
         # The source whose bit size it computes in, or -1 if it only moves or converts bits.
         self.arithmetic_src = -1
         if output.bit_size <= 0 or output.kind == "b":

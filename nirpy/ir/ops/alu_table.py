@@ -14,6 +14,7 @@ from nirpy.ir.ops.alu import (
     BOUNDED_IN_KERNELS,
     COMMUTATIVE,
     GATHER,
+    HARMLESS,
     INEXACT,
     MAY_FAULT,
     REPACK,
@@ -25,18 +26,22 @@ _WIDTHS = (2, 3, 4, 5, 8, 16)
 
 # Their results follow from the types of their sources, not from a signature.
 _STRUCTURAL = [
-    AluOp("construct"),  # (parts...) -> matrix, array or struct
-    AluOp("extract"),  # (aggregate) -> the part at `path`
-    AluOp("insert"),  # (aggregate, part) -> the aggregate with the part at `path` replaced
-    AluOp("copy_logical"),  # (value) -> the same value in a type of the same structure
-    AluOp("select"),  # (bool, a, b) for values without lanes
+    AluOp("construct", flags=HARMLESS),  # (parts...) -> matrix, array or struct
+    AluOp("extract", flags=HARMLESS),  # (aggregate) -> the part at `path`
+    AluOp(
+        "insert", flags=HARMLESS
+    ),  # (aggregate, part) -> the aggregate with the part at `path` replaced
+    AluOp(
+        "copy_logical", flags=HARMLESS
+    ),  # (value) -> the same value in a type of the same structure
+    AluOp("select", flags=HARMLESS),  # (bool, a, b) for values without lanes
     AluOp("bitcast", flags=REPACK),
-    AluOp("transpose"),
-    AluOp("fmat_mul"),  # matrix by matrix or vector, or vector by matrix
-    AluOp("fmat_scale"),  # (matrix, scalar)
-    AluOp("fouter_product"),  # (column, row)
-    AluOp("fdeterminant"),
-    AluOp("fmat_inverse"),
+    AluOp("transpose", flags=HARMLESS),
+    AluOp("fmat_mul", flags=HARMLESS),  # matrix by matrix or vector, or vector by matrix
+    AluOp("fmat_scale", flags=HARMLESS),  # (matrix, scalar)
+    AluOp("fouter_product", flags=HARMLESS),  # (column, row)
+    AluOp("fdeterminant", flags=HARMLESS),
+    AluOp("fmat_inverse", flags=HARMLESS),
 ]
 
 _MOVES = [

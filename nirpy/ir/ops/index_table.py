@@ -8,7 +8,8 @@ from typing import TypeVar
 from nirpy.ir.modes import ALL_MODES, GENERIC_MODES, MODES_BY_NAME
 from nirpy.ir.ops.indices import Index
 
-Word = TypeVar("Word", bound=StrEnum)
+Word = TypeVar("Word", bound=str)
+Member = TypeVar("Member", bound=StrEnum)
 
 
 class SyncScope(StrEnum):
@@ -42,20 +43,46 @@ class Rounding(StrEnum):
     TOWARD_ZERO = "rtz"
 
 
-_REDUCTIONS = "iadd fadd imul fmul imin umin fmin imax umax fmax iand ior ixor".split()
-_ATOMICS = """
-    iadd isub imin umin imax umax iand ior ixor fadd fmin fmax inc_wrap dec_wrap xchg cmpxchg
-    fcmpxchg load store
-""".split()
+class Combiner(StrEnum):
+    """What an atomic or a reduction does. One that an ALU row computes has that row's name."""
+
+    IADD = "iadd"
+    FADD = "fadd"
+    IMUL = "imul"
+    FMUL = "fmul"
+    IMIN = "imin"
+    UMIN = "umin"
+    FMIN = "fmin"
+    IMAX = "imax"
+    UMAX = "umax"
+    FMAX = "fmax"
+    IAND = "iand"
+    IOR = "ior"
+    IXOR = "ixor"
+    ISUB = "isub"
+    INC_WRAP = "inc_wrap"
+    DEC_WRAP = "dec_wrap"
+    XCHG = "xchg"
+    CMPXCHG = "cmpxchg"
+    FCMPXCHG = "fcmpxchg"
+    LOAD = "load"
+    STORE = "store"
+
+
+_REDUCTIONS = [
+    Combiner(name)
+    for name in "iadd fadd imul fmul imin umin fmin imax umax fmax iand ior ixor".split()
+]
+_ATOMICS = [each for each in Combiner if each not in (Combiner.IMUL, Combiner.FMUL)]
 _MODES = {**MODES_BY_NAME, "generic": GENERIC_MODES, "all": ALL_MODES, "none": 0, "0": 0, "": 0}
 
 
-def _one_of(name: str, words: list[str], default: str | None = None) -> Index[str]:
-    known = {word: word for word in words}
+def _one_of(name: str, words: list[Word], default: Word | None = None) -> Index[Word]:
+    known = {str(word): word for word in words}
     return Index(name, known.__getitem__, f"one of {', '.join(words)}", default)
 
 
-def _member(name: str, enum: type[Word]) -> Index[Word]:
+def _member(name: str, enum: type[Member]) -> Index[Member]:
     """The first member is the default. Old dumps give a member by its number."""
     members = list(enum)
     known = {key: each for n, each in enumerate(members) for key in (each.value, str(n))}
@@ -86,7 +113,6 @@ def _number_kind(name: str) -> Index[str]:
 
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
-# An operation that combines two values has the name of its ALU row.
 ATOMIC_OP = _one_of("atomic_op", _ATOMICS)
 REDUCTION_OP = _one_of("reduction_op", _REDUCTIONS)
 EXECUTION_SCOPE = _member("execution_scope", SyncScope)

@@ -21,6 +21,8 @@ TEXTURE_OP: Final = 32
 CONVERGENT: Final = 64  # depends on which other invocations run it
 CAN_SPECULATE: Final = 128  # may run where the program would not have run it
 
+CARRIED: Final = "spv."  # starts the name of an instruction that nirpy carries without a meaning
+
 FLAG_NAMES: Final = {
     CAN_ELIMINATE: "can_eliminate",
     CAN_REORDER: "can_reorder",
@@ -88,6 +90,7 @@ class IntrinsicOp:
         self.indices = indices
         self.implied = implied or {}
         self.needs_index = any([index.default is None for index in indices])
+        self.is_carried = name.startswith(CARRIED)
         self.can_speculate = bool(flags & CAN_SPECULATE)
         self.read_srcs = _positions(srcs, "rm")
         self.written_srcs = _positions(srcs, "wm")

@@ -25,7 +25,7 @@ INCIDENTAL = set(
 
 
 def sample():
-    return read_text((HERE / "version_1.nir").read_text(encoding="utf-8"))[0]
+    return nirpy.load(HERE / "version_1.nir")
 
 
 def fields(thing):
@@ -85,7 +85,7 @@ def test_version_1_opens():
     """Never edit the version_1 files: they stand for the files that users have saved."""
     shader = sample()
     validate_shader(shader)
-    assert_same(shader, read_text((HERE / "by_hand.nir").read_text(encoding="utf-8"))[0])
+    assert_same(shader, nirpy.load(HERE / "by_hand.nir"))
     assert [entry.name for entry in shader.entry_points] == ["main kernel", "second"]
     assert shader.info["target"] == " odd\nvalue"
     assert shader.target.float_sizes == (32, 64)
@@ -122,7 +122,7 @@ def test_version_1_is_what_the_printer_writes(name):
     today = text.replace("version: 1", "version: 2", 1)
     today = today.replace("OpSpecConstantOp (IAdd, ", "iadd (").replace("OpExtInst", "record")
     today = today.replace("OpTypeCooperativeMatrixKHR", "cooperative_matrix")
-    assert write_text(read_text(text)[0]) == today.replace("OpSpecConstant", "spec_constant")
+    assert write_text(nirpy.loads(text)) == today.replace("OpSpecConstant", "spec_constant")
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from nirpy.ir.modes import ALL_MODES, BUFFER_MODES
 from nirpy.ir.ops.intrinsics import (
     CAN_ELIMINATE,
     CAN_REORDER,
+    CARRIED,
     CONVERGENT,
     PURE,
     IntrinsicOp,
@@ -80,7 +81,7 @@ def carry(cursor: Cursor, opcode: int, at: int, end: int) -> None:
 
 
 def _core_row(row: Row, srcs: list[Value], operands: list[Operand]) -> IntrinsicOp:
-    name, full_name = row.name, "spv." + row.name
+    name, full_name = row.name, CARRIED + row.name
     has_pointer = any([src.type.kind == POINTER for src in srcs])
     if name in _PURE_NAMES or "AccessChain" in name:
         return IntrinsicOp(full_name, None, PURE)
@@ -115,7 +116,7 @@ def _image_row(name: str, operands: list[Operand]) -> IntrinsicOp:
 
 
 def _extended_row(library: str, name: str, srcs: list[Value]) -> IntrinsicOp:
-    full_name = f"spv.{library}.{name}"
+    full_name = f"{CARRIED}{library}.{name}"
     has_pointer = any([src.type.kind == POINTER for src in srcs])
     if library == "NonSemantic.DebugPrintf" or (library == OPENCL and name == "printf"):
         return IntrinsicOp(full_name, None, 0, ALL_MODES if has_pointer else 0)

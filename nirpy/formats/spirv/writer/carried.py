@@ -11,6 +11,7 @@ from nirpy.formats.spirv.writer.operands import use
 from nirpy.formats.spirv.writer.output import Output, enumerant, put
 from nirpy.formats.spirv.writer.values import ARITHMETIC_FLAGS, Values, with_base
 from nirpy.ir.instructions import Intrinsic
+from nirpy.ir.ops.intrinsics import CARRIED
 from nirpy.ir.types import POINTER
 from nirpy.ir.values import Operand
 
@@ -34,7 +35,7 @@ def encoded(
     out: Output, name: str, operands: tuple[Operand, ...], ids: list[int]
 ) -> tuple[int, list[int]]:
     """`name` is that of a core instruction, or that of an extended one after its set's."""
-    library, _, name = name.removeprefix("spv.").rpartition(".")
+    library, _, name = name.removeprefix(CARRIED).rpartition(".")
     if not library:
         row = enumerant("Op", name)
         return row.number, encode(out, row.operands, operands, ids)

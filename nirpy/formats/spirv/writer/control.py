@@ -31,7 +31,7 @@ from nirpy.formats.spirv.writer.pending import bring_into_scope, defer_deref
 from nirpy.formats.spirv.writer.values import Values, integer_base, with_base
 from nirpy.ir.control import HALT, RETURN, Body, Construct, Exit, If, Join, Jump, Loop, Phi, Switch
 from nirpy.ir.instructions import Alu, Call, Deref, Instr, Intrinsic
-from nirpy.ir.ops.intrinsics import MAY_EXIT
+from nirpy.ir.ops.intrinsics import CARRIED, MAY_EXIT
 from nirpy.ir.types import B1, U32, VECTOR, Type
 from nirpy.ir.values import ALU, DEREF, INTRINSIC, JUMP, LITERAL_KINDS, PHI, Value
 
@@ -169,7 +169,7 @@ class BodyWriter:
         name, block, after = instr.op.name, self.values.block, instr.next
         is_last = isinstance(after, Exit) and after.how != RETURN
         if name not in _KILLS:
-            if CORE.numbers.get(name.removeprefix("spv."), 0) not in CARRIED_TERMINATORS:
+            if CORE.numbers.get(name.removeprefix(CARRIED), 0) not in CARRIED_TERMINATORS:
                 return False
             opcode, operands = carried_operands(self.values, instr, name)
         elif name.startswith("terminate") and not self.out.is_foreign:

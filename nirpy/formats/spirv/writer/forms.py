@@ -16,11 +16,11 @@ from nirpy.formats.spirv.writer.values import ARITHMETIC_FLAGS, Values, integer_
 from nirpy.ir.decorations import ROUNDING_MODES
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.ops import index_table as ix
+from nirpy.ir.ops.alu import BASES
 from nirpy.ir.ops.known import INTRINSICS
-from nirpy.ir.types import FLOAT, INT, POINTER, U32, UINT, VECTOR, Type
+from nirpy.ir.types import FLOAT, POINTER, U32, UINT, VECTOR, Type
 from nirpy.ir.values import MODULE_KINDS, Decoration, Operand, Value
 
-_BASES: Final = {"f": FLOAT, "i": INT, "u": UINT}
 _DYNAMIC_BROADCASTS: Final = 0x10500  # the first version that has them
 
 
@@ -90,10 +90,10 @@ def _result_type(instr: Intrinsic) -> Type:
     type, kind = instr.type, instr.op.output.kind
     if type.kind != VECTOR:
         return type
-    base = _BASES.get(kind, type.base)
+    base = BASES.get(kind, type.base)
     if ix.REDUCTION_OP in instr.op.indices:
         op = ix.REDUCTION_OP.of(instr)
-        base = _BASES[op[0]] if op[0] == "f" or op[1:] in ("min", "max") else integer_base(type)
+        base = BASES[op[0]] if op[0] == "f" or op[1:] in ("min", "max") else integer_base(type)
     return with_base(type, base, type.components)
 
 
@@ -103,7 +103,7 @@ def _source(values: Values, src: Value, kind: str, result: Type, is_fussy: bool 
         if kind == "x" or src.type.kind == POINTER:
             return use(values, src, like if kind == "x" else src.type)
         return use_as_is(values, src)
-    base = like.base if kind == "x" else _BASES.get(kind, values.type_of(src).base)
+    base = like.base if kind == "x" else BASES.get(kind, values.type_of(src).base)
     base = UINT if kind == "n" and base == FLOAT else base
     type = with_base(src.type, base, src.type.components)
     id = use(values, src, type)

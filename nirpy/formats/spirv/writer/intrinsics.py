@@ -35,7 +35,7 @@ def write_intrinsic(values: Values, instr: Intrinsic) -> None:
         memory.write_load(values, instr)
     elif op is STORE_DEREF:
         memory.write_store(values, instr)
-    elif op.name.startswith("spv."):
+    elif op.is_carried:
         write_carried(values, instr, op.name)
     elif op.flags & TEXTURE_OP:
         images.write_texture(values, instr)

@@ -81,12 +81,12 @@ def write_atomic(values: Values, atomic: Intrinsic) -> None:
             values.define(atomic, type, values.emit(step, type, ids))
             return
     operands = [use(values, src, type) for src in reversed(atomic.srcs[1:])]
-    if name == "store":
+    if name is ix.Combiner.STORE:
         values.effect(Op.AtomicStore, ids + operands)
         return
     if out.suits_wgpu and len(operands) == 1 and not borrow(values, atomic.srcs[1]):
         operands = [copied(values, type, operands[0])]
-    opcode = Op.AtomicLoad if name == "load" else _ATOMICS.get(name, 0)
+    opcode = Op.AtomicLoad if name is ix.Combiner.LOAD else _ATOMICS.get(name, 0)
     if not opcode:
         raise unsupported(f"it has no atomic {name}")
     if opcode == Op.AtomicCompareExchange:

@@ -15,8 +15,9 @@ from nirpy.ir.instructions import Intrinsic, Swizzle
 from nirpy.ir.numbers import lane_bits
 from nirpy.ir.ops.known import ALU_OPS, INTRINSICS
 from nirpy.ir.shader import Function, Shader
+from nirpy.ir.specialization import Specialization
 from nirpy.ir.types import B1, U32, Type, resized
-from nirpy.ir.values import Param, Value, Variable
+from nirpy.ir.values import Declaration, Param, Value, Variable
 
 
 @final
@@ -66,11 +67,15 @@ class ModuleState:
         self.places: dict[Symbol, Reference] = {}
         self.overrides: dict[Symbol, Value] = {}  # those that are constants of either kind
         self.twins: dict[Symbol, tuple[Value, Value]] = {}  # of each that is derived from others
-        self.defaults: dict[Value, int] = {}  # of each specialization constant that has one
+        self.defaults = Specialization(self.shader)
         self.set_at_entry: set[Symbol] = set()  # private variables that an entry point initializes
         # A function is written once for each way in which pointers and textures are passed to it.
         self.instances: dict[tuple[Symbol, tuple[PointerShape, ...]], Function] = {}
         self.unwritten: list[tuple[Symbol, tuple[PointerShape, ...]]] = []
+
+    def declare(self, declaration: Declaration) -> Declaration:
+        self.defaults.add(declaration)
+        return self.shader.add_declaration(declaration)
 
     def instance(self, symbol: Symbol, shapes: tuple[PointerShape, ...]) -> Function:
         found = self.instances.get((symbol, shapes))

@@ -89,9 +89,9 @@ def _workgroup_type(state: ModuleState, type: wgsl.Type) -> types.Type:
     if type.count_override is None:
         return state.types.plain(type)
     length = overrides.size(state, type.count_override)
-    default = overrides.default_bits(state, length) or 1
+    default = state.defaults.value(length)[0] if state.defaults.is_known(length) else None
     declared = length if isinstance(length, Declaration) else None
-    return types.array(state.types.plain(type.element), default, 0, declared)
+    return types.array(state.types.plain(type.element), default or 1, 0, declared)
 
 
 def _variable(state: ModuleState, symbol: Symbol, barriers: set[str]) -> None:

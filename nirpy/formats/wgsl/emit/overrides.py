@@ -20,10 +20,9 @@ from nirpy.formats.wgsl.emit.expressions import value
 from nirpy.formats.wgsl.source import Fault
 from nirpy.formats.wgsl.tree import CONSTANT, Expr, Symbol
 from nirpy.ir.instructions import Alu
-from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.shader import Function
 from nirpy.ir.types import B1, FLOAT, U32, Type
-from nirpy.ir.values import Const, Declaration, Decoration, Value
+from nirpy.ir.values import Declaration, Decoration, Value
 
 # Those that both SPIR-V and Metal compute on constants, and those that can be made of them.
 _CONSTANT_OPS: Final = """
@@ -54,10 +53,9 @@ def _settable(module: ModuleState, symbol: Symbol, default: float | None) -> Dec
     type = module.types.plain(symbol.type)
     made = Declaration("spec_constant", type)
     if default is not None:
-        bits = module.defaults[made] = constants.to_bits(default, symbol.type)
-        made.operands = (bits,)
+        made.operands = (constants.to_bits(default, symbol.type),)
     made.name, made.decorations = symbol.name, (Decoration("SpecId", (symbol.id,)),)
-    return module.shader.add_declaration(made)
+    return module.declare(made)
 
 
 def settled(emitter: Emitter, symbol: Symbol) -> Value:
@@ -135,11 +133,6 @@ def _named_in(expr: Expr) -> list[Symbol]:
     return list(found)
 
 
-def default_bits(module: ModuleState, constant: Value) -> int | None:
-    """None if it depends on an override that has no default."""
-    return constant.lanes[0] if isinstance(constant, Const) else module.defaults.get(constant)
-
-
 def _scratch(module: ModuleState, at: int) -> Emitter:
     """Here a derived override reads as its constant, and not as its variable."""
     emitter = Emitter(module, Function(module.shader, ""), at)
@@ -177,9 +170,4 @@ def _declare_op(module: ModuleState, name: str, type: Type, srcs: list[Value]) -
     elif name in _COMPOSED_OPS:
         is_less = _declare_op(module, name[0] + "lt", B1, srcs)
         name, srcs = "bcsel", [is_less] + (srcs if name.endswith("min") else srcs[::-1])
-    made = shader.add_declaration(Declaration(name, type, tuple(srcs)))
-    operands = [[bits] for src in srcs if (bits := default_bits(module, src)) is not None]
-    if len(operands) == len(srcs):
-        sizes = [src.type.bit_size for src in srcs]
-        module.defaults[made] = ALU_OPS[name].evaluate(operands, sizes, type.bit_size)[0] or 0
-    return made
+    return module.declare(Declaration(name, type, tuple(srcs)))
