@@ -10,7 +10,7 @@ from nirpy.analysis.loop_bodies import ALWAYS, UNDER_GUARD, LoopBody, loops_of
 from nirpy.analysis.uniformity import STATIC, uniformities, uniformity_in
 from nirpy.ir import Function, Instr, Intrinsic, Loop, Value
 from nirpy.ir.ops.known import LOAD_DEREF
-from nirpy.ir.values import MODULE_KINDS
+from nirpy.ir.values import MODULE_KINDS, PHI
 from nirpy.manager.protocol import Context
 from nirpy.passes.hoist_invariants.costs import Registers, time_of
 from nirpy.passes.hoist_invariants.repeats import merge_repeats
@@ -121,9 +121,11 @@ class _Choice:
                     self.uses_left[src] = self.uses_left.get(src, 0) + 1
 
     def _is_worth_a_register(self, instr: Instr) -> bool:
-        """A condition that is made far from its branch costs more than it saves."""
-        if instr.type.bit_size == 1 or time_of(instr) == 0:
+        time = time_of(instr)
+        if time == 0 or instr.type.bit_size == 1:  # a condition is cheapest next to its branch
             return False
+        if time == 1 and instr.use_count == 1 and instr.users()[0].kind == PHI:
+            return False  # a move would take its place
         return uniformity_in(self.registers.spreads, instr) != STATIC
 
     def _roots(self) -> list[Instr]:
