@@ -142,8 +142,10 @@ class _Shrinker:
             deref.remove()
 
     def _shrunk(self, type: Type) -> Type:
-        if type.kind == ARRAY:
-            return array(self._shrunk(type.element), type.length, 0, type.length_spec)
+        arrays: list[Type] = []
+        while type.kind == ARRAY:
+            arrays.append(type)
+            type = type.element
         members: list[Member] = []
         for path in self.kept:
             along = [part_type(type, path[:n]).members[path[n]] for n in range(len(path))]
@@ -152,7 +154,10 @@ class _Shrinker:
             member = Member("" if taken else name, along[-1].type)
             member.decorations = along[-1].decorations
             members.append(member)
-        return struct(type.name, members)
+        type = struct(type.name, members)
+        for outer in reversed(arrays):
+            type = array(type, outer.length, 0, outer.length_spec)
+        return type
 
     def _blank(self, old: Value, type: Type) -> Value:
         return self.shader.undef(type.value) if old.kind == UNDEF else self.shader.zero(type.value)

@@ -20,7 +20,7 @@ from nirpy.analysis.constants import evaluate
 from nirpy.ir import Alu, Body, Const, If, Instr, Jump, Loop, Phi, Value
 from nirpy.ir.ops.known import IADD
 from nirpy.ir.types import VECTOR
-from nirpy.ir.values import CONTROL_KINDS
+from nirpy.ir.values import CONTROL_KINDS, constant_int
 
 _OPPOSITES: Final = {"ilt": "ige", "ige": "ilt", "ult": "uge", "uge": "ult", "ieq": "ine"}
 
@@ -76,10 +76,17 @@ def induction_of(value: Value) -> Induction | None:
     if not isinstance(loop, Loop) or value.join is not loop.head:
         return None
     update = value.srcs[1 - loop.head.edges.index(loop)]
-    if not isinstance(update, Alu) or update.op is not IADD or not update.reads(value):
+    if not isinstance(update, Alu) or not update.reads(value):
         return None
     step = update.srcs[int(update.srcs[0] is value)]
-    return Induction(value, value_on_entry(value), step) if step.type.components == 1 else None
+    if update.op.name == "isub" and update.srcs[0] is value:
+        amount = constant_int(step)
+        if amount is None:
+            return None
+        step = loop.bodies[0].function.shader.integer(-amount, step.type)
+    elif update.op is not IADD or step.type.components != 1:
+        return None
+    return Induction(value, value_on_entry(value), step)
 
 
 def entry_test(loop: Loop) -> EntryTest | None:

@@ -41,13 +41,16 @@ def uniformity_in(spreads: dict[Value, int], value: Value) -> int:
 def uniformities(function: Function) -> dict[Value, int]:
     """Read the result with `uniformity_in`."""
     found: dict[Value, int] = {}
+    unrolled: set[Instr] = set()
     for instr in function.instructions():
         if instr.kind & (ALU | DEREF):
             found[instr] = _of_all(found, instr.srcs)
         elif isinstance(instr, Phi):
-            found[instr] = _of_phi(found, instr)
+            found[instr] = _of_phi(found, instr, instr.join.owner in unrolled)
         elif isinstance(instr, Intrinsic) and instr.op is LOAD_DEREF and _reads_common(instr):
             found[instr] = max(UNIFORM, _of_all(found, instr.srcs))
+        elif isinstance(instr, Loop) and _has_static_count(found, instr):
+            unrolled.add(instr)
     return found
 
 
@@ -67,15 +70,15 @@ def _reads_common(load: Intrinsic) -> bool:
     return not deref.modes & (PRIVATE_MODES | SHADER_OUT)
 
 
-def _of_phi(found: dict[Value, int], phi: Phi) -> int:
+def _of_phi(found: dict[Value, int], phi: Phi, is_unrolled: bool) -> int:
     owner = phi.join.owner
     if isinstance(owner, If):
         return max(_of_all(found, phi.srcs), _of_all(found, owner.srcs))
     induction = induction_of(phi)
-    if induction is None or not isinstance(owner, Loop):
+    if induction is None:
         return VARYING
     spread = max(uniformity_in(found, induction.start), _of_later(found, induction.step))
-    return spread if spread != STATIC or _has_static_count(found, owner) else UNIFORM
+    return spread if is_unrolled else max(spread, UNIFORM)
 
 
 def _of_later(found: dict[Value, int], value: Value) -> int:

@@ -4,34 +4,37 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from nirpy.analysis.induction import Counting, counting_of
+from nirpy.analysis.induction import Counting, counting_of, induction_of
 from nirpy.analysis.locations import Locations
 from nirpy.analysis.loop_bodies import LoopBody, cannot_fault, sources_in
 from nirpy.analysis.offsets import chain_of
-from nirpy.ir import Alu, Deref, Instr, Intrinsic, Loop, Phi, Value
-from nirpy.ir.instructions import DEREF_ARRAY, full_mask
+from nirpy.analysis.trips import count_trips
+from nirpy.ir import Alu, Deref, Instr, Intrinsic, Loop, Phi, Type, Value
+from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, full_mask
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import PUSH_CONST, SHADER_OUT
-from nirpy.ir.ops.known import LOAD_DEREF, STORE_DEREF
-from nirpy.ir.types import ARRAY, without_arrays
+from nirpy.ir.ops.known import EXTRACT, LOAD_DEREF, STORE_DEREF
+from nirpy.ir.types import ARRAY, same_structure, without_arrays
 from nirpy.ir.values import CONST, MODULE_KINDS, constant_int
 
 MAX_FORMULA: Final = 24  # instructions that each read repeats
 MAX_LOOP_SIZE: Final = 1024
+MAX_COUNTED: Final = 1024  # trips that are counted one by one
 _WIDENINGS: Final = ("i2i64", "u2u64")
 
 
 @final
 class Fill:
-    """After `loop`, each element that `steps` can reach holds what `formula` gives for it."""
+    """After `loop`, each element that `steps` can reach holds what `value` is for it."""
 
-    def __init__(self, store: Intrinsic, loop: Loop) -> None:
-        self.store = store
+    def __init__(self, store: Intrinsic, loop: Loop, counters: dict[int, Phi]) -> None:
+        self.stores = [store]
         self.loop = loop  # the outermost of those that count
         self.steps = chain_of(store.deref())[1:]
-        self.countings: dict[int, Counting] = {}  # for each step that a counter indexes
-        self.formula: list[Instr] = []
-        self.is_partial = False  # its one loop may stop short of the array's end
+        self.counters = counters  # for each step that one indexes
+        self.value = store.srcs[1]
+        self.formula: list[Instr] = []  # what computes it from the counters
+        self.partial: Counting | None = None  # if its one loop may stop short of the array's end
         self.limit: list[Instr] = []  # what computes that loop's bound
 
 
@@ -62,56 +65,104 @@ def fill_by(store: Intrinsic, listing: list[Instr], locations: Locations) -> Fil
                 return None
             counters[position] = counter
     inner: Instr = store
-    countings: dict[int, Counting] = {}
+    partial: Counting | None = None
+    steps = chain_of(store.deref())[1:]
     for position in sorted(counters, key=lambda each: -counters[each].order):
-        loop = counters[position].join.owner
+        counter, array = counters[position], steps[position].srcs[0].type.element
+        loop = counter.join.owner
         if not isinstance(loop, Loop) or loop.last.order - loop.order > MAX_LOOP_SIZE:
             return None
-        counting = _counting_from_zero(LoopBody(loop, listing, locations), inner)
-        if counting is None or counting.counter.phi is not counters[position]:
+        body = LoopBody(loop, listing, locations)
+        if body.ways_out or len(loop.exit.edges) != 1 or not body.is_on_each_trip(inner):
             return None
-        countings[position], inner = counting, loop
-    if not isinstance(inner, Loop):
+        counting = _counting_from_zero(body, counter, inner)
+        if counting is None:
+            if not _visits_each_element(loop, counter, inner, array):
+                return None
+        elif not _is_length_of(array, counting.bound):
+            partial = counting
+        inner = loop
+    if not isinstance(inner, Loop) or (partial is not None and len(counters) > 1):
         return None
-    fill = Fill(store, inner)
-    fill.countings = countings
+    fill = Fill(store, inner, counters)
+    fill.partial = partial
     return fill if _find_formulas(fill, locations) else None
 
 
-def _counting_from_zero(body: LoopBody, instr: Instr) -> Counting | None:
+def _counting_from_zero(body: LoopBody, counter: Phi, instr: Instr) -> Counting | None:
     """The loop's count, if it runs `instr` once for each number from 0 up to its bound."""
     test = body.test
-    if test is None or body.ways_out or len(body.loop.exit.edges) != 1:
+    counting = None if test is None or instr.order < test.branch.order else counting_of(test)
+    if counting is None or counting.counter.phi is not counter or counter.type.bit_size < 32:
         return None
-    if not body.is_on_each_trip(instr) or instr.order < test.branch.order:
-        return None
-    counting = counting_of(test)
-    if counting is None or counting.bound.type.bit_size < 32:
-        return None
-    counter = counting.counter
-    is_from_zero = constant_int(counter.start) == 0 and constant_int(counter.step) == 1
-    return counting if is_from_zero else None
+    start, step = constant_int(counting.counter.start), constant_int(counting.counter.step)
+    return counting if start == 0 and step == 1 else None
+
+
+def _is_length_of(array: Type, bound: Value) -> bool:
+    if array.length_spec is None:
+        return constant_int(bound) == array.length
+    return bound is array.length_spec
+
+
+def _visits_each_element(loop: Loop, counter: Phi, instr: Instr, array: Type) -> bool:
+    """For the other shapes of loop: one that counts down, or has its test at the end."""
+    induction = induction_of(counter)
+    if induction is None or array.length_spec is not None or array.length > MAX_COUNTED:
+        return False
+    course = (constant_int(induction.start), constant_int(induction.step))
+    if counter.type.bit_size < 32 or course not in ((0, 1), (array.length - 1, -1)):
+        return False
+    counted = count_trips(loop, array.length)
+    if counted is None:
+        return False
+    return counted.trips + int(instr.order < counted.test.order) == array.length
 
 
 def _find_formulas(fill: Fill, locations: Locations) -> bool:
     start = fill.loop.order
-    counters: list[Instr] = [counting.counter.phi for counting in fill.countings.values()]
-    formula = sources_in(start, fill.store.srcs[1], MAX_FORMULA)
-    if formula is None or copied_load(fill.store.srcs[1]) not in formula:
+    formula = sources_in(start, fill.value, MAX_FORMULA)
+    if formula is None or copied_load(fill.value) not in formula:
         return False
-    fill.formula = [instr for instr in formula if instr not in counters]
-    for position, counting in fill.countings.items():
-        array, bound = fill.steps[position].srcs[0].type.element, counting.bound
-        if array.length_spec is None:
-            is_whole = constant_int(bound) == array.length
-        else:
-            is_whole = bound is array.length_spec
-        if not is_whole:
-            limit = sources_in(start, bound, MAX_FORMULA)
-            if limit is None or len(fill.countings) > 1:
-                return False
-            fill.is_partial, fill.limit = True, limit
+    fill.formula = [instr for instr in formula if instr not in fill.counters.values()]
+    if fill.partial is not None:
+        limit = sources_in(start, fill.partial.bound, MAX_FORMULA)
+        if limit is None:
+            return False
+        fill.limit = limit
     return all([_can_repeat(instr, locations) for instr in fill.formula + fill.limit])
+
+
+def joined(fills: list[Fill]) -> list[Fill]:
+    """One fill for those that together store a loaded aggregate, part by part."""
+    groups: dict[tuple[Value, Deref], dict[tuple[int, ...], Fill]] = {}
+    for fill in fills:
+        part = fill.value
+        if isinstance(part, Alu) and part.op is EXTRACT and isinstance(part.srcs[0], Intrinsic):
+            kept = len(fill.steps) - len(part.path)
+            if kept > max(fill.counters) and _numbers(fill.steps[kept:]) == list(part.path):
+                groups.setdefault((part.srcs[0], fill.steps[kept - 1]), {})[part.path] = fill
+    for (load, target), parts in groups.items():
+        layout = layout_of(load.type)
+        is_all = (
+            sum([layout_of(fill.value.type).leaves for fill in parts.values()]) == layout.leaves
+        )
+        overlap = any([path[:n] in parts for path in parts for n in range(len(path))])
+        first = next(iter(parts.values()))
+        if is_all and layout.is_whole and not overlap and same_structure(load.type, target.pointee):
+            others = [fill for fill in parts.values() if fill is not first]
+            first.stores += [fill.stores[0] for fill in others]
+            first.steps = first.steps[: first.steps.index(target) + 1]
+            first.formula = [instr for instr in first.formula if instr is not first.value]
+            first.value = load
+            fills = [fill for fill in fills if fill not in others]
+    return fills
+
+
+def _numbers(steps: list[Deref]) -> list[int | None]:
+    return [
+        step.member if step.step == DEREF_STRUCT else constant_int(step.srcs[1]) for step in steps
+    ]
 
 
 def _can_repeat(instr: Instr, locations: Locations) -> bool:

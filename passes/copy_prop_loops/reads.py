@@ -20,12 +20,18 @@ from nirpy.ir.modes import FUNCTION_TEMP
 from nirpy.ir.ops.known import COPY_LOGICAL, LOAD_DEREF, STORE_DEREF
 from nirpy.ir.values import CONST, UNDEF, constant_int
 from nirpy.manager.protocol import Context
-from nirpy.passes.copy_prop_loops.fills import Fill, copied_load, fill_by, needs_uniform_index
+from nirpy.passes.copy_prop_loops.fills import (
+    Fill,
+    copied_load,
+    fill_by,
+    joined,
+    needs_uniform_index,
+)
 from nirpy.passes.copy_prop_vars.copies import repeat_step
 from nirpy.rewrite.addresses import resized_integer
 from nirpy.rewrite.values import forward, in_layout
 
-MAX_FILLS: Final = 32  # of one array
+MAX_FILLS: Final = 64  # of one array
 MAX_SCANNED: Final = 4096  # instructions in which a source that can be written must not change
 
 
@@ -42,7 +48,7 @@ def copy_prop_loops(function: Function, context: Context) -> bool:
 
 
 def _needs(fill: Fill, reads: set[Value]) -> bool:
-    if any([counting.bound in reads for counting in fill.countings.values()]):
+    if fill.partial is not None and fill.partial.bound in reads:
         return True
     return any([instr in reads for instr in fill.formula + fill.limit])
 
@@ -55,10 +61,13 @@ def _copied_into(function: Function) -> list[Variable]:
         if isinstance(instr, Loop):
             loops_end = max(loops_end, instr.last.order)
         elif instr.order < loops_end and isinstance(instr, Intrinsic) and instr.op is STORE_DEREF:
-            is_copy = instr.deref().modes == FUNCTION_TEMP and copied_load(instr.srcs[1])
-            variable = chain_of(instr.deref())[0].variable if is_copy else None
-            if variable is not None:
-                found[variable] = None
+            root = instr.deref()
+            if root.modes != FUNCTION_TEMP or copied_load(instr.srcs[1]) is None:
+                continue
+            while root.step in (DEREF_ARRAY, DEREF_STRUCT) and root.parent is not None:
+                root = root.parent
+            if root.variable is not None:
+                found[root.variable] = None
     return list(found)
 
 
@@ -103,7 +112,8 @@ class _Reader:
             self.context.remark(read, True, "it reads the original of what {} copied", fill.loop)
             self._redirect(read, fill)
         for fill in dict.fromkeys(plan.values()):
-            fill.store.remove()
+            for store in fill.stores:
+                store.remove()
         return True
 
     def _is_plain(self, uses: Uses) -> bool:
@@ -135,11 +145,11 @@ class _Reader:
             return []
         for fill in fills:
             # What a partial fill leaves must be known: the array's first contents, zero or none.
-            if fill.is_partial and (
+            if fill.partial is not None and (
                 len(fills) < len(writes) or loops_around(fill.loop) or not _starts_blank(variable)
             ):
                 return []
-        return fills
+        return joined(fills)
 
     def _is_indexed_at_run_time(self, reads: list[Intrinsic]) -> bool:
         if self.spreads is None:
@@ -158,10 +168,10 @@ class _Reader:
         if not fill.loop.last.order < read.order < body.last.order:
             return None
         for position, step in enumerate(fill.steps):
-            is_fixed = step.step == DEREF_ARRAY and position not in fill.countings
+            is_fixed = step.step == DEREF_ARRAY and position not in fill.counters
             if is_fixed and steps[position].srcs[1].kind != CONST:
                 return None
-        if fill.is_partial and not self.locations.target.computes_with(read.type):
+        if fill.partial is not None and not self.locations.target.computes_with(read.type):
             return None
         rest = steps[len(fill.steps) :]
         if not rest:
@@ -204,13 +214,13 @@ class _Reader:
         builder.move_before(read)
         chain = chain_of(read.deref())
         cloner = Cloner(self.function)
-        for position, counting in fill.countings.items():
-            counter, index = counting.counter.phi, chain[position + 1].srcs[1]
+        for position, counter in fill.counters.items():
+            index = chain[position + 1].srcs[1]
             cloner.values[counter] = resized_integer(builder, index, counter.type, "i")
-        if not fill.is_partial:
+        counting = fill.partial
+        if counting is None:
             forward(builder, read, self._read_source(cloner, fill, chain, read))
             return
-        counting = next(iter(fill.countings.values()))
         for instr in fill.limit:
             cloner.copy(instr, builder.body, builder.before)
         below = "ilt" if counting.comparison == "ilt" else "ult"
@@ -230,7 +240,7 @@ class _Reader:
             cloner.copy(instr, builder.body, builder.before)
         rest, whole = chain[len(fill.steps) + 1 :], _whole_load(fill)
         if not rest or whole is None:
-            return cloner.value(fill.store.srcs[1])
+            return in_layout(builder, cloner.value(fill.value), read.type)
         deref = cloner.value(whole.deref())
         assert isinstance(deref, Deref)
         for step in rest:
@@ -250,7 +260,7 @@ def _starts_blank(variable: Variable) -> bool:
 
 def _whole_load(fill: Fill) -> Intrinsic | None:
     """The load whose value is stored as it is, but for its layout."""
-    value = fill.store.srcs[1]
+    value = fill.value
     if isinstance(value, Alu) and value.op is COPY_LOGICAL:
         value = value.srcs[0]
     return value if isinstance(value, Intrinsic) else None

@@ -13,7 +13,7 @@ from nirpy.analysis.offsets import alignment_at
 from nirpy.ir import Alu, Builder, Intrinsic, Type
 from nirpy.ir.layout import layout_of
 from nirpy.ir.ops.known import EXTRACT
-from nirpy.ir.types import ARRAY, STRUCT
+from nirpy.ir.types import ARRAY
 from nirpy.manager.protocol import Context
 from nirpy.rewrite.values import forward, part_of
 
@@ -48,10 +48,12 @@ def split_load(builder: Builder, context: Context, load: Intrinsic) -> list[Intr
 
 
 def _holds_array(type: Type) -> bool:
-    seen = [type]
-    for outer in seen:
+    pending, seen = [type], {type}
+    while pending:
+        outer = pending.pop()
         if outer.kind == ARRAY:
             return True
-        if outer.kind == STRUCT:
-            seen.extend({member.type: None for member in outer.members if member.type not in seen})
+        inner = {member.type for member in outer.members} - seen
+        seen |= inner
+        pending.extend(inner)
     return False

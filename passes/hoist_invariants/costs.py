@@ -10,23 +10,23 @@ from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import PRIVATE_MODES
 from nirpy.ir.ops.alu import GATHER, INEXACT, REPACK
 from nirpy.ir.ops.known import IADD, IMUL
-from nirpy.ir.types import ARRAY, FLOAT, STRUCT
+from nirpy.ir.types import ARRAY, FLOAT, MATRIX, STRUCT
 from nirpy.ir.values import CONST, DEREF, MODULE_KINDS
 
 _FREE: Final = ("mov", "fneg", "fabs", "extract", "insert", "construct", "copy_logical")
 _DIVISIONS: Final = ("udiv", "umod", "idiv", "imod", "irem")
+_MANY: Final = 1 << 20
 MAX_ARRAY_REGISTERS: Final = 64  # a longer local array is taken to live in memory
 
 
 def words_in(type: Type) -> int:
     """The 32-bit registers that hold a value. A specializable array has its default length."""
-    if type.components:
-        return (type.components * type.bit_size + 31) >> 5
-    if type.kind == ARRAY:
-        return type.length * words_in(type.element)
+    count = 1
+    while type.kind == ARRAY or type.kind == MATRIX:
+        count, type = min(count * type.length, _MANY), type.element
     if type.kind == STRUCT:
-        return min(layout_of(type).extent, 1 << 20) >> 2
-    return type.length * words_in(type.element) if type.is_aggregate else 0
+        return count * (min(layout_of(type).extent, _MANY) >> 2)
+    return count * ((type.components * type.bit_size + 31) >> 5)
 
 
 def time_of(instr: Instr) -> int:

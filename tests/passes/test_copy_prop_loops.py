@@ -133,3 +133,66 @@ def test_partial_copy_over_older_contents(keeps):
 
 def test_cache_that_unrolling_puts_in_registers_stays(keeps):
     keeps(loop(fill(), "4", after=READ.replace("%at", "2")))
+
+
+def counting(start, step, test, is_test_first):
+    check = f"%more = {test}\nif %more {{\n}} else {{\nbreak\n}}"
+    parts = [check, fill()] if is_test_first else [fill(), check]
+    return f"loop {{\n%k = phi {start}, %next\n%next = {step}\n{parts[0]}\n{parts[1]}\n}}\n{READ}"
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        (3, "isub %k, 1", "ige %k, 0", True),
+        (0, "iadd %k, 1", "ige 3, %k", True),
+        (0, "iadd %k, 1", "ult %next, 4", False),
+    ],
+)
+def test_other_ways_to_count(result, shape):
+    assert is_seen_through(result(counting(*shape), pipeline=CLEAN))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        (3, "isub %k, 1", "ilt 0, %k", True),
+        (1, "iadd %k, 1", "ult %k, 4", True),
+        (0, "iadd %k, 2", "ult %k, 4", True),
+        (0, "iadd %k, 1", "ult %next, 3", False),
+    ],
+)
+def test_counts_that_miss_an_element(keeps, shape):
+    keeps(counting(*shape))
+
+
+def by_parts(second):
+    body = f"""
+        %from = deref_array &(*%rows)[%k]
+        %row = @load_deref (%from)
+        %to = deref_array &(*%copy)[%k]
+        %to0 = deref_array &(*%to)[0]
+        %to1 = deref_array &(*%to)[1]
+        %part0 = extract %row [0]
+        %part1 = extract %row [{second}]
+        @store_deref (%to0, %part0)
+        @store_deref (%to1, %part1)
+    """
+    return f"""
+        decl_var uint[2][2] rows = {{ {{ 1, 2 }}, {{ 3, 4 }} }}
+        impl main (uint i) {{
+            decl_var uint[2][2] copy
+            %rows = deref_var &rows
+            %copy = deref_var &copy
+            {loop(body, "2")}
+            %at = iand %i, 1
+            %outer = deref_array &(*%copy)[%at]
+            %inner = deref_array &(*%outer)[%at]
+            %r = @load_deref (%inner)
+            @use (%r)
+        }}"""
+
+
+def test_element_stored_part_by_part(result, keeps):
+    assert "&copy" not in result(by_parts(1), pipeline=CLEAN)
+    keeps(by_parts(0))

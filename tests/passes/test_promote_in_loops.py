@@ -96,3 +96,33 @@ def test_coherent_memory_stays(keeps):
 
 def test_address_that_changes_stays(keeps):
     keeps(loop("%p = deref_array &(*%a_at)[%k]\n" + ADD.replace("%a", "%p")))
+
+
+def test_store_ahead_of_a_branch_allows_the_loop_any_store(result):
+    inner = loop(f"if %d {{\n{ADD}\n}}")
+    text = result(f"@store_deref (%a, %x)\nif %c {{\n{inner}\n}}")
+    assert accesses(text) == "store if loop if store"
+
+
+VECTOR = (
+    "struct Four (block) { uvec4 v (offset=0) }\ndecl_var ssbo Four four (desc_set=1, binding=0)"
+)
+LANES = """
+    %four = deref_var &four
+    %whole = deref_struct &%four->v
+    %last = deref_array &(*%whole)[3]
+    %old = @load_deref (%whole)
+    %sum = iadd %old, %v
+    @store_deref (%whole, %sum) (wrmask=xy)
+"""
+
+
+def test_only_the_lanes_that_were_stored_are_stored(result):
+    body = LANES + "@store_deref (%last, %k)"
+    text = result(loop(body, "3"), VECTOR, pipeline="promote_in_loops, vars_to_ssa")
+    assert accesses(text) == "load loop store"
+    assert "wrmask=xyw" in text
+
+
+def test_no_store_of_a_lane_is_invented(keeps):
+    keeps(loop(LANES + "if %c {\n@store_deref (%last, %k)\n}", "3"), VECTOR)

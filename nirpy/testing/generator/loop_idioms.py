@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from nirpy.ir import Value, types
 from nirpy.ir.builder import CountedLoop
+from nirpy.ir.instructions import full_mask
 from nirpy.ir.types import ARRAY, U32
 from nirpy.testing.generator import memory, places
 from nirpy.testing.generator.control import MAX_DEPTH, branch, early_exit, statements
@@ -93,7 +94,11 @@ def running_total(draft: Draft) -> None:
         value = value_of(draft, place.type)
         if value.type.bit_size > 1 and draft.choices.chance(0.8):
             value = draft.build.op("iadd", memory.load_from(draft, place), value)
-        memory.store_to(draft, place, value)
+        mask = draft.choices.between(1, full_mask(place.type)) if draft.choices.chance(0.3) else 0
+        memory.store_to(draft, place, value, mask)
+        if place.type.components > 1 and draft.choices.chance(0.3):
+            lane = places.step(draft, place, draft.choices.below(place.type.components))
+            memory.touch(draft, lane)
 
     if draft.choices.chance(0.4):
         memory.overwrite(draft, place)
