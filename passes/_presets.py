@@ -3,29 +3,35 @@
 _CORE = """
     vars_to_ssa, simplify, dead_cf, dce,
     copy_prop_vars, split_struct_vars, combine_stores, dead_write_vars(trim=false),
-    constant_tables, opt_if, dead_components, copy_prop_loops, {unroll}
+    constant_tables, opt_if, dead_components, {unroll}
 """
-# Ranges cost too much for every round. The second group repeats the core only if they find work.
+# The second group adds what is too costly or too rare for every round. It repeats the core only if
+# that finds work.
 _PIPELINE = """
     remove_dead_functions, {inline}, lower_global_vars_to_local,
     settle(CORE),
-    settle(CORE, fold_ranges, shrink_arrays),
-    legalize_hlsl, drop_dead_members, {loops} nest_early_exits,
+    settle(CORE, fold_ranges, copy_prop_loops, drop_dead_members, {promote} shrink_arrays),
+    legalize_hlsl, {floats} nest_early_exits,
     vars_to_ssa, simplify, dead_cf, dce,
     repeat(remove_dead_variables, dce), vectorize_private, dce
 """.replace("CORE", _CORE)
-_LOOPS = "promote_in_loops,"  # for speed, and may add code
 
-OPTIMIZE = _PIPELINE.format(inline="inline_functions", unroll="loop_unroll", loops=_LOOPS)
-OPTIMIZE += ", hoist_invariants"  # last, since it leaves nothing to clear up
+
+def _pipeline(
+    inline: str = "inline_functions",
+    unroll: str = "loop_unroll",
+    promote: str = "",
+    floats: str = "",
+) -> str:
+    return _PIPELINE.format(inline=inline, unroll=unroll, promote=promote, floats=floats)
+
+
+# Work leaves loops only for speed, since that may add code. Hoisting leaves nothing to clear up.
+OPTIMIZE = _pipeline(promote="promote_in_loops,") + ", hoist_invariants"
 # Invariant products of matrices leave their loops first, and only those that stay are taken apart.
-OPTIMIZE_FAST = _PIPELINE.format(
-    inline="inline_functions", unroll="loop_unroll", loops=f"regroup_floats, {_LOOPS}"
-)
+OPTIMIZE_FAST = _pipeline(promote="promote_in_loops,", floats="regroup_floats,")
 OPTIMIZE_FAST += ", hoist_invariants, order_matrix_chains, simplify, dce"
-OPTIMIZE_SIZE = _PIPELINE.format(
-    inline="inline_functions(growth=1, slack=500)",
-    unroll="loop_unroll(size=32, per_element=0)",
-    loops="",
+OPTIMIZE_SIZE = _pipeline(
+    inline="inline_functions(growth=1, slack=500)", unroll="loop_unroll(size=32, per_element=0)"
 )
-LEGALIZE = _PIPELINE.format(inline="inline_functions(force)", unroll="loop_unroll", loops="")
+LEGALIZE = _pipeline(inline="inline_functions(force)")
