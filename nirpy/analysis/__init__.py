@@ -63,7 +63,7 @@ else:
         ".references": "Uses escaped_locals mentioned pinned_functions variable_derefs "
         "variables_reached written_variables",
         ".rounding": "RoundingFreedom",
-        ".termination": "ends_invocation induction_step may_not_end surely_ends",
+        ".termination": "ends_invocation may_not_end surely_ends",
         ".textures": "COORDINATE_LANES LEVEL_ROLES has_1d_level has_signed_coordinate "
         "innermost is_projective texture_sources",
         ".texture_uses": "READ STORED TextureRoot TextureUses WRITTEN root_of texture_use "

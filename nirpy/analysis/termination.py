@@ -10,12 +10,11 @@ from nirpy.analysis.lanes import lane_origin
 from nirpy.analysis.loops import is_inside
 from nirpy.analysis.range_table import STEPS, moves_one_way
 from nirpy.analysis.ranges import Ranges
-from nirpy.ir import Alu, Exit, Function, Instr, Intrinsic, Loop, Phi, Value
+from nirpy.ir import Alu, Exit, Function, Instr, Intrinsic, Loop
 from nirpy.ir.control import HALT
 from nirpy.ir.modes import RELAXED_PRECISION
 from nirpy.ir.ops.alu import COMMUTATIVE
 from nirpy.ir.types import VECTOR
-from nirpy.ir.values import constant_int
 
 _TERMINATIONS: Final = ("discard", "terminate", "discard_if", "terminate_if")
 
@@ -76,17 +75,3 @@ def _runs_out(
                 if fact.relation == "!=" and not is_inside(fact.other[0], loop):
                     return True
     return False
-
-
-def induction_step(loop: Loop, counter: Value) -> int:
-    """What each trip adds to the counter, or 0 if it is not one."""
-    if not isinstance(counter, Phi) or counter.join is not loop.head:
-        return 0
-    update = counter.srcs[1 - loop.head.edges.index(loop)]
-    if not isinstance(update, Alu) or update.op.name not in ("iadd", "isub"):
-        return 0
-    first, second = update.srcs
-    if first is counter and second.type.components == 1:
-        return (constant_int(second) or 0) * (1 if update.op.name == "iadd" else -1)
-    is_swapped = second is counter and update.op.name == "iadd" and first.type.components == 1
-    return (constant_int(first) or 0) if is_swapped else 0
