@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from typing import TYPE_CHECKING
 
@@ -69,12 +70,15 @@ class WorkerLost(NirpyError):
 
 def as_nirpy_error(error: Exception) -> NirpyError:
     """One line about an exception that nobody meant, or with NIRPY_TRACEBACK the whole story."""
-    import traceback
-
     if isinstance(error, NirpyError):
         return error
     if isinstance(error, MemoryError):
+        # The frames hold the IR, and even a message needs some memory.
+        error.__traceback__ = error.__context__ = None
+        gc.collect()
         return NirpyError("out of memory")
+    import traceback
+
     if os.environ.get("NIRPY_TRACEBACK"):
         internal = NirpyError("internal error\n" + "".join(traceback.format_exception(error)))
     else:

@@ -123,3 +123,16 @@ def test_another_command_line_gets_the_same_handling_of_errors(capsys):
 
     assert main(["--odd"], command) == 2
     assert capsys.readouterr().err == "nirpy: error: unknown flag --odd\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_memory_that_runs_out_to_the_last_byte(cli, tmp_path):
+    (tmp_path / "own.py").write_text(
+        "import nirpy, resource\n"
+        "def grow(shader, context):\n"
+        "    resource.setrlimit(resource.RLIMIT_DATA, (1 << 26, 1 << 26))\n"
+        "    while True: shader.info = {'': shader.info}\n"
+        "PASS = nirpy.shader_pass('grow', '', grow)\n"
+    )
+    errors = cli("opt", "-q", VLOAD2, "--plugin", "own.py", "-p", "grow", status=1).stderr
+    assert errors == "nirpy: error: out of memory\n"
