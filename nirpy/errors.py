@@ -72,7 +72,8 @@ def as_nirpy_error(error: Exception) -> NirpyError:
     """One line about an exception that nobody meant, or with NIRPY_TRACEBACK the whole story."""
     if isinstance(error, NirpyError):
         return error
-    if isinstance(error, MemoryError):
+    cannot_load = isinstance(error, ImportError) and "failed to map segment" in str(error)
+    if isinstance(error, MemoryError) or cannot_load:
         # The frames hold the IR, and even a message needs some memory.
         error.__traceback__ = error.__context__ = None
         gc.collect()

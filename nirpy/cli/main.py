@@ -62,7 +62,9 @@ def main(argv: list[str] | None = None, command: Callable[[list[str]], int] | No
     except OSError as error:
         subject = f"{error.filename}: " if error.filename else ""
         return _fail(f"{subject}{error.strerror or error}", FAILED)
-    except MemoryError:  # importing or formatting anything could fail again
+    except MemoryError as error:  # importing or formatting anything could fail again
+        error.__traceback__ = error.__context__ = None
+        gc.collect()  # Python needs some memory to exit quietly
         os.write(2, b"nirpy: error: out of memory\n")
         return FAILED
     except Exception as fault:
