@@ -40,22 +40,31 @@ def _of_three(builder: Builder, columns: list[Value], p: Value) -> tuple[list[Va
 def _of_four(
     builder: Builder, columns: list[Value], p: Value, last: Value | None
 ) -> tuple[list[Value], Value]:
-    """The same for the vector (p, last) and the columns (a, x), (b, y), (c, z) and (d, w).
-
-    The minors of the first two columns are in s and u, and those of the others in t and v.
-    """
+    """The same for the vector (p, last). In this order, few values are alive at once."""
     op = builder.op
-    a, b, c, d = [builder.swizzle(column, (0, 1, 2)) for column in columns]
-    x, y, z, w = [builder.swizzle(column, (3,)) for column in columns]
-    s, u = op("fcross", a, b), op("fsub", op("fmul", a, y), op("fmul", b, x))
-    t, v = op("fcross", c, d), op("fsub", op("fmul", c, w), op("fmul", d, z))
+    a, b, c, d = columns
+    t, v = _minors(builder, c, d)
+    results = _two_lanes(builder, a, b, t, v, p, last)
+    s, u = _minors(builder, a, b)
     determinant = op("fadd", op("fdot3", s, v), op("fdot3", t, u))
-    results: list[Value] = []
-    for first, second, upper, lower in ((0, 1, t, v), (2, 3, s, u)):
-        q = op("fcross", lower, p)
-        if last is not None:
-            q = op("fsub", q, op("fmul", upper, last))
-        whole = builder.gather(columns[0].type, [q, q, q, op("fdot3", upper, p)], [0, 1, 2, 0])
-        results.append(op("fdot4", columns[second], whole))
-        results.append(op("fneg", op("fdot4", columns[first], whole)))
-    return results, determinant
+    return results + _two_lanes(builder, c, d, s, u, p, last), determinant
+
+
+def _minors(builder: Builder, first: Value, second: Value) -> tuple[Value, Value]:
+    """The six 2x2 minors of two columns: those without the last row, and those with it."""
+    op = builder.op
+    a, b = [builder.swizzle(column, (0, 1, 2)) for column in (first, second)]
+    x, y = [builder.swizzle(column, (3,)) for column in (first, second)]
+    return op("fcross", a, b), op("fsub", op("fmul", a, y), op("fmul", b, x))
+
+
+def _two_lanes(
+    builder: Builder, a: Value, b: Value, upper: Value, lower: Value, p: Value, last: Value | None
+) -> list[Value]:
+    """The lanes that belong to the columns `a` and `b`, from the minors of the other two."""
+    op = builder.op
+    q = op("fcross", lower, p)
+    if last is not None:
+        q = op("fsub", q, op("fmul", upper, last))
+    whole = builder.gather(a.type, [q, q, q, op("fdot3", upper, p)], [0, 1, 2, 0])
+    return [op("fdot4", b, whole), op("fneg", op("fdot4", a, whole))]
