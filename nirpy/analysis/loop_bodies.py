@@ -16,7 +16,7 @@ from nirpy.analysis.induction import entry_test, passes_first_time
 from nirpy.analysis.locations import Locations
 from nirpy.ir import Alu, Const, Deref, Function, Instr, Intrinsic, Jump, Loop, Phi, Value
 from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, DEREF_VAR
-from nirpy.ir.modes import PRIVATE_MODES, PUSH_CONST, SHADER_IN, SHARED, SYSTEM
+from nirpy.ir.modes import PRIVATE_MODES, PUSH_CONST, SHADER_IN, SYSTEM
 from nirpy.ir.ops.alu import MAY_FAULT
 from nirpy.ir.ops.intrinsics import CONVERGENT, MAY_EXIT
 from nirpy.ir.ops.known import LOAD_DEREF
@@ -30,7 +30,7 @@ ALWAYS: Final = 2
 
 MAX_NEST_HEIGHT: Final = 6  # each loop looks at all that it holds, so taller nests are not offered
 MAX_GUARD_SIZE: Final = 16  # instructions that a guard may repeat
-_ALWAYS_BOUND: Final = PRIVATE_MODES | SHARED | PUSH_CONST | SHADER_IN | SYSTEM
+_ALWAYS_BOUND: Final = PRIVATE_MODES | PUSH_CONST | SHADER_IN | SYSTEM
 _DIVISIONS: Final = ("udiv", "umod", "idiv", "imod", "irem")
 
 
@@ -90,7 +90,10 @@ def _is_in_bounds(element: Deref) -> bool:
 
 
 def _exists(deref: Deref) -> bool:
-    """A buffer need not be bound, or be as long as its type, unless it is really accessed."""
+    """A buffer need not be bound, or be as long as its type, unless it is really accessed.
+
+    Shared memory is always there, but a read that the program did not make could be a race.
+    """
     while deref.step != DEREF_VAR:
         parent = deref.parent
         if parent is None or deref.step not in (DEREF_STRUCT, DEREF_ARRAY):

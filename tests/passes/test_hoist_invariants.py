@@ -80,6 +80,11 @@ def test_load_passes_a_store_that_cannot_alias(rewrites):
     rewrites(guarded(["%p = @load_deref (%a)"], "@store_deref (%apart, %k)\n@use (%p)"))
 
 
+def test_no_read_of_shared_memory_is_invented(keeps):
+    body = "if %c {\n%tile = deref_var &tile\n%p = @load_deref (%tile)\n@use (%p)\n}"
+    keeps(loop(body), "decl_var shared uint tile")
+
+
 def test_no_guard_where_there_is_surely_a_trip(rewrites):
     rewrites(loop("- %p = @load_deref (%a)\n@use (%p)", "3", ahead="+ %p = @load_deref (%a)"))
 
