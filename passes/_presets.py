@@ -2,7 +2,8 @@
 
 _CORE = """
     vars_to_ssa, simplify, dead_cf, dce,
-    copy_prop_vars, split_struct_vars, combine_stores, dead_write_vars(trim=false),
+    copy_prop_vars, split_struct_vars, combine_stores(masks=false),
+    dead_write_vars(trim=false),
     constant_tables, opt_if, dead_components, {unroll}
 """
 # The second group adds what is too costly or too rare for every round. It repeats the core only if

@@ -10,9 +10,10 @@ the set of dead slices: a store adds its own; a read takes out all that it may o
 calls, barriers, releases, emits and discards for their modes; a branch keeps what is dead in all
 its arms. A loop's back edge keeps only the locals that nothing in or after the loop reads.
 
-Volatile and coherent writes stay and cover nothing. Nor does a write cover anything if its extent
-is only bounded, as that of an array of specializable length in a block is. With `trim`, a store
-also loses its dead lanes; `-O` turns that off, because SPIR-V needs a store for each lane left.
+Volatile and coherent writes stay and cover nothing, and as in Mesa a volatile one keeps the write
+before it. A write covers nothing either if its extent is only bounded, as that of an array of
+specializable length in a block is. With `trim`, a store also loses its dead lanes; `-O` turns that
+off, because SPIR-V needs a store for each lane left.
 """
 
 from __future__ import annotations
@@ -184,6 +185,8 @@ class _Liveness:
             for index in range(len(instr.srcs)):
                 if instr.op.read_srcs >> index & 1 or reads_stored_handle(instr, index):
                     bits |= self._bits_in(accessed_span(self.locations, instr, index))
+            if instr.op.written_srcs & 1 and self.locations.volatility.is_volatile(instr):
+                bits |= self._bits_in(accessed_span(self.locations, instr, 0))
         return bits
 
     # The walk

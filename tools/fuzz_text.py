@@ -15,7 +15,7 @@ import atheris
 with atheris.instrument_imports(include=["nirpy.formats"]):
     import nirpy
     from nirpy.formats.text import read_text, write_text
-    from nirpy.formats.text.mesa import read_dumps  # noqa: F401
+    from nirpy.formats.text.mesa.reading import read_dumps  # noqa: F401
     from nirpy.formats.wgsl import read_wgsl
     from nirpy.validate import validate_shader
 

@@ -38,6 +38,7 @@ else:
         ".aliasing": "Span UNKNOWN_SIZE aliasing_modes are_apart bindings_may_alias may_overlap "
         "may_overlay roots_may_alias span_at",
         ".buffer_views": "DESCRIPTOR_TYPES access_obstacle binding_key block_dimensions "
+        "resource_index_of "
         "is_storage_only",
         ".cache": "cached",
         ".calls": "called_functions callees_first calls_in functions_run_by reached_from",

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirpy.ir import Shader, Target, Type, Variable
+from nirpy.ir import Deref, Intrinsic, Shader, Target, Type, Variable
 from nirpy.ir.layout import lane_bytes
 from nirpy.ir.modes import PUSH_CONST, SSBO, UBO
 from nirpy.ir.types import ARRAY, FLOAT, POINTER, VECTOR
@@ -29,6 +29,14 @@ def binding_key(variable: Variable) -> tuple[int, int, int]:
     if variable.mode == PUSH_CONST:
         return (PUSH_CONST, -1, -1)
     return (variable.mode, variable.descriptor_set, variable.binding)
+
+
+def resource_index_of(cast: Deref) -> Intrinsic | None:
+    """Mesa starts a chain at a cast of the descriptor, not at a variable."""
+    src = cast.srcs[0]
+    if isinstance(src, Intrinsic) and src.op.name == "load_vulkan_descriptor":
+        src = src.srcs[0]
+    return src if isinstance(src, Intrinsic) and src.op.name == "vulkan_resource_index" else None
 
 
 def is_storage_only(type: Type, target: Target) -> bool:

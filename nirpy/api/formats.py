@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nirpy.api.recognition import decode, is_nir, may_be_wgsl, not_utf8, other_language
 from nirpy.api.spirv_options import SpirvOptions
@@ -18,6 +18,9 @@ from nirpy.errors import InputError, UsageError
 from nirpy.ir import INTRINSICS, Intrinsic, IntrinsicOp, Shader
 from nirpy.ir.overrides import Overrides
 from nirpy.ir.types import OPAQUE, Type
+
+if TYPE_CHECKING:
+    from nirpy.formats.text import KnownTypes
 
 _SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 # Other names that people give to the files of a format, and those of formats that are only read.
@@ -36,6 +39,7 @@ class Source:
         intrinsics: Iterable[IntrinsicOp],
         overrides: Overrides,
         robust_access: bool = False,
+        known_types: KnownTypes | None = None,
     ) -> None:
         self.content = content
         self.name = name
@@ -43,6 +47,7 @@ class Source:
         self.robust_access = robust_access
         self.intrinsics = intrinsics
         self.overrides = overrides  # those that are left to apply to what the reader returns
+        self.known_types = known_types  # for Mesa's dumps
 
     @cached_property
     def data(self) -> bytes:
@@ -183,10 +188,8 @@ def _read_nir(source: Source) -> list[Shader | InputError]:
     """Intrinsics that the reader does not know get the caller's rows, or a plug-in's."""
     from nirpy.formats import text as nir
 
-    shaders, rows = (
-        nir.read_each(source.text, _lift_spirv_names),
-        {op.name: op for op in source.intrinsics},
-    )
+    shaders = nir.read_each(source.text, _lift_spirv_names, source.known_types)
+    rows = {op.name: op for op in source.intrinsics}
     foreign = [i for s in shaders if isinstance(s, Shader) for i in foreign_intrinsics(s)]
     missing = {instr.op.name for instr in foreign if not instr.op.is_carried}
     if missing := missing - rows.keys():

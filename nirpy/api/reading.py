@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import TypedDict, Unpack
 
+from nirpy.api.dump_types import TypesFrom, known_types
 from nirpy.api.formats import BUILTIN, InputFormat, Source, input_formats
 from nirpy.arguments import flag, wrong
 from nirpy.buffers import Buffer, bytes_of, is_buffer
@@ -22,6 +23,7 @@ class _Reading(TypedDict, total=False):
     intrinsics: Iterable[IntrinsicOp]
     overrides: GivenValues | None
     formats: Sequence[InputFormat]
+    types_from: TypesFrom | None
 
 
 def load(path: str | os.PathLike[str], **options: Unpack[_Reading]) -> Shader:
@@ -50,12 +52,14 @@ def loads_all(
     intrinsics: Iterable[IntrinsicOp] = (),
     overrides: GivenValues | None = None,
     formats: Sequence[InputFormat] = (),
+    types_from: TypesFrom | None = None,
 ) -> list[Shader]:
     """Like `load_all`, from a file's content. `name` stands for the file in messages.
 
     `bounds_checks` and `robust_access` apply to WGSL. `intrinsics` are rows for names that NIR text
     may use. `overrides` fixes WGSL overrides and specialization constants, by name or id. `formats`
-    are readers of your own, which are asked first.
+    are readers of your own, which are asked first. `types_from` gives a Mesa dump its structs and
+    bindings: it is the dump's module or NIR text, as a path, as content or as a Shader.
     """
     if not isinstance(data, str) and not is_buffer(data):
         raise UsageError(f"expected str or bytes, not {type(data).__name__}: `load` takes a path")
@@ -68,6 +72,13 @@ def loads_all(
     checks = flag(bounds_checks, "bounds_checks")
     is_robust = flag(robust_access, "robust_access")
     source = Source(content, name, checks, rows, Overrides(overrides), is_robust)
+    if types_from is not None:
+        is_text = isinstance(types_from, str) and "\n" in types_from
+        label = "types_from"
+        if isinstance(types_from, str | os.PathLike) and not is_text:
+            label, types_from = os.fspath(types_from), read_file(types_from)
+        assert not isinstance(types_from, os.PathLike)
+        source.known_types = known_types(types_from, label, overrides)
     return all_read(read_each(source, formats))
 
 
@@ -115,7 +126,8 @@ def _read(source: Source, own: Sequence[InputFormat]) -> list[Shader | InputErro
         from nirpy.ir.freezing import apply_overrides
 
         for shader in found:
-            if isinstance(shader, Shader):
+            # Mesa has fixed a dump's constants. The overrides then tell its module their values.
+            if isinstance(shader, Shader) and not (shader.is_dump and source.known_types):
                 apply_overrides(shader, source.overrides)
     return found
 

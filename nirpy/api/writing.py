@@ -17,6 +17,12 @@ from nirpy.manager.runner import Runner
 if TYPE_CHECKING:
     from nirpy.formats.msl import MslOptions
 
+# A dump's functions take pointers as numbers, which only inlining turns back into addresses.
+_RAISING = """
+    inline_functions(force), remove_dead_functions, copy_prop, raise_descriptors, raise_dump,
+    copy_prop, dce
+"""
+
 
 @overload
 def dumps(shader: Shader, format: Literal["spv"], options: object = None) -> bytes: ...
@@ -77,10 +83,14 @@ def msl_binding_map(shader: Shader, options: MslOptions | None = None) -> dict[s
 
 def lowered(shader: Shader, format: OutputFormat, options: object = None) -> Shader:
     """The shader itself if the format takes it as it is, or else a clone that it takes."""
+    if shader.is_dump and format.name in ("spv", "msl"):
+        shader = _after(shader, _RAISING)
     required = format.lowering(shader, options)
-    if not required:
-        return shader
-    runner = Runner(clone_shader(shader), build_pipeline(required))
+    return _after(shader, required) if required else shader
+
+
+def _after(shader: Shader, pipeline: str) -> Shader:
+    runner = Runner(clone_shader(shader), build_pipeline(pipeline))
     runner.run()
     runner.shader.notes.extend(runner.context.notes)
     return runner.shader

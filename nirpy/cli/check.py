@@ -9,7 +9,15 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Final
 
-from nirpy.cli.options import add_jobs_option, add_override_option, overrides_from, positive
+from nirpy.api.formats import is_spirv
+from nirpy.api.recognition import is_nir
+from nirpy.cli.options import (
+    add_jobs_option,
+    add_override_option,
+    add_types_option,
+    overrides_from,
+    positive,
+)
 from nirpy.cli.proof import (
     UNPROVED,
     add_proof_options,
@@ -17,14 +25,16 @@ from nirpy.cli.proof import (
     proof_options,
     proof_summary,
 )
-from nirpy.cli.run import load_valid
+from nirpy.cli.run import load_valid, require_valid
+from nirpy.cli.streams import name_of, read_input
 from nirpy.errors import InputError, NirpyError, UsageError
 from nirpy.interp import compare
 from nirpy.interp.comparison import Comparison
 from nirpy.interp.report import count
+from nirpy.ir import Shader
 
 if TYPE_CHECKING:
-    from nirpy.ir import Shader
+    from nirpy.formats.text import Snapshot
     from nirpy.prover import Proof
 
 ROUNDS: Final = 24
@@ -40,7 +50,9 @@ _STATUS: Final = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("a", metavar="A", help="the original, in any format, or -, or a folder")
-    add("b", metavar="B", help="the program that should do the same")
+    add("b", metavar="B", nargs="?", help="the program that should do the same")
+    add("more", metavar="DUMP", nargs="*", help="later dumps of one shader; A alone may be a log")
+    add_types_option(parser)
     add_override_option(parser)
     add_jobs_option(parser)
     add("-q", "--quiet", action="store_true", help="show no progress")
@@ -57,14 +69,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     check_proof_options(args)
-    if args.a == args.b == "-":
-        raise UsageError("only one of the two files can be standard input")
-    if os.path.isdir(args.a) != os.path.isdir(args.b):
-        raise UsageError("A and B must be two files or two folders")
-    if os.path.isdir(args.a):
+    paths = [args.a, *([args.b] if args.b else []), *args.more]
+    if paths.count("-") > 1:
+        raise UsageError("only one of the files can be standard input")
+    if any(map(os.path.isdir, paths)):
+        if len(paths) != 2 or not all(map(os.path.isdir, paths)):
+            raise UsageError("A and B must be two files or two folders")
         return _STATUS[_check_folders(args)]
+    inputs = _Inputs(paths, args)
+    if inputs.is_history:
+        from nirpy.cli.check_dumps import find_faulty_pass
+
+        verdicts = find_faulty_pass(inputs.snapshots, inputs.module, partial(_judged, args=args))
+        return _STATUS[_worst(verdicts)]
     verdicts = set()
-    for label, comparison in _comparisons(args.a, args.b, args):
+    for label, comparison in _comparisons(inputs, args):
         print(label + comparison.describe())
         verdicts.add(comparison.verdict)
     return _STATUS[_worst(verdicts)]
@@ -74,11 +93,57 @@ def _worst(verdicts: Collection[str]) -> str:
     return next((verdict for verdict in _STATUS if verdict in verdicts), "nothing")
 
 
+class _Inputs:
+    """The shaders of each file. Dumps are read together, after a module with their types."""
+
+    def __init__(self, paths: list[str], args: argparse.Namespace) -> None:
+        files = [(path, read_input(path)) for path in paths]
+        are_dumps = [_is_dump(data) for _, data in files]
+        if len(paths) != 2 and not all(are_dumps[1:] or are_dumps):
+            raise UsageError("give two programs, a log of Mesa's, or several dumps of one shader")
+        self.names = [name_of(path) for path in paths]
+        self.module: tuple[str, Shader] | None = None
+        self.snapshots: list[Snapshot] = []
+        self.shaders: list[list[Shader | InputError]] = [[] for _ in files]
+        for place, (path, data) in enumerate(files):
+            if not are_dumps[place]:
+                # The constants may have been fixed already in B.
+                loaded = load_valid(path, data, overrides_from(args, may_be_unknown=place > 0))
+                self.shaders[place] = [*loaded]
+                self.module = (path, loaded[0]) if len(loaded) == 1 else None
+        if any(are_dumps):
+            from nirpy.cli.check_dumps import read_snapshots
+
+            places = [place for place, is_dump in enumerate(are_dumps) if is_dump]
+            logs = read_snapshots([files[place] for place in places], self.module, args)
+            for place, log in zip(places, logs):
+                self.snapshots += log
+                self.shaders[place] = [snapshot.shader for snapshot in log]
+        has_log = self.module is not None and are_dumps[-1] and len(self.snapshots) > 1
+        self.is_history = len(paths) != 2 or has_log
+
+
+def _is_dump(data: bytes) -> bool:
+    if is_spirv(data):
+        return False
+    from nirpy.formats.text import is_mesa_text
+
+    text = data.decode(errors="replace")
+    return is_nir(text) and is_mesa_text(text)
+
+
 def _comparisons(
-    a: str, b: str, args: argparse.Namespace
+    inputs: _Inputs, args: argparse.Namespace
 ) -> Iterator[tuple[str, Comparison | Proof]]:
-    originals = load_valid(a, overrides_from(args))
-    candidates = load_valid(b, overrides_from(args, may_be_unknown=True))  # they may be fixed in B
+    for dump in inputs.snapshots:
+        if isinstance(dump.shader, InputError):
+            dump.shader.args = (f"{dump.file}: {dump.shader}",)
+            if dump.is_mismatch and inputs.module is not None and args.types_from is None:
+                unmatched = Comparison()
+                unmatched.skipped[str(dump.shader)] = 1
+                yield "", unmatched
+                return
+    originals, candidates = map(require_valid, inputs.names, inputs.shaders)
     if len(originals) != len(candidates):
         raise InputError(f"A holds {count(len(originals), 'shader')}, B holds {len(candidates)}")
     for number, (original, candidate) in enumerate(zip(originals, candidates)):
@@ -128,7 +193,8 @@ def _check_pair(
         raise InputError(f"only in {args.a if name in originals else args.b}")
     verdicts = []
     try:
-        for label, comparison in _comparisons(originals[name], candidates[name], args):
+        inputs = _Inputs([originals[name], candidates[name]], args)
+        for label, comparison in _comparisons(inputs, args):
             verdicts.append((comparison.verdict, label + comparison.describe()))
     except NirpyError as error:
         verdicts.append(("failed", f"failed: {error}"))

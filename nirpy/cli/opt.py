@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_output_options(parser)
     options.add_jobs_option(parser)
     add("--assume-restrict", action="store_true", help="no two bindings overlap")
+    options.add_types_option(parser)
     add("--shader", type=options.whole, metavar="N", help="take only this shader of a log, from 0")
     add_proof_options(parser)
     _add_inspection(parser)

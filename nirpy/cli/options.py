@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import argparse
+from typing import TYPE_CHECKING
 
+from nirpy.api.dump_types import known_types
+from nirpy.api.reading import read_file
 from nirpy.api.registry import DEFAULT_PIPELINE
 from nirpy.errors import UsageError
 from nirpy.ir.overrides import Overrides
+
+if TYPE_CHECKING:
+    from nirpy.formats.text import KnownTypes
 
 
 def add_override_option(parser: argparse._ActionsContainer) -> None:
@@ -32,6 +38,16 @@ def overrides_from(args: argparse.Namespace, may_be_unknown: bool = False) -> Ov
 def as_utf8(word: str) -> str:
     """Names in a shader are UTF-8, also where the locale could not decode the command line."""
     return word.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def add_types_option(parser: argparse._ActionsContainer) -> None:
+    about = "take a Mesa dump's structs and bindings from its module, or from NIR text"
+    parser.add_argument("--types-from", metavar="FILE", help=about)
+
+
+def types_from(args: argparse.Namespace, overrides: Overrides) -> KnownTypes | None:
+    path = getattr(args, "types_from", None)
+    return None if path is None else known_types(read_file(path), path, overrides.given)
 
 
 def add_pipeline_options(parser: argparse._ActionsContainer) -> None:

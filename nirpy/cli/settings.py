@@ -8,7 +8,7 @@ from nirpy.api.flags.plan import Plan
 from nirpy.api.formats import InputFormat, Source
 from nirpy.api.reading import read_each
 from nirpy.api.registry import DEFAULT_PIPELINE, build_pipeline
-from nirpy.cli.options import overrides_from
+from nirpy.cli.options import overrides_from, types_from
 from nirpy.cli.own_code import defined_in
 from nirpy.errors import InputError
 from nirpy.ir import IntrinsicOp, Shader
@@ -21,6 +21,7 @@ class Settings:
         self.args = args
         self.readers = defined_in(args.plugin, InputFormat)
         self.passes = defined_in(args.plugin, Pass)
+        self.known_types = types_from(args, overrides_from(args))
         self.plan = _plan(args.steps or [])
         self.pipeline = "\n,".join(filter(str.strip, self.plan.pipelines))
         self.pass_names = {step.name for step in build_pipeline(self.pipeline, self.passes).passes}
@@ -30,6 +31,7 @@ class Settings:
         source = Source(
             data, name, checked, rows, overrides_from(self.args), self.args.robust_access
         )
+        source.known_types = self.known_types
         shaders = read_each(source, self.readers)
         for shader in shaders:
             if self.args.assume_restrict and isinstance(shader, Shader):

@@ -40,7 +40,11 @@ def atomic(
             new = _combine(name, old[-1], [x[lane] for x in operands], type.bit_size)
             region.write(offset, size, new)
             if machine.trace is not None and is_ordered:
-                machine.trace.log(f"atomic {name}", region, offset, size, operands[-1][lane])
+                what, operand = name, operands[-1][lane]
+                if name == "isub":  # Mesa has only the addition
+                    what = "iadd"
+                    operand = _combine(name, 0, [operand], type.bit_size)
+                machine.trace.log(f"atomic {what}", region, offset, size, operand)
     return tuple(old)
 
 
@@ -64,6 +68,8 @@ def barrier(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> No
     invocation.is_waiting = ix.EXECUTION_SCOPE.of(instr) not in unaided
     if invocation.is_waiting and invocation.machine.entry.stage == "tess_ctrl":
         _synchronize(invocation, "a barrier", modes.SHADER_OUT, True, True)
+        if ix.MEM_MODES.of(instr) == modes.SHADER_OUT:
+            return
     _fence(invocation, instr, "a barrier")
 
 

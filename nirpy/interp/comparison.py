@@ -8,6 +8,7 @@ from typing import Final, final
 from nirpy.arguments import whole_number, wrong
 from nirpy.errors import LimitError, NirpyError, UnsupportedError
 from nirpy.interp import leeway, opaque, report
+from nirpy.interp.doubts import as_mesa_reads, doubt
 from nirpy.interp.engine import run_workgroup
 from nirpy.interp.execution import fixed_size
 from nirpy.interp.faults import RunError, StepLimitError
@@ -15,7 +16,7 @@ from nirpy.interp.generated import GeneratedInputs, Survey
 from nirpy.interp.inputs import Launch
 from nirpy.interp.lanes import Lanes, grid, mix
 from nirpy.interp.machine import Machine
-from nirpy.interp.pairing import doubt, paired_keys
+from nirpy.interp.pairing import paired_keys
 from nirpy.interp.races import RaceDetector
 from nirpy.interp.steering import Coverage, Steering
 from nirpy.interp.trace import END, Cell, Differences, Site, Trace
@@ -89,12 +90,16 @@ def compare(
     `private_volatile`, `b` may drop volatile accesses to memory that no one else can reach. Some
     rounds bind one buffer to all the names that are not restrict in `a`; `assume_restrict` leaves
     out all but those that are declared `Aliased`.
+
+    A dump is compared with its module as Mesa reads that: bindings are restrict, specialization
+    constants have their defaults, and only the dump's entry point counts.
     """
     for shader in (a, b):
         if not isinstance(shader, Shader):
             raise wrong("what compare compares", "a Shader", shader, "nirpy.load reads one")
     seed, rounds = whole_number(seed, "seed", -(1 << 64)), whole_number(rounds, "rounds")
     steps = None if steps is None else whole_number(steps, "steps")
+    a, b = as_mesa_reads(a, b), as_mesa_reads(b, a)
     if assume_restrict:
         a = clone_shader(a)
         restrict_bindings(a)
@@ -113,13 +118,17 @@ def compare(
         if len(stages) > 1:
             result.counterexample = f"the stages differ: A is {entry.stage}, B is {twins[0].stage}"
         elif not twins and a.entry_points:
-            result.counterexample = f"B has no {entry.stage} entry point named {entry.name}"
+            missing = f"B has no {entry.stage} entry point named {entry.name}"
+            if a.is_dump == b.is_dump:
+                result.counterexample = missing
+            else:
+                result.skipped[missing] = 1
         elif twins:
             pair = _Pair(survey, entry, b, twins[0], steps, result)
             candidates.remove(twins[0])  # a dump may have several functions of one name
             pair.exact, pair.private_volatile = exact, private_volatile
             pair.compare(seed, rounds, is_patient)
-            if result.counterexample and (why := doubt(a, b)):
+            if result.counterexample and (why := doubt(a, b, *pair.keys)):
                 result = Comparison()
                 result.skipped[f"the results differ, but {why}"] = 1
                 break

@@ -24,7 +24,7 @@ from nirpy.ir.numbers import bits_to_float, float_to_bits
 from nirpy.ir.overrides import GivenValues, Overrides
 from nirpy.ir.shader import EntryPoint, Shader
 from nirpy.ir.specialization import Specialization, spec_id
-from nirpy.ir.types import FLOAT, Type
+from nirpy.ir.types import FLOAT, VECTOR, Type
 
 DEFAULT_STEPS: Final = 20_000_000
 _MAX_WORKGROUP: Final = 1 << 16
@@ -140,7 +140,11 @@ def execute(
     for index, argument in enumerate(arguments):
         type = types.get(index)
         if not isinstance(argument, int | float | Real):
-            bind_pointer(given, index, type, _contents(argument, f"argument {index}"))
+            contents = _contents(argument, f"argument {index}")
+            if type is not None and _is_no_address(type):
+                given.memory[interface.argument_key(index)] = contents
+            else:
+                bind_pointer(given, index, type, contents)
         elif type is not None:
             is_float = not isinstance(argument, Integral) or type.base == FLOAT
             bits = (
@@ -243,6 +247,13 @@ def argument_types(shader: Shader, entry: EntryPoint) -> dict[int, Type]:
     return {int(keys[v].split()[1]): v.type for v in interface.argument_variables(shader)}
 
 
+def _is_no_address(type: Type) -> bool:
+    """Is an argument passed by value? In a dump, a pointer looks like a single integer."""
+    if type.kind != VECTOR:
+        return type.is_aggregate
+    return type.components > 1 or type.base == FLOAT or type.bit_size < 32
+
+
 def bind_pointer(given: Inputs, index: int, type: Type | None, contents: Contents) -> None:
     key = interface.argument_key(index)
     target = interface.target_key(key)
@@ -253,11 +264,11 @@ def bind_pointer(given: Inputs, index: int, type: Type | None, contents: Content
 def bind_buffer(
     given: Inputs, shader: Shader, descriptor_set: int, binding: int, element: int, data: Contents
 ) -> None:
-    """Bind under every name that the shader may have for it. A dump has lost the set."""
+    """Bind under every name that the shader may have for it. A block of OpenGL has no set."""
     names = [interface.binding_key(m, descriptor_set, binding) for m in (modes.SSBO, modes.UBO)]
     for variable, key in interface.variable_keys(shader).items():
         is_block = variable.mode & (modes.UBO | modes.SSBO)
-        if is_block and variable.binding == binding and variable.descriptor_set < 0:
+        if is_block and variable.binding == binding and not interface.is_buffer_key(key):
             names.append(key)
     first, *others = [interface.element_key(name, element) for name in names]
     given.memory[first] = data

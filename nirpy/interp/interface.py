@@ -6,6 +6,8 @@ from typing import Final
 
 from nirpy.ir import modes
 from nirpy.ir.decorations import decoration, has_decoration
+from nirpy.ir.instructions import Intrinsic
+from nirpy.ir.ops.index_table import BINDING, DESC_SET
 from nirpy.ir.shader import Shader
 from nirpy.ir.types import ARRAY, STRUCT, without_arrays
 from nirpy.ir.values import Decoration, Variable
@@ -17,6 +19,10 @@ RAW_MEMORY: Final = "global memory"
 def binding_key(mode: int, descriptor_set: int, binding: int) -> str:
     kind = {modes.UBO: "uniform buffer", modes.SSBO: "buffer"}.get(mode, "handle")
     return f"{kind} {descriptor_set}.{binding}"
+
+
+def is_buffer_key(key: str) -> bool:
+    return key.startswith(("buffer ", "uniform buffer "))
 
 
 def element_key(key: str, element: int) -> str:
@@ -61,6 +67,7 @@ def variable_keys(shader: Shader) -> dict[Variable, str]:
     keys: dict[Variable, str] = {}
     for position, variable in enumerate(argument_variables(shader)):
         keys[variable] = argument_key(variable.location if variable.location >= 0 else position)
+    keys.update(_keys_from_descriptors(shader))
     uses: dict[str, int] = {}
     for variable in shader.variables:
         if variable in keys:
@@ -72,6 +79,34 @@ def variable_keys(shader: Shader) -> dict[Variable, str]:
             key += f" #{uses[key]}" if uses[key] > 1 else ""
         keys[variable] = key
     return keys
+
+
+def _keys_from_descriptors(shader: Shader) -> dict[Variable, str]:
+    """A dump shows the set of a buffer only where it takes the descriptor."""
+    unplaced = [
+        variable
+        for variable in shader.variables
+        if variable.mode in (modes.UBO, modes.SSBO) and variable.descriptor_set < 0
+    ]
+    keys: dict[Variable, str] = {}
+    for index in shader.instructions() if unplaced else []:
+        if not isinstance(index, Intrinsic) or index.op.name != "vulkan_resource_index":
+            continue
+        mode, binding = descriptor_mode(index), BINDING.of(index)
+        key = binding_key(mode, DESC_SET.of(index), binding)
+        if key in keys.values():
+            continue
+        free = [v for v in unplaced if (v.mode, v.binding) == (mode, binding) and v not in keys]
+        blocks = [cast.type.element for user in index.users() for cast in user.users()]
+        for variable in ([v for v in free if without_arrays(v.type) in blocks] or free)[:1]:
+            keys[variable] = key
+    return keys
+
+
+def descriptor_mode(index: Intrinsic) -> int:
+    """Old dumps give the type of a descriptor by Vulkan's number."""
+    is_uniform = str(index.indices.get("desc_type")).startswith(("UBO", "6", "8"))
+    return modes.UBO if is_uniform else modes.SSBO
 
 
 def member_key(direction: str, decorations: tuple[Decoration, ...]) -> str:

@@ -26,7 +26,7 @@ from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.layout import layout_of
 from nirpy.ir.ops import index_table as ix
 from nirpy.ir.ops.intrinsic_table import SYSTEM_VALUES
-from nirpy.ir.ops.intrinsics import ATOMIC, TEXTURE_OP
+from nirpy.ir.ops.intrinsics import ATOMIC, TEXTURE_OP, IntrinsicOp
 from nirpy.ir.ops.known import INTRINSICS
 from nirpy.ir.types import STRUCT, without_arrays
 
@@ -53,6 +53,10 @@ def run(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> Data:
     if not invocation.machine.inputs.is_generated and (alone := subgroups.alone(instr, sources)):
         return alone
     return opaque.function(invocation, op.name, instr, sources)
+
+
+def has_model(op: IntrinsicOp) -> bool:
+    return op.name in _HANDLERS or op.evaluate is not None
 
 
 def _begin(invocation: Invocation) -> None:
@@ -133,16 +137,15 @@ def _mode_is(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> L
 
 
 def _resource_index(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> Pointer:
-    machine, indices, element = invocation.machine, instr.indices, sources[0][0]
+    machine, element = invocation.machine, sources[0][0]
     if element > BITS:
         return Pointer(machine.nowhere, 0, STRAY)
-    mode = modes.UBO if str(indices.get("desc_type")).startswith(("UBO", "6", "8")) else modes.SSBO
+    mode = interface.descriptor_mode(instr)
     descriptor_set, binding = ix.DESC_SET.of(instr), ix.BINDING.of(instr)
     key, type = interface.binding_key(mode, descriptor_set, binding), None
     for variable in machine.shader.variables:
-        is_bound = variable.binding == binding and variable.descriptor_set in (descriptor_set, -1)
-        if is_bound and variable.mode == mode:
-            key, type = machine.keys[variable], without_arrays(variable.type)
+        if machine.keys.get(variable) == key:
+            type = without_arrays(variable.type)
             break
     return Pointer(machine.region(interface.element_key(key, element), mode, type))
 

@@ -13,9 +13,12 @@ from nirpy.interp.memory import Pointer
 from nirpy.ir import modes
 from nirpy.ir.instructions import Instr, Intrinsic
 from nirpy.ir.layout import layout_of
+from nirpy.ir.numbers import bits_to_float, float_to_bits
+from nirpy.ir.ops.known import INTRINSICS
 from nirpy.ir.types import POINTER, VOID, Type
 
 _MAX_LEAVES_READ = 4096
+_PER_LANE = ("f->f", "x->x", "x,1u*->x")
 
 
 def flatten(invocation: Invocation, data: Data, type: Type) -> Lanes:
@@ -51,10 +54,12 @@ def function(invocation: Invocation, name: str, instr: Instr, sources: list[Data
     machine = invocation.machine
     if not machine.inputs.is_generated:
         return machine.inputs.unknown(name, 0, instr.type)
+    if isinstance(instr, Intrinsic) and instr.op.signature in _PER_LANE:
+        return _lane_by_lane(invocation, instr, sources)
     is_event = instr.type.kind == VOID
     letters, reads, writes = "", modes.ALL_MODES, 0
     if isinstance(instr, Intrinsic):
-        name += _literals(instr)
+        name += literals(instr)
         letters, reads, writes = instr.op.srcs or "", instr.op.reads, instr.op.writes
     lanes: list[int] = []
     targets: list[tuple[Pointer, Type]] = []
@@ -88,7 +93,30 @@ def function(invocation: Invocation, name: str, instr: Instr, sources: list[Data
     return None
 
 
-def _literals(instr: Intrinsic) -> str:
+def _lane_by_lane(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> Lanes:
+    """So a derivative or a shuffle of a vector equals those of its lanes, as Mesa splits them."""
+    values, *others = [invocation.lanes(x, src.type) for x, src in zip(sources, instr.srcs)]
+    type, rest = instr.type.element, tuple([lanes[0] for lanes in others])
+
+    def made(name: str, lane: int) -> int:
+        return int(function_of(invocation, name + literals(instr), (lane, *rest), type)[0])
+
+    if not instr.op.name.startswith("fwidth"):
+        return tuple([made(instr.op.name, lane) for lane in values])
+    size, suffix = type.bit_size, instr.op.name.removeprefix("fwidth")
+    result = []
+    for lane in values:
+        slopes = [made(axis + suffix, lane) for axis in ("ddx", "ddy")]
+        total = sum([abs(bits_to_float(slope & BITS, size)) for slope in slopes])
+        result.append(max(slopes) if max(slopes) > BITS else float_to_bits(total, size))
+    return tuple(result)
+
+
+def literals(instr: Intrinsic) -> str:
+    """What tells one use of an op from another. A row says which of its indices count."""
     words = [str(operand) for operand in instr.operands if isinstance(operand, int | str)]
-    words += [f"{name}={value}" for name, value in sorted(instr.indices.items())]
+    if instr.operands or INTRINSICS.get(instr.op.name) is not instr.op:
+        words += [f"{name}={value}" for name, value in sorted(instr.indices.items())]
+    else:
+        words += [f"{index.name}={index.of(instr)}" for index in instr.op.indices]
     return f" ({', '.join(words)})" if words else ""

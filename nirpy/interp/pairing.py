@@ -1,4 +1,4 @@
-"""Line two programs up: which variable stands for which, and what cannot be matched at all.
+"""Line two programs up: which variable stands for which.
 
 Bindings, locations and built-ins identify most of what a host sees. Workgroup memory, ray payloads
 and OpenGL's loose uniforms have just a name, and an optimizer may strip that.
@@ -10,18 +10,16 @@ from collections import Counter
 
 from nirpy.interp import interface
 from nirpy.ir import modes
-from nirpy.ir.instructions import Alu, Deref
+from nirpy.ir.instructions import Deref
 from nirpy.ir.layout import layout_of
-from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.shader import Shader
-from nirpy.ir.types import without_arrays
 from nirpy.ir.values import Variable
 
 
 def paired_keys(a: Shader, a_keys: dict[Variable, str], b: Shader) -> dict[Variable, str]:
     """The keys of `b`'s variables, each that of its counterpart in `a` if it has one."""
     keys = interface.variable_keys(b)
-    mine, theirs = _known_by_name(a), _known_by_name(b)
+    mine, theirs = _known_by_name(a, a_keys), _known_by_name(b, keys)
     if [(v.mode, v.name) for v in mine] == [(v.mode, v.name) for v in theirs]:
         return keys
     counts = [Counter([(v.mode, v.name) for v in side]) for side in (mine, theirs)]
@@ -42,13 +40,14 @@ def paired_keys(a: Shader, a_keys: dict[Variable, str], b: Shader) -> dict[Varia
     return keys
 
 
-def _known_by_name(shader: Shader) -> list[Variable]:
+def _known_by_name(shader: Shader, keys: dict[Variable, str]) -> list[Variable]:
     arguments = interface.argument_variables(shader)
     return [
         variable
         for variable in shader.variables
         if not variable.mode & modes.PRIVATE_MODES
         and not interface.host_key(variable)
+        and not interface.is_buffer_key(keys[variable])
         and variable not in arguments
     ]
 
@@ -64,41 +63,3 @@ def _by_shape(variables: list[Variable]) -> dict[tuple[int, ...], list[Variable]
 def _used(shader: Shader, variables: list[Variable]) -> list[Variable]:
     used = {instr.variable for instr in shader.instructions() if isinstance(instr, Deref)}
     return [variable for variable in variables if variable in used]
-
-
-def doubt(a: Shader, b: Shader) -> str:
-    """Why a difference between two of Mesa's dumps may be the interpreter's own, or ""."""
-    if one_sided := _unknown_arithmetic(a) ^ _unknown_arithmetic(b):
-        return f"only one program uses {min(one_sided)}, which nirpy cannot evaluate"
-    mine, theirs = _open_structs(a), _open_structs(b)
-    for name in sorted(mine.keys() & theirs.keys()):
-        if mine[name] != theirs[name]:
-            return f"the programs show different members of {name}, whose layout is lost"
-    return ""
-
-
-def _unknown_arithmetic(shader: Shader) -> set[str]:
-    return {
-        instr.op.name
-        for instr in shader.instructions()
-        if isinstance(instr, Alu) and instr.op.name not in ALU_OPS and instr.use_count
-    }
-
-
-def _open_structs(shader: Shader) -> dict[str, set[tuple[str, ...]]]:
-    """The lists of members that go by each name, in memory that the host can see."""
-    found: dict[str, set[tuple[str, ...]]] = {}
-    pending = [v.type for v in shader.variables if not v.mode & modes.PRIVATE_MODES]
-    for function in shader.functions:
-        pending += [
-            deref.pointee for deref in function.derefs() if deref.modes & ~modes.PRIVATE_MODES
-        ]
-    seen = set()
-    while pending:
-        type = without_arrays(pending.pop())
-        if type not in seen:
-            seen.add(type)
-            pending += [member.type for member in type.members]
-            if type.is_open:
-                found.setdefault(type.name, set()).add(tuple([m.name for m in type.members]))
-    return found

@@ -25,6 +25,7 @@ from nirpy.ir.types import POINTER, U32, UNSIZED, TextureShape, Type, array, res
 TEXEL_BYTES: Final = 32  # four lanes of up to 64 bits
 _AXIS: Final = 1 << 16
 _IGNORED_BITS: Final = 8  # of the 23 in a coordinate's significand
+_AXES: Final = {"1D": 1, "Buffer": 1, "3D": 3, "Cube": 3}  # the others have two
 _UNSAMPLED: Final = ("txf", "txf_ms", "txs", "query_levels", "texture_samples")
 
 
@@ -47,6 +48,8 @@ def texture_of(invocation: Invocation, instr: Intrinsic, sources: list[Data]) ->
 def _combined(invocation: Invocation, texture: int, sampler: int) -> int:
     if texture > BITS or (sampler > BITS and invocation.machine.inputs.is_generated):
         return BITS << 64
+    if texture == sampler and invocation.machine.inputs.is_generated:
+        return texture  # Mesa names a combined texture twice, and the two may share a binding
     machine, handle = invocation.machine, mix(texture, sampler)
     machine.combined[handle] = texture
     if sampler in machine.unnormalized:
@@ -72,6 +75,11 @@ def texture_op(invocation: Invocation, instr: Intrinsic, sources: list[Data]) ->
         else:
             operands[role] = opaque.flatten(invocation, source, src.type)
     handle = handles["texture"]
+    image = instr.srcs[0].type.element if instr.srcs[0].type.kind == POINTER else instr.srcs[0].type
+    if image.shape is not None and "coord" in operands:  # SPIR-V allows spare lanes
+        count = _AXES.get(image.shape.dim, 2) + image.shape.arrayed
+        is_face = image.shape.dim == "Cube" and name.startswith("image_")
+        operands["coord"] = operands["coord"][: 3 if is_face else count]
     texture = machine.combined.get(handle, handle)
     if name in ("image_load", "image_store"):
         value = instr.src_for("value")
@@ -86,7 +94,7 @@ def texture_op(invocation: Invocation, instr: Intrinsic, sources: list[Data]) ->
         _snap_coordinate(instr, operands)
     if name in _UNSAMPLED:
         handle = texture
-    elif handles.get("sampler", handle) != handle:
+    elif "sampler" in handles:
         handle = _combined(invocation, handle, handles["sampler"])
     lanes = [handle]
     for role in sorted(operands):
@@ -244,7 +252,8 @@ def mesa_image_op(invocation: Invocation, instr: Intrinsic, sources: list[Data])
     name, handle = instr.op.name, _handle(invocation, sources[0], instr.srcs[0].type)
     if name.endswith(("_size", "_samples")):
         if invocation.machine.inputs.is_generated:
-            return opaque.function_of(invocation, name.rpartition("_")[2], (handle,), instr.type)
+            query = "txs" if name.endswith("_size") else "texture_samples"
+            return opaque.function_of(invocation, f"{query} 0", (handle,), instr.type)
         return fitted(_given_size(invocation, handle) if "_size" in name else (1,), instr.type)
     dim = str(instr.indices.get("image_dim", "2D"))
     count = {"1D": 1, "Buf": 1, "3D": 3, "Cube": 3}.get(dim, 2)

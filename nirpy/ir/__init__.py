@@ -68,6 +68,7 @@ __all__ = [
     "modes",
     "numbers",
     "ops",
+    "restrict",
     "types",
     "values",
 ]

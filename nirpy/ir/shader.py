@@ -33,6 +33,9 @@ STAGES: Final = (
 )
 _NOTEBOOK_LINES: Final = 2000
 
+# Every header that Mesa prints has one of these.
+_DUMP_KEYS: Final = ("name", "inputs", "source_sha1", "source_blake3")
+
 
 @final
 class Target:
@@ -184,6 +187,11 @@ class Shader:
         if len(lines) > _NOTEBOOK_LINES:
             lines[_NOTEBOOK_LINES:] = ["// and so on: print(shader) shows all"]
         return "<pre>" + escape("\n".join(lines)) + "</pre>"
+
+    @property
+    def is_dump(self) -> bool:
+        """Did Mesa print it? It then has Mesa's forms for resources, images and arguments."""
+        return any([key in self.info for key in _DUMP_KEYS])
 
     def instructions(self) -> list[Instr]:
         """Those of all the functions, in order."""

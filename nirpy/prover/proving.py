@@ -10,6 +10,7 @@ from typing import Final
 
 from nirpy.errors import LimitError, UnsupportedError
 from nirpy.interp.comparison import _entries
+from nirpy.interp.doubts import as_mesa_reads
 from nirpy.ir.clone import clone_shader
 from nirpy.ir.control import Loop
 from nirpy.ir.instructions import Call
@@ -48,6 +49,7 @@ def prove(
     `trips` trips of each. The last two options are those of `compare`.
     """
     require_solver()
+    a, b = as_mesa_reads(a, b), as_mesa_reads(b, a)
     if assume_restrict:
         a = clone_shader(a)
         restrict_bindings(a)

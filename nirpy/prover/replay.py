@@ -11,9 +11,9 @@ from typing import Final
 from nirpy.errors import LimitError, UnsupportedError
 from nirpy.interp import interface
 from nirpy.interp.comparison import Comparison, _Pair, _Round
+from nirpy.interp.doubts import doubt
 from nirpy.interp.faults import RunError
 from nirpy.interp.generated import GeneratedInputs, Survey
-from nirpy.interp.pairing import doubt
 from nirpy.ir.shader import EntryPoint, Shader
 from nirpy.ir.specialization import Specialization
 from nirpy.prover.bits import linear
@@ -59,7 +59,8 @@ class Replay:
             _, problem = round.judge(round.run_original())
         except (RunError, UnsupportedError, LimitError):
             return ""
-        return problem + round.describe(0) if problem and not doubt(*self.shaders) else ""
+        is_real = problem and not doubt(*self.shaders, *self.pair.keys)
+        return problem + round.describe(0) if is_real else ""
 
 
 def _named(model: Model, kind: str) -> list[Term]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from nirpy.analysis.aliasing import UNKNOWN_SIZE, Span, span_at
+from nirpy.analysis.aliasing import UNKNOWN_SIZE, Span, are_apart, span_at
 from nirpy.analysis.cache import cached
 from nirpy.analysis.effects import is_ordered_like, modes_released, modes_written
 from nirpy.analysis.extents import (
@@ -331,10 +331,12 @@ class _Forwarder:
 
     def _copy(self, instr: Intrinsic) -> None:
         locations, memory = self.locations, self.memory
-        destination, source = instr.deref(0), instr.deref(1)
-        to, origin = locations.of(destination), locations.of(source)
         bytewise = instr.op is MEMCPY_DEREF
         unstable = locations.volatility.of_instruction(instr) != 0
+        if not (bytewise or unstable):
+            self._redirect_copy(instr)
+        destination, source = instr.deref(0), instr.deref(1)
+        to, origin = locations.of(destination), locations.of(source)
         if not unstable and self._copies_nothing(instr) and self._remove(instr):
             return
         written, read = accessed_span(locations, instr, 0), accessed_span(locations, instr, 1)
@@ -355,6 +357,27 @@ class _Forwarder:
         memory.learn(written, contents)
         for fact in carried:
             self._carry(fact, read, to, contents, bytewise)
+
+    def _redirect_copy(self, instr: Intrinsic) -> None:
+        """Make a copy from a copy read the original, unless it could then overlap its target."""
+        destination, deref = instr.deref(0), instr.deref(1)
+        if instr.align or instr.indices or self.locations.of(deref).has_wildcard:
+            return
+        copy = self._copy_behind(deref)
+        if copy is None or copy.align or copy.indices:
+            return
+        route = route_to_source(self.locations, copy, deref)
+        if route is None or route.view is not None:
+            return
+        if not are_apart(self.locations, destination, copy.source):
+            return
+        if self.context.rewrite("read the source of a copy", instr):
+            self.builder.move_before(instr)
+            source = follow(self.builder, copy, route)
+            source.flags |= copy.source.flags & NON_UNIFORM
+            instr.set_src(1, source)
+            instr.src_access = copy.access
+            self.progress = True
 
     def _carry(
         self, fact: Fact, read: Span, to: Location, copied: Contents, bytewise: bool

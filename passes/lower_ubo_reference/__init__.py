@@ -12,6 +12,8 @@ and of each member on the way go on the access. A sampler or image in a block be
 handle, whose format and qualifiers go on the operation that uses it. With `clamp`, the index into
 an array of blocks is kept in range.
 
+In a Mesa dump, `raise_descriptors` runs first.
+
 Every offset comes from the types. A block is left alone, with a message, if its layout is not
 stated, if its address is passed on, or if the target could not express the result.
 """
@@ -26,11 +28,14 @@ from nirpy.manager.protocol import Context, shader_pass
 from nirpy.passes import lower_memcpy
 from nirpy.passes.lower_ubo_reference.accesses import AccessLowering
 from nirpy.passes.lower_ubo_reference.survey import Survey
+from nirpy.passes.raise_descriptors import raise_descriptors
 from nirpy.rewrite.copies import MAX_UNROLLED, split_copy
 
 
 def lower_ubo_reference(shader: Shader, context: Context) -> bool:
     before = context.rewrites
+    if shader.is_dump:
+        raise_descriptors(shader, context)
     survey = Survey(shader)
     # Copies go first, so that only loads and stores are left to address.
     if _lower_memcpys(survey, context):

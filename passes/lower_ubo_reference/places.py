@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import final
 
-from nirpy.analysis.buffer_views import DESCRIPTOR_TYPES
+from nirpy.analysis.buffer_views import DESCRIPTOR_TYPES, resource_index_of
 from nirpy.analysis.offsets import chain_of
-from nirpy.ir import Builder, Deref, Function, Intrinsic, Target, Type, Value, Variable
+from nirpy.ir import Builder, Deref, Function, Target, Type, Value, Variable
 from nirpy.ir.instructions import DEREF_ARRAY
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import NON_UNIFORM, PUSH_CONST
@@ -14,14 +14,6 @@ from nirpy.ir.ops.known import INTRINSICS
 from nirpy.ir.types import ARRAY, STRUCT, U32, UNSIZED
 from nirpy.ir.values import constant_int
 from nirpy.rewrite.addresses import ZERO_OFFSET, Offset, resized_integer
-
-
-def resource_index_of(cast: Deref) -> Intrinsic | None:
-    """Mesa starts a chain at a cast of the descriptor, not at a variable."""
-    src = cast.srcs[0]
-    if isinstance(src, Intrinsic) and src.op.name == "load_vulkan_descriptor":
-        src = src.srcs[0]
-    return src if isinstance(src, Intrinsic) and src.op.name == "vulkan_resource_index" else None
 
 
 def array_length_offset(deref: Deref) -> int | None:

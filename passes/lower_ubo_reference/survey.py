@@ -9,6 +9,7 @@ from nirpy.analysis.buffer_views import (
     binding_key,
     block_dimensions,
     is_storage_only,
+    resource_index_of,
 )
 from nirpy.analysis.offsets import MAX_ALIGN, power_of_two_in, step_offset
 from nirpy.ir import Call, Deref, Function, Instr, Intrinsic, Shader, Type, Variable
@@ -28,11 +29,11 @@ from nirpy.passes.lower_ubo_reference.handles import takes_handle_deref
 from nirpy.passes.lower_ubo_reference.places import (
     array_length_offset,
     needs_uniform_index,
-    resource_index_of,
 )
 from nirpy.rewrite.copies import can_split, is_splittable
 
-_LOST = "its layout is not stated in the input"
+_REMEDY = "for a Mesa dump, give the module or the structs with --types-from"
+_LOST = f"its layout is not stated in the input; {_REMEDY}"
 
 
 @final
@@ -142,7 +143,7 @@ class Survey:
         if unbound:
             block.refuse("it has no binding")
         elif variable.mode != PUSH_CONST and variable.descriptor_set < 0:
-            block.refuse("it has no descriptor set")
+            block.refuse(f"it has no descriptor set; {_REMEDY}")
         if variable.mode not in (UBO, SSBO, PUSH_CONST):
             block.refuse("it may be a uniform or a storage buffer")
         dimensions = block_dimensions(variable.type)
@@ -265,6 +266,8 @@ class Survey:
                     pending.append((member.type, min(align, power_of_two_in(member.offset))))
             elif type.is_aggregate:
                 pending.append((type.element, min(align, power_of_two_in(layout.step))))
+            elif type.is_handle and self.shader.is_dump:
+                continue  # Mesa has handles made from numbers, though it takes no casts
             elif is_composed and is_storage_only(type, self.target):
                 return f"the target cannot put its {whole.value!r} together from vectors"
             else:

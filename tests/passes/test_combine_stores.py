@@ -1,5 +1,6 @@
 import pytest
 
+PASS = "combine_stores(masks=false)"  # as in -O; test_like_mesa.py has the masks
 HEAD = "struct Pair { uint a; uvec2 b }"
 SETUP = """
     decl_var uvec2 u

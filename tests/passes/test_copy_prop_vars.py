@@ -477,9 +477,9 @@ class TestCopies:
             """
               %table = deref_var &table
               @copy_deref (%b, %table)
-              @copy_deref (%a, %b)
+            - @copy_deref (%a, %b)
+            + @copy_deref (%a, %table)
             - %r = @load_deref (%ai)
-            + %bi = deref_array &(*%b)[%i]
             + %entry = deref_array &(*%table)[%i]
             + %r = @load_deref (%entry)
               @use (%r)

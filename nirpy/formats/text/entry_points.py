@@ -28,7 +28,8 @@ def settle_entry_points(shader: Shader, header: Header, is_dump: bool) -> None:
     chosen = header.marked
     if not (chosen or shader.entry_points or header.has_version):
         roots = _uncalled(shader)
-        chosen = roots if len(roots) == 1 else [root for root in roots if root.name == "main"]
+        named = [r for r in roots if r.name == "main" or r.name.startswith("__wrapped_")]
+        chosen = roots if len(roots) == 1 else named
         chosen = [root for root in chosen if _can_be_entry(root, header.stage)]
         for root in roots:
             root.exported = root.exported or root not in chosen

@@ -11,7 +11,7 @@ from nirpy.ir.values import Decoration, Variable
 
 _BOUND_MODES: Final = modes.UNIFORM | modes.UBO | modes.SSBO | modes.IMAGE
 _NUMBERED: Final = re.compile(
-    "(?:VARYING_SLOT_VAR|VERT_ATTRIB_GENERIC|FRAG_RESULT_DATA)?([0-9]{1,9})"
+    "(?:VARYING_SLOT_VAR|VERT_ATTRIB_GENERIC|VARYING_SLOT_PATCH|FRAG_RESULT_DATA)?([0-9]{1,9})"
 )
 _BUILTINS: Final = {
     "VARYING_SLOT_PSIZ": "PointSize",
@@ -24,6 +24,10 @@ _BUILTINS: Final = {
     "VARYING_SLOT_POS": "Position",
     "VARYING_SLOT_TESS_LEVEL_OUTER": "TessLevelOuter",
     "VARYING_SLOT_TESS_LEVEL_INNER": "TessLevelInner",
+    "VARYING_SLOT_FACE": "FrontFacing",
+    "VARYING_SLOT_PRIMITIVE_SHADING_RATE": "PrimitiveShadingRateKHR",
+    "VARYING_SLOT_CULL_PRIMITIVE": "CullPrimitiveEXT",
+    "FRAG_RESULT_STENCIL": "FragStencilRefEXT",
     "FRAG_RESULT_DEPTH": "FragDepth",
     "FRAG_RESULT_SAMPLE_MASK": "SampleMask",
     "SYSTEM_VALUE_FRAG_COORD": "FragCoord",
@@ -40,6 +44,36 @@ _BUILTINS: Final = {
     "SYSTEM_VALUE_NUM_WORKGROUPS": "NumWorkgroups",
     "SYSTEM_VALUE_WORKGROUP_SIZE": "WorkgroupSize",
     "SYSTEM_VALUE_GLOBAL_GROUP_SIZE": "GlobalSize",
+    "SYSTEM_VALUE_BASE_GLOBAL_INVOCATION_ID": "GlobalOffset",
+    "SYSTEM_VALUE_GLOBAL_INVOCATION_INDEX": "GlobalLinearId",
+    "SYSTEM_VALUE_WORK_DIM": "WorkDim",
+    "SYSTEM_VALUE_BASE_INSTANCE": "BaseInstance",
+    "SYSTEM_VALUE_FIRST_VERTEX": "BaseVertex",
+    "SYSTEM_VALUE_DRAW_ID": "DrawIndex",
+    "SYSTEM_VALUE_VIEW_INDEX": "ViewIndex",
+    "SYSTEM_VALUE_DEVICE_INDEX": "DeviceIndex",
+    "SYSTEM_VALUE_PRIMITIVE_ID": "PrimitiveId",
+    "SYSTEM_VALUE_VERTICES_IN": "PatchVertices",
+    "SYSTEM_VALUE_TESS_COORD": "TessCoord",
+    "SYSTEM_VALUE_TESS_LEVEL_OUTER": "TessLevelOuter",
+    "SYSTEM_VALUE_TESS_LEVEL_INNER": "TessLevelInner",
+    "SYSTEM_VALUE_POINT_COORD": "PointCoord",
+    "SYSTEM_VALUE_LAYER_ID": "Layer",
+    "SYSTEM_VALUE_SAMPLE_POS": "SamplePosition",
+    "SYSTEM_VALUE_SAMPLE_MASK_IN": "SampleMask",
+    "SYSTEM_VALUE_FRAG_SIZE": "FragSizeEXT",
+    "SYSTEM_VALUE_FRAG_INVOCATION_COUNT": "FragInvocationCountEXT",
+    "SYSTEM_VALUE_FRAG_SHADING_RATE": "ShadingRateKHR",
+    "SYSTEM_VALUE_FULLY_COVERED": "FullyCoveredEXT",
+    "SYSTEM_VALUE_NUM_SUBGROUPS": "NumSubgroups",
+    "SYSTEM_VALUE_SUBGROUP_ID": "SubgroupId",
+    "SYSTEM_VALUE_SUBGROUP_SIZE": "SubgroupSize",
+    "SYSTEM_VALUE_SUBGROUP_INVOCATION": "SubgroupLocalInvocationId",
+    "SYSTEM_VALUE_SUBGROUP_EQ_MASK": "SubgroupEqMask",
+    "SYSTEM_VALUE_SUBGROUP_GE_MASK": "SubgroupGeMask",
+    "SYSTEM_VALUE_SUBGROUP_GT_MASK": "SubgroupGtMask",
+    "SYSTEM_VALUE_SUBGROUP_LE_MASK": "SubgroupLeMask",
+    "SYSTEM_VALUE_SUBGROUP_LT_MASK": "SubgroupLtMask",
 }
 # Old dumps show no location for a system value, but GLSL and OpenCL reserve these names.
 _RESERVED_NAMES: Final = {

@@ -183,6 +183,7 @@ class SeenMembers:
     """
 
     def __init__(self) -> None:
+        self.structs: dict[str, Type] = {}
         self.indices: dict[tuple[Type, str, Type], int] = {}
         self.inner_structs: dict[Type, list[Type]] = {}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Final, final
 
-from nirpy.errors import LimitError
+from nirpy.errors import LimitError, UsageError
 from nirpy.formats.text.entry_points import Header, settle_entry_points
 from nirpy.formats.text.migrations import Lift, migrate
 from nirpy.formats.text.read_body import BodyReader
@@ -22,6 +22,7 @@ from nirpy.formats.text.tokens import (
 )
 from nirpy.formats.text.type_names import builtin_type
 from nirpy.ir import types
+from nirpy.ir.block_layout import RULES, with_layout
 from nirpy.ir.instructions import Call
 from nirpy.ir.modes import FUNCTION_TEMP, MODE_NAMES
 from nirpy.ir.ops.alu import AluOp
@@ -39,10 +40,22 @@ _DEFINERS: Final = frozenset(
 
 
 def read_shader(
-    lines: Lines, is_dump: bool, kept_numbers: int = 0, lift: Lift | None = None
+    lines: Lines, seen: SeenMembers | None = None, kept_numbers: int = 0, lift: Lift | None = None
 ) -> Shader:
-    """A value labelled with a number below `kept_numbers` gets it as its serial, if it is free."""
-    reader = _ShaderReader(lines, is_dump, kept_numbers)
+    """Only a dump has `seen`, which collects its structs.
+
+    A value labelled with a number below `kept_numbers` gets it as its serial, if it is free.
+    """
+    return _run(_ShaderReader(lines, seen, kept_numbers), lift)
+
+
+def read_definitions(lines: Lines) -> tuple[Shader, list[Type]]:
+    """Also the structs that the text defines, of which a shader keeps only those that it uses."""
+    reader = _ShaderReader(lines, None, 0)
+    return _run(reader, None), list(reader.terms.members)
+
+
+def _run(reader: _ShaderReader, lift: Lift | None) -> Shader:
     try:
         return reader.run(lift)
     except LimitError as error:
@@ -53,10 +66,12 @@ def read_shader(
 
 @final
 class _ShaderReader:
-    def __init__(self, lines: Lines, is_dump: bool, kept_numbers: int) -> None:
+    def __init__(self, lines: Lines, seen: SeenMembers | None, kept_numbers: int) -> None:
         self.lines = lines
         self.cursor = Cursor(lines)
-        self.terms = Terms(self.cursor, is_dump)
+        self.terms = Terms(self.cursor, seen is not None)
+        self.seen_members = seen or SeenMembers()
+        self.terms.open_structs = self.seen_members.structs
         self.shader = self.terms.shader
         self.kept_numbers = self.shader.last_serial = kept_numbers
         self.taken_numbers: set[int] = set()
@@ -77,9 +92,8 @@ class _ShaderReader:
             cursor.finish()
         if self.header.has_version:
             terms.unsized_variables.clear()
-        seen_members = SeenMembers()
         for function, (first, last) in self.bodies.items():
-            body = BodyReader(terms, function, seen_members)
+            body = BodyReader(terms, function, self.seen_members)
             body.read(first, last)
             if self.kept_numbers:
                 self._keep_numbers(body.sources.values)
@@ -267,11 +281,17 @@ class _ShaderReader:
 
     def _struct(self, owner: Type) -> None:
         cursor, terms = self.cursor, self.terms
+        rule = ""
         while cursor.accept("("):
             while not cursor.accept(")"):
                 trait = cursor.take("`)`")
-                if trait not in ("block", "packed", "open"):
-                    raise cursor.rejected("a struct may be `block`, `packed` or `open`")
+                if trait in RULES:
+                    rule = trait
+                elif trait not in ("block", "packed", "open"):
+                    raise cursor.rejected(
+                        "a struct may be `block`, `packed` or `open`, or have a layout: "
+                        + ", ".join(RULES)
+                    )
                 owner.is_block |= trait == "block"
                 owner.packed |= trait == "packed"
                 owner.is_open |= trait == "open"
@@ -286,6 +306,11 @@ class _ShaderReader:
             else:
                 raise cursor.expected("`}`")
         terms.members[owner] = indices
+        if rule:
+            try:
+                owner.members = with_layout(owner, rule).members
+            except UsageError as error:
+                raise cursor.rejected(str(error)) from None
 
     def _member(self, owner: Type, indices: dict[str, int]) -> None:
         cursor, terms = self.cursor, self.terms

@@ -6,8 +6,10 @@ import re
 from typing import Final
 
 from nirpy.errors import InputError
+from nirpy.formats.text.mesa.known_types import KnownTypes
+from nirpy.formats.text.mesa.snapshot import Snapshot
 from nirpy.formats.text.migrations import Lift
-from nirpy.formats.text.read_shader import read_shader
+from nirpy.formats.text.read_shader import read_definitions, read_shader
 from nirpy.formats.text.tokens import VERSION_KEY, Lines
 from nirpy.ir.shader import Shader
 
@@ -31,35 +33,65 @@ def read_text(text: str) -> list[Shader]:
     return shaders
 
 
-def read_each(text: str, lift: Lift | None = None) -> list[Shader | InputError]:
+def read_each(
+    text: str, lift: Lift | None = None, known: KnownTypes | None = None
+) -> list[Shader | InputError]:
     """Like `read_text`, but a shader that cannot be read gives its error, and the rest go on.
 
-    Without `lift`, what version 1 has under SPIR-V's names stays carried.
+    Without `lift`, what version 1 has under SPIR-V's names stays carried. `known` completes
+    Mesa's dumps.
     """
-    if "\x1b" in text:  # a terminal's colours
-        text = re.sub(r"\x1b\[[0-9;]*[mK]", "", text)
+    text = _without_colours(text)
     file = _lines_of(text)
     is_own = _has_version(text)
     if not is_own and re.search(_MESA_MARKS, text):
-        from nirpy.formats.text.mesa import read_dumps
+        from nirpy.formats.text.mesa.reading import read_dumps
 
-        for mark, encoding in _ENCODED_MARKS.items():
-            if mark in text:
-                line = text.count("\n", 0, text.index(mark)) + 1
-                raise InputError(f"line {line}, column 1: the dump is {encoding}: decode it first")
-        return read_dumps(file)
+        _refuse_encoded(text)
+        return read_dumps(file, known)
     shaders = [_read_own(lines, lift) for lines in _split(file, is_own)]
     if not is_own and not any([not isinstance(s, Shader) or s.functions for s in shaders]):
         raise InputError("line 1, column 1: there is no shader here: expected `impl NAME {`")
     return shaders
 
 
+def is_mesa_text(text: str) -> bool:
+    return not _has_version(text) and re.search(_MESA_MARKS, text) is not None
+
+
+def read_known_types(text: str, name: str) -> KnownTypes:
+    """NIR text as a source of types. It may be nothing but struct definitions."""
+    if is_mesa_text(text):
+        raise InputError("this is a dump itself: the types come from SPIR-V or from NIR text")
+    shader, structs = read_definitions(_split(_lines_of(text), _has_version(text))[0])
+    return KnownTypes(shader, name, structs)
+
+
+def read_logs(texts: list[tuple[str, str]], known: KnownTypes | None) -> list[list[Snapshot]]:
+    """The dumps in each of these texts, which come with their names."""
+    from nirpy.formats.text.mesa.series import read_snapshots
+
+    for _, text in texts:
+        _refuse_encoded(text)
+    return read_snapshots([(n, _lines_of(_without_colours(text))) for n, text in texts], known)
+
+
+def _refuse_encoded(text: str) -> None:
+    for mark, encoding in _ENCODED_MARKS.items():
+        if mark in text:
+            line = text.count("\n", 0, text.index(mark)) + 1
+            raise InputError(f"line {line}, column 1: the dump is {encoding}: decode it first")
+
+
+def _without_colours(text: str) -> str:
+    return re.sub(r"\x1b\[[0-9;]*[mK]", "", text) if "\x1b" in text else text
+
+
 def find_shaders(text: str) -> list[Lines | InputError]:
     """The lines that `read_each` would take for each shader."""
-    is_own = _has_version(text)
-    if is_own or not re.search(_MESA_MARKS, text):
-        return [*_split(_lines_of(text), is_own)]
-    from nirpy.formats.text.mesa import find_dumps
+    if not is_mesa_text(text):
+        return [*_split(_lines_of(text), _has_version(text))]
+    from nirpy.formats.text.mesa.framing import find_dumps
 
     return find_dumps(_lines_of(text))
 
@@ -76,7 +108,7 @@ def _has_version(text: str) -> bool:
 
 def _read_own(lines: Lines, lift: Lift | None) -> Shader | InputError:
     try:
-        return read_shader(lines, False, lift=lift)
+        return read_shader(lines, lift=lift)
     except InputError as error:
         return error
 

@@ -48,6 +48,7 @@ class Terms:
         self.is_dump = is_dump
         self.shader = Shader()
         self.types: dict[str, Type] = {}
+        self.open_structs: dict[str, Type] = {}  # which several dumps may share
         self.members: dict[Type, dict[str, int]] = {}  # of each struct whose definition is read
         self.declarations: dict[str, Declaration] = {}
         self.functions: dict[str, Function] = {}
@@ -99,6 +100,8 @@ class Terms:
                 raise self.cursor.rejected(f"there is no type `{label[:60]}`")
             type = types.struct(self.cursor.name_in(label))
             type.is_open = True
+            if '"#0' not in label:  # such a view of a nameless struct is known to one dump only
+                type = self.open_structs.setdefault(label, type)
         self.types[label] = type
         return type
 

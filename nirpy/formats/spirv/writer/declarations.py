@@ -180,7 +180,9 @@ def _finish_pointer(out: Output, type: Type, pointee: int, id: int) -> None:
 
 def _struct(out: Output, type: Type) -> int:
     if type.is_open:
-        raise unsupported(f"the dump does not show all members of {type!r}")
+        raise unsupported(
+            f"the dump does not show all members of {type!r}: give them with --types-from"
+        )
     out.open_types[type] = None
     words = [0]
     for member in type.members:

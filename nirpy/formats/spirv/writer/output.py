@@ -11,12 +11,13 @@ from nirpy.formats.spirv.grammar import CORE, Row, table
 from nirpy.formats.spirv.writer.wgpu import may_reach_wgpu
 from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import Space, Type
-from nirpy.ir.values import Operand, Value, Variable
+from nirpy.ir.values import Decoration, Operand, Value, Variable
 
 V1_3: Final = 0x10300
 V1_4: Final = 0x10400
 MAX_WORDS: Final = 0xFFFF
 DECORATIONS: Final = table("Decoration")
+_PER_PRIMITIVE: Final = Decoration("PerPrimitiveEXT")
 _LATE_STAGES: Final = (
     "task",
     "mesh",
@@ -80,6 +81,7 @@ class Output:
         self.is_foreign = self.version == 0
         if self.is_foreign:
             is_late = any([entry.stage in _LATE_STAGES for entry in shader.entry_points])
+            is_late = is_late or any([_PER_PRIMITIVE in v.decorations for v in shader.variables])
             self.version = 0x10000 if self.is_kernel else V1_4 if is_late else V1_3
         self.has_storage_only_types = self._has_storage_only_types()
         self.bound = 1

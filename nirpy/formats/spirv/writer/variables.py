@@ -69,6 +69,8 @@ def write_variable(out: Output, variable: Variable, section: list[int]) -> None:
     out.name(id, variable.name)
     decorate_flags(out, id, variable.flags)
     if variable.builtin:
+        if out.is_foreign and _picks_layer_early(out, variable):
+            out.need("ShaderViewportIndexLayerEXT")
         if out.is_foreign and not out.is_kernel and variable.builtin in _BUILTIN_CAPABILITIES:
             out.need(_BUILTIN_CAPABILITIES[variable.builtin])
         out.decorate(id, "BuiltIn", out.infer(enumerant("BuiltIn", variable.builtin)))
@@ -81,6 +83,11 @@ def write_variable(out: Output, variable: Variable, section: list[int]) -> None:
     if not out.is_foreign or _takes_access(variable):
         decorate_access(out, id, _access_left_by_members(out, variable))
     decorate(out, id, _decorations(out, variable))
+
+
+def _picks_layer_early(out: Output, variable: Variable) -> bool:
+    is_early = any([entry.stage in ("vertex", "tess_eval") for entry in out.shader.entry_points])
+    return is_early and variable.builtin in ("Layer", "ViewportIndex")
 
 
 def _refuse_argument(variable: Variable) -> None:
@@ -149,15 +156,18 @@ def _infer(out: Output, variable: Variable) -> None:
     mode, inner = variable.mode, without_arrays(variable.type)
     what = f"{modes.mask_text(mode, modes.MODE_NAMES)} variable {variable.name}".rstrip()
     if mode & modes.BLOCK_MODES and not (inner.is_block and layout_of(inner).is_explicit):
-        raise unsupported(f"{what} is not a block with offsets and strides")
+        raise unsupported(
+            f"{what} is not a block with offsets and strides"
+            + (": give the dump its types with --types-from" if inner.is_open else "")
+        )
     if mode == modes.IMAGE or (mode == modes.UNIFORM and not inner.is_handle):
         raise unsupported(f"{what} is neither in a block nor a handle of mode uniform")
     if mode & _RESOURCE_MODES and variable.binding < 0:
         raise unsupported(f"{what} has no binding")
     if mode & _RESOURCE_MODES and variable.descriptor_set < 0:
         raise unsupported(
-            f"{what} has no descriptor set. A Mesa dump shows none: write it as NIR text, "
-            "and add desc_set=N before each binding"
+            f"{what} has no descriptor set. A Mesa dump shows none: give its module, or NIR text "
+            "that declares the variable, with --types-from"
         )
     is_placed = variable.location >= 0 or variable.builtin != "" or inner.kind == STRUCT
     if mode & INTERFACE_MODES and not is_placed:

@@ -81,6 +81,7 @@ class Declarations:
         self.initializers: dict[str, tuple[str, int]] = {}  # text and line, by variable name
         self.functions: dict[str, Namesakes] = {}
         self.signatures: list[Signature] = []
+        self.caller: Signature | None = None  # whose body is being read
         self.type_texts: dict[str, str] = {}
         self.nameless_views = 0
         # Names and types may be empty or hold spaces; a deref shows where one ends.
@@ -222,7 +223,8 @@ class Declarations:
         if namesakes.bodies == len(namesakes.signatures):
             self.declare(name, 0, "()")
         namesakes.bodies += 1
-        return namesakes.signatures[namesakes.bodies - 1].label
+        self.caller = namesakes.signatures[namesakes.bodies - 1]
+        return self.caller.label
 
     def function_lines(self) -> list[str]:
         exported = {
@@ -243,6 +245,15 @@ class Declarations:
         args: list[str] = re.findall(r"%\w+", text[len(name) :])
         namesakes = self.functions.get(name) or Namesakes()
         fitting = namesakes.by_arity.get(len(args), [])
+        if len(fitting) == 2 and self.caller is not None:
+            # llvm-spirv wraps a kernel in a namesake. No function calls itself, and the one that
+            # Mesa wraps in turn is an entry point, which is never exported.
+            is_mesas = "__wrapped_" in self.caller.label
+            fitting = [
+                each
+                for each in fitting
+                if each is not self.caller and not (is_mesas and "(exported)" in each.line)
+            ]
         if len(fitting) == 1 and is_direct and "(indirect " not in text:
             return fitting[0].label, args
         namesakes.are_exported = True

@@ -15,7 +15,7 @@ from nirpy.ir.control import If, Phi
 from nirpy.ir.instructions import Alu, Deref, Instr, Intrinsic
 from nirpy.ir.ops.alu import AluOp
 from nirpy.ir.ops.intrinsics import IntrinsicOp, unknown_intrinsic
-from nirpy.ir.ops.known import COPY_DEREF, LOAD_DEREF, STORE_DEREF
+from nirpy.ir.ops.known import ALU_OPS, COPY_DEREF, LOAD_DEREF, STORE_DEREF
 from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import Type, without_arrays
 from nirpy.ir.unreachable import prune_unreachable
@@ -24,6 +24,11 @@ from nirpy.validate.rows import fits_row
 from nirpy.validate.target import admit
 
 _TEMPORARIES: Final = modes.FUNCTION_TEMP | modes.SHADER_TEMP
+_FLOAT_TESTS: Final = {"slt": "flt", "sge": "fge", "seq": "feq", "sne": "fneu"}
+_FLOAT_VOTES: Final = {
+    "ball_fequal": ("feq", "ball_iequal", 1),
+    "bany_fnequal": ("fneu", "bany_inequal", 0),
+}
 _MAX_MEMBERS: Final = 4096
 _LAYOUT_NOTE: Final = (
     "a dump has no strides: this kernel's memory is assumed to have OpenCL's layout"
@@ -33,6 +38,8 @@ _LAYOUT_NOTE: Final = (
 def mend(shader: Shader, initializers: dict[str, tuple[str, int]], stage: str) -> None:
     if shader.info.get("ptr_size") in ("32", "64") and stage == "kernel":
         shader.target.pointer_bits = int(shader.info["ptr_size"])
+    if not shader.is_dump:  # the header is what marks a dump
+        shader.info["name"] = ""
     unknown: dict[str, IntrinsicOp] = {}
     namesakes: dict[Type, bool] = {}
     for function in shader.functions:
@@ -48,7 +55,11 @@ def mend(shader: Shader, initializers: dict[str, tuple[str, int]], stage: str) -
             elif isinstance(instr, Deref):
                 _mend_deref(builder, instr)
             elif isinstance(instr, Alu):
-                if not instr.op.is_structural and len(instr.op.inputs) != len(instr.srcs):
+                if instr.op.name in _FLOAT_TESTS and len(instr.srcs) == 2:
+                    _mend_float_test(builder, instr)
+                elif instr.op.name[:-1] in _FLOAT_VOTES and len(instr.srcs) == 2:
+                    _mend_float_vote(builder, instr)
+                elif not instr.op.is_structural and len(instr.op.inputs) != len(instr.srcs):
                     instr.op = AluOp(instr.op.name)
             elif isinstance(instr, If) and instr.srcs[0].type.bit_size > 1:
                 builder.move_before(instr)
@@ -108,9 +119,38 @@ def _mend_intrinsic(builder: Builder, instr: Intrinsic, unknown: dict[str, Intri
             _cast(builder, instr, 0, unsigned(data.bit_size, data.components))
 
 
+def _mend_float_test(builder: Builder, test: Alu) -> None:
+    """A comparison that gives 1.0 or 0.0, of which Mesa makes `step`."""
+    type, conversion = test.type, f"b2f{test.type.bit_size}"
+    if conversion in ALU_OPS and type.components:
+        test.op = ALU_OPS[_FLOAT_TESTS[test.op.name]]
+        test.type = types.resized(types.B1, type.components)
+        builder.move_after(test)
+        result = types.vector(types.FLOAT, type.bit_size, type.components)
+        number = builder.alu(ALU_OPS[conversion], result, [])
+        test.replace_uses(number)
+        number.add_src(test)
+
+
+def _mend_float_vote(builder: Builder, vote: Alu) -> None:
+    """Compare the floats lane by lane, and vote on the bools."""
+    test, name, neutral = _FLOAT_VOTES[vote.op.name[:-1]]
+    op, width = ALU_OPS.get(name + vote.op.name[-1]), vote.src_components(0)
+    if op is not None and width in types.VECTOR_WIDTHS and vote.type is types.B1:
+        builder.move_before(vote)
+        type = types.resized(types.B1, width)
+        lanes = builder.alu(ALU_OPS[test], type, vote.srcs.copy(), vote.swizzles)
+        lanes.flags, vote.op, vote.swizzles = vote.flags, op, None
+        vote.set_src(0, lanes)
+        vote.set_src(1, builder.shader.integer(neutral, type))
+
+
 def _may_change_layout(copy: Intrinsic, namesakes: dict[Type, bool]) -> bool:
     """A member seen in two layouts is two members here, and a pass would not pair them up."""
     destination, source = copy.srcs[0].type, copy.srcs[1].type
+    ends = [types.without_arrays(destination.element), types.without_arrays(source.element)]
+    if ends[0].is_open != ends[1].is_open:  # only one of the two has found its definition
+        return True
     if not (destination.space.modes | source.space.modes) & ~_TEMPORARIES:
         return False
     if destination.element not in namesakes:

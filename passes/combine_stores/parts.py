@@ -1,13 +1,4 @@
-"""Join the stores that fill a vector, array or struct part by part into one store of the whole.
-
-    @store_deref (&v[0], %x)  =>  %both = vec2 %x, %y
-    @store_deref (&v[1], %y)      @store_deref (&v, %both)
-
-The earlier stores move down to the last, so nothing between them may read the variable, branch,
-or have an effect that could observe it. Only memory that no other invocation sees is touched:
-private variables, and outputs outside tessellation control and mesh shaders. No store is ever
-widened to bytes that the program did not write.
-"""
+"""Joins the stores that fill all of a private vector, array or struct."""
 
 from __future__ import annotations
 
@@ -25,7 +16,7 @@ from nirpy.ir.modes import PRIVATE_MODES, SHADER_OUT
 from nirpy.ir.ops.known import STORE_DEREF
 from nirpy.ir.types import VECTOR
 from nirpy.ir.values import LITERAL_KINDS, TRANSFER_KINDS, constant_int
-from nirpy.manager.protocol import Context, function_pass
+from nirpy.manager.protocol import Context
 from nirpy.rewrite.values import aggregate_of
 
 MAX_PARTS: Final = 64  # that are not constants: all must be in registers at once
@@ -33,7 +24,7 @@ MAX_CONSTANT_PARTS: Final = 4096
 _STAGES_SHARING_OUTPUTS: Final = ("tess_ctrl", "mesh", "task", "none")
 
 
-def combine_stores(function: Function, context: Context) -> bool:
+def combine_parts(function: Function, context: Context) -> bool:
     modes = PRIVATE_MODES
     entries = function.shader.entry_points
     if entries and not any([entry.stage in _STAGES_SHARING_OUTPUTS for entry in entries]):
@@ -170,6 +161,3 @@ class _Combiner:
 
 def _index(link: Deref) -> int:
     return link.member if link.step == DEREF_STRUCT else constant_int(link.srcs[1]) or 0
-
-
-PASS = function_pass("combine_stores", "Join stores of parts into one store", combine_stores)
