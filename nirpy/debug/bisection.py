@@ -6,7 +6,7 @@ end of that run with ever closer limits on rewrites, until one more rewrite turn
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import attrs
 
@@ -22,6 +22,9 @@ from nirpy.manager.observer import Observer
 from nirpy.manager.pipeline import Step
 from nirpy.manager.protocol import Context, Option, Pass
 from nirpy.manager.verify import Verifier, changed_behaviour
+
+# Given a pass's name and the shader before and after it, says what is wrong, or "".
+Judge = Callable[[str, Shader, Shader], str]
 
 
 @attrs.frozen
@@ -64,9 +67,23 @@ def bisect(
     None means that no fault was seen. The shader is left as it is.
     """
     require_shader(shader)
-    search = _Search(shader, pipeline, passes, verify)
+    search = _Search(shader, pipeline, passes, _difference if verify else lambda *_: "")
     first = search.replay(None, None, verify)
     return search.narrow(first) if first.problem else None
+
+
+def bisect_run(
+    shader: Shader, pipeline: PipelineSpec, passes: Sequence[Pass], run: int, judge: Judge
+) -> Culprit:
+    """The first rewrite that `judge` finds fault with, in the given run of a pass, from 1."""
+    search = _Search(shader, pipeline, passes, judge)
+    return search.narrow(search.replay(run, None))
+
+
+def _difference(pass_name: str, before: Shader, after: Shader) -> str:
+    comparison = compare(before, after)
+    is_wrong = comparison.verdict == "different"
+    return str(changed_behaviour(pass_name, comparison)) if is_wrong else ""
 
 
 class _StopError(Exception):
@@ -104,7 +121,7 @@ class _Search:
     shader: Shader
     pipeline: PipelineSpec
     passes: Sequence[Pass]
-    verify: bool
+    judge: Judge
 
     def replay(self, last_run: int | None, limit: int | None, verify: bool = False) -> _Replay:
         replay = _Replay(clone_shader(self.shader), last_run)
@@ -131,7 +148,9 @@ class _Search:
         while high - low > 1:
             middle = (low + high) // 2
             attempt = self.replay(first.runs, middle)
-            if self._is_wrong(attempt, before):
+            if not attempt.problem:
+                attempt.problem = self.judge(attempt.pass_name, before, attempt.shader)
+            if attempt.problem:
                 high, bad = middle, attempt
             else:
                 low, good = middle, attempt.shader
@@ -142,10 +161,3 @@ class _Search:
             snapshot(good), snapshot(bad.shader), f"before {subject}", f"after {subject}"
         )
         return Culprit(first.pass_name, number, what, where, bad.problem, diff, first.step, before)
-
-    def _is_wrong(self, attempt: _Replay, before: Shader) -> bool:
-        if self.verify and not attempt.problem:
-            comparison = compare(before, attempt.shader)
-            if comparison.verdict == "different":
-                attempt.problem = str(changed_behaviour(attempt.pass_name, comparison))
-        return bool(attempt.problem)

@@ -7,24 +7,20 @@ rewrites is left out of that chain, and named.
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
-
-import attrs
 
 from nirpy.api.optimizing import prepare
 from nirpy.api.registry import PipelineSpec, build_pipeline
-from nirpy.debug.bisection import _Replay, _Search
+from nirpy.debug.bisection import bisect_run
 from nirpy.ir import Shader, clone_shader
 from nirpy.manager.observer import Observer
 from nirpy.manager.pipeline import Step
 from nirpy.manager.protocol import Context, Pass
-from nirpy.prover import Proof, prove
-from nirpy.prover.budget import DEFAULT_SECONDS
-from nirpy.prover.verdict import worst
+from nirpy.prover.budget import DEFAULT_MEGABYTES, DEFAULT_SECONDS, Budget
+from nirpy.prover.proving import prove_within
+from nirpy.prover.verdict import Proof, worst
 
 _WRITER = "the writer"
 
@@ -56,31 +52,40 @@ def _is_inexact(step: Step) -> bool:
     return bool(step.options.get("inexact")) or any(map(_is_inexact, step.members))
 
 
-@attrs.frozen
-class _ProvingSearch(_Search):
-    prove: Callable[[Shader, Shader], Proof]
+def prove_runs(
+    runs: Sequence[tuple[Shader, Shader, PipelineSpec]],
+    passes: Sequence[Pass] = (),
+    seconds: float = DEFAULT_SECONDS,
+    megabytes: int = DEFAULT_MEGABYTES,
+    **options: Any,
+) -> Proof:
+    """Prove each input, result and pipeline in turn, all within `seconds`.
 
-    def _is_wrong(self, attempt: _Replay, before: Shader) -> bool:
-        return self.prove(before, attempt.shader).verdict == "different"
+    A result may have come by way of a writer and a reader. The options are those of `prove`.
+    Finding the rewrite to blame for a difference takes up to `seconds` more.
+    """
+    budget, proofs = Budget(seconds, megabytes), []
+    for number, run in enumerate(runs, 1):
+        share = budget if number == len(runs) else budget.share(0.8)
+        proofs.append(_prove_run(*run, passes, share, options))
+        if proofs[-1].verdict == "different":
+            break
+    excused = dict.fromkeys([name for proof in proofs for name in proof.excused])
+    return replace(worst(proofs), excused=tuple(excused))
 
 
-def prove_pipeline(
+def _prove_run(
     original: Shader,
     result: Shader,
     pipeline: PipelineSpec,
-    *,
-    passes: Sequence[Pass] = (),
-    seconds: float = DEFAULT_SECONDS,
-    **options: Any,
+    passes: Sequence[Pass],
+    budget: Budget,
+    options: dict[str, Any],
 ) -> Proof:
-    """Prove `result`, which `pipeline` made of `original`, perhaps by way of a writer and a reader.
-
-    The options are those of `prove`. Finding the rewrite to blame takes up to `seconds` more.
-    """
-    chain = _Chain(original, seconds, options)
+    chain = _Chain(original, budget, options)
     direct = None
     if not any(map(_is_inexact, build_pipeline(pipeline, passes).steps)):
-        direct = chain.prove(original, result, 0.5)
+        direct = chain.prove(original, result, 0.5 if pipeline else 1)
         if direct.verdict == "proved":
             return direct
     recorder = _Recorder()
@@ -89,14 +94,14 @@ def prove_pipeline(
     runner.run()
     chain.links += [*recorder.links, _Link(_WRITER, 0, False, result)]
     if direct is not None and direct.verdict == "different":
-        chain.deadline = time.monotonic() + seconds
+        chain.budget = Budget(budget.seconds, budget.megabytes)
     proof = chain.prove_all(direct)
     if chain.culprit is not None:
         blame = f"{_WRITER} made this difference"
         if chain.culprit.name != _WRITER:
-            check = partial(prove, seconds=seconds / 8, **options)
-            search = _ProvingSearch(original, pipeline, passes, False, check)
-            culprit = search.narrow(search.replay(chain.culprit.run, None))
+            if chain.budget is budget:
+                chain.budget = Budget(budget.seconds, budget.megabytes)
+            culprit = bisect_run(original, pipeline, passes, chain.culprit.run, chain.judge)
             blame = f"{culprit.headline()}\n{culprit.diff}".rstrip()
         return replace(direct if direct and direct.counterexample else proof, blame=blame)
     if direct is not None and (direct.verdict == "different" or proof.verdict == "unknown"):
@@ -104,36 +109,18 @@ def prove_pipeline(
     return proof
 
 
-def prove_runs(
-    runs: Sequence[tuple[Shader, Shader, str]],
-    passes: Sequence[Pass],
-    seconds: float = DEFAULT_SECONDS,
-    **options: Any,
-) -> Proof:
-    """Prove each input, result and pipeline in turn, all within `seconds`."""
-    deadline, proofs = time.monotonic() + seconds, []
-    for before, after, pipeline in runs:
-        left = round(max(deadline - time.monotonic(), seconds / 10), 1)
-        proofs.append(
-            prove_pipeline(before, after, pipeline, passes=passes, seconds=left, **options)
-        )
-    excused = dict.fromkeys([name for proof in proofs for name in proof.excused])
-    return replace(worst(proofs), excused=tuple(excused))
-
-
 class _Chain:
-    def __init__(self, original: Shader, seconds: float, options: dict[str, Any]) -> None:
+    def __init__(self, original: Shader, budget: Budget, options: dict[str, Any]) -> None:
         self.links = [_Link("", 0, False, original)]
-        self.seconds = seconds
-        self.deadline = time.monotonic() + seconds
+        self.budget = budget
         self.options = options
         self.culprit: _Link | None = None
 
     def prove(self, a: Shader, b: Shader, share: float) -> Proof:
-        seconds = (self.deadline - time.monotonic()) * share
-        proof = prove(a, b, seconds=max(seconds, 0), **self.options)
-        limit = f"limit of {max(seconds, 0):g} s"
-        return replace(proof, reason=proof.reason.replace(limit, f"limit of {self.seconds:g} s"))
+        return prove_within(a, b, self.budget.share(share), **self.options)
+
+    def judge(self, pass_name: str, before: Shader, after: Shader) -> str:
+        return self.prove(before, after, 0.25).counterexample
 
     def prove_all(self, whole: Proof | None) -> Proof:
         cuts = [index for index, link in enumerate(self.links) if link.is_inexact]
@@ -147,7 +134,7 @@ class _Chain:
         if first == last or self.culprit is not None:
             return Proof("proved")
         proof = known or self.prove(self.links[first].shader, link.shader, 0.5)
-        if proof.verdict == "proved" or time.monotonic() > self.deadline:
+        if proof.verdict == "proved" or self.budget.seconds_left <= 0:
             return proof
         if last == first + 1:
             if proof.verdict == "different":
@@ -155,7 +142,9 @@ class _Chain:
             return replace(proof, reason=f"after {link.name}, {proof.reason}")
         middle = (first + last) // 2
         halves = worst([self._between(first, middle), self._between(middle, last)])
+        if proof.verdict == "different" and halves.verdict != "different":
+            return proof
         # Bounds do not add up: a pass may change how many trips a loop takes.
         if halves.verdict == "bounded" or (halves.verdict, proof.verdict) == ("unknown", "bounded"):
             return replace(proof, reason=halves.reason)
-        return proof if (proof.verdict, halves.verdict) == ("different", "unknown") else halves
+        return halves

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Final, final
 
 from nirpy.arguments import whole_number, wrong
@@ -104,7 +105,7 @@ def compare(
         a = clone_shader(a)
         restrict_bindings(a)
     result = Comparison()
-    survey, originals, candidates = Survey(a), _entries(a), _entries(b)
+    survey, originals, candidates = Survey(a), entries_of(a), entries_of(b)
     is_patient = steps is None
     if steps is None:
         size = a.instruction_count()
@@ -124,7 +125,7 @@ def compare(
             else:
                 result.skipped[missing] = 1
         elif twins:
-            pair = _Pair(survey, entry, b, twins[0], steps, result)
+            pair = Pair(survey, entry, b, twins[0], steps, result)
             candidates.remove(twins[0])  # a dump may have several functions of one name
             pair.exact, pair.private_volatile = exact, private_volatile
             pair.compare(seed, rounds, is_patient)
@@ -139,7 +140,7 @@ def compare(
     return result
 
 
-def _entries(shader: Shader) -> list[EntryPoint]:
+def entries_of(shader: Shader) -> list[EntryPoint]:
     """A library's entries are its exported functions, or else those that nobody calls."""
     if shader.entry_points:
         return [entry for entry in shader.entry_points if entry.function.is_defined]
@@ -168,7 +169,7 @@ def _waits_at_barriers(root: Function) -> bool:
 
 
 @final
-class _Pair:
+class Pair:
     """One entry point in both programs. Index 0 is the original."""
 
     def __init__(
@@ -193,6 +194,7 @@ class _Pair:
         # Where all inputs are alike, every test for equality holds and a wrong operand hides.
         self.telling_coverage = Coverage()
         self.timeouts = 0
+        self.before_run: Callable[[], None] = lambda: None  # it may raise, to end a round early
 
     def compare(self, seed: int, rounds: int, is_patient: bool) -> None:
         """If it `is_patient`, a program that never ended in time gets one much longer run."""
@@ -230,7 +232,7 @@ class _Pair:
         result = self.result
         try:
             inputs = GeneratedInputs(self.survey, self.entries[0].function, seed, number, steering)
-            round = _Round(self, inputs, number)
+            round = Round(self, inputs, number)
             original = round.run_original()
             if steering is not None and self.telling_coverage.includes(round.coverage):
                 return
@@ -257,13 +259,13 @@ def _reason(error: NirpyError) -> str:
 
 
 @final
-class _Round:
+class Round:
     """One set of inputs. Even rounds run a whole workgroup if it has barriers to cooperate at.
 
     The others run one invocation, and in half of those, rivals rewrite memory at each barrier.
     """
 
-    def __init__(self, pair: _Pair, inputs: GeneratedInputs, number: int) -> None:
+    def __init__(self, pair: Pair, inputs: GeneratedInputs, number: int) -> None:
         self.pair = pair
         self.inputs = inputs
         self.number = number
@@ -325,6 +327,7 @@ class _Round:
 
     def _run(self, side: int, choices: leeway.Leeway | None) -> Trace:
         pair = self.pair
+        pair.before_run()
         machine = Machine(
             pair.shaders[side], pair.entries[side], self.inputs, self.steps, pair.keys[side]
         )

@@ -16,7 +16,6 @@ from nirpy.prover.access import select
 from nirpy.prover.bits import ceiling
 from nirpy.prover.budget import UnprovedError
 from nirpy.prover.descriptions import decorations, described, operation
-from nirpy.prover.meanings import MEANINGS
 from nirpy.prover.memory import Algebra
 from nirpy.prover.pointers import as_lanes
 from nirpy.prover.run import Data, Run
@@ -60,7 +59,7 @@ def apply(
 ) -> tuple[Term, ...]:
     """The `count` lanes that a row gives."""
     if op.is_per_lane:
-        meaning = MEANINGS.get(op.name)
+        meaning = op.symbolic
         if meaning is not None:
             return tuple([meaning(t, width, *lane) for lane in zip(*operands)])
         name = op.name.removesuffix("32")
@@ -95,7 +94,7 @@ def _by_index(t: Algebra, operands: list[Lanes], width: int) -> tuple[Term, ...]
 
 def _unmasked_shift(t: Algebra, op: AluOp, a: Term, count: Term) -> Term:
     """By the width or more, it gives a value about which nothing is known."""
-    result: Term = MEANINGS[op.name](t, a.width, a, count)
+    (result,) = apply(t, op, [(a,), (count,)], a.width, 1)
     if ceiling(count) < a.width or result.op == "const":
         return result
     return t.ite(
@@ -123,7 +122,7 @@ def _record_faults(run: Run, instr: Alu, sources: list[Data]) -> None:
         index = t.resize(sources[-1][0], max(sources[-1][0].width, 32))
         inside = t.ult(index, t.const(len(sources[0]), index.width))
         run.avoid(t.negated(inside), "index past the end of a vector")
-    elif op.name in MEANINGS:
+    elif op.symbolic is not None:
         for divisor in sources[-1]:
             run.avoid(t.eq(divisor, t.const(0, divisor.width)), "divide by zero")
     else:

@@ -19,16 +19,17 @@ class ExhaustedError(UnprovedError):
 
 
 class Budget:
-    """Half of the memory is for terms, and half for the solver."""
+    """Time is CPU time, so that a busy machine gives the same verdicts as an idle one. Half of the
+    memory is for terms, and half for the solver."""
 
     def __init__(self, seconds: float, megabytes: int) -> None:
         self.seconds = seconds
         self.megabytes = megabytes
-        self.deadline = time.monotonic() + seconds
+        self.deadline = time.process_time() + seconds
 
     @property
     def seconds_left(self) -> float:
-        return self.deadline - time.monotonic()
+        return self.deadline - time.process_time()
 
     def share(self, fraction: float) -> Budget:
         """A budget for one attempt, which leaves the rest of the time to others."""
@@ -37,7 +38,7 @@ class Budget:
         return part
 
     def check(self, entries: int = 0) -> None:
-        if time.monotonic() > self.deadline:
+        if self.seconds_left <= 0:
             raise ExhaustedError(f"the time limit of {self.seconds:g} s was reached")
         if entries * _BYTES_PER_ENTRY >= self.megabytes << 19:
             raise self.out_of_memory()

@@ -14,13 +14,13 @@ from typing import Final
 from nirpy.ir.numbers import float_to_bits
 from nirpy.ir.ops.alu import BOUNDED_IN_KERNELS, COMMUTATIVE, AluOp
 from nirpy.ir.ops.known import ALU_OPS
-from nirpy.prover.bits import Bits
+from nirpy.prover.integers import Integers
 from nirpy.prover.terms import Term
 
 _OPPOSITES: Final = {"fneu": "feq", "fequ": "fneo", "fltu": "fge", "fgeu": "flt"}
 
 
-class Floats(Bits):
+class Floats(Integers):
     rounds_to_nearest = True
     is_kernel = False
 

@@ -6,10 +6,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from threading import Lock
 from typing import Final
 
+from nirpy.arguments import wrong
 from nirpy.errors import LimitError, UnsupportedError
-from nirpy.interp.comparison import _entries
+from nirpy.interp.comparison import entries_of
 from nirpy.interp.doubts import as_mesa_reads
 from nirpy.ir.clone import clone_shader
 from nirpy.ir.control import Loop
@@ -31,6 +33,7 @@ from nirpy.prover.world import World, check_entry_points
 DEFAULT_TRIPS: Final = 2
 _UNROLL_LIMITS: Final = (4, 16, 64, 1024)
 _RECURSION_LIMIT: Final = 30_000
+_ONE_AT_A_TIME: Final = Lock()  # the recursion limit and the CPU clock are the whole process's
 
 
 def prove(
@@ -48,13 +51,36 @@ def prove(
     It may define what `a` leaves undefined. Where loops defeat the proof, it is tried for up to
     `trips` trips of each. The last two options are those of `compare`.
     """
+    return prove_within(
+        a,
+        b,
+        Budget(seconds, megabytes),
+        trips=trips,
+        private_volatile=private_volatile,
+        assume_restrict=assume_restrict,
+    )
+
+
+def prove_within(
+    a: Shader,
+    b: Shader,
+    budget: Budget,
+    *,
+    trips: int = DEFAULT_TRIPS,
+    private_volatile: bool = True,
+    assume_restrict: bool = False,
+) -> Proof:
+    """`prove`, for a caller that divides one budget among several proofs."""
+    for shader in (a, b):
+        if not isinstance(shader, Shader):
+            raise wrong("what prove compares", "a Shader", shader, "nirpy.load reads one")
     require_solver()
     a, b = as_mesa_reads(a, b), as_mesa_reads(b, a)
     if assume_restrict:
         a = clone_shader(a)
         restrict_bindings(a)
-    budget, solver = Budget(seconds, megabytes), Solver()
-    originals, candidates, proofs = _entries(a), _entries(b), []
+    solver = Solver()
+    originals, candidates, proofs = entries_of(a), entries_of(b), []
     for entry in originals:
         twins = [e for e in candidates if (e.name, e.stage) == (entry.name, entry.stage)]
         twins = candidates if len(originals) == len(candidates) == 1 else twins
@@ -62,7 +88,7 @@ def prove(
             return Proof("unknown", f"B has no entry point or function named {entry.name}")
         pair = _EntryPair((a, b), (entry, twins[0]), solver, private_volatile)
         candidates = [other for other in candidates if other is not twins[0]]
-        with _deep_recursion():
+        with _deep_recursion(budget):
             proofs.append(pair.prove(budget, trips))
         if proofs[-1].verdict == "different":
             break
@@ -70,14 +96,17 @@ def prove(
 
 
 @contextmanager
-def _deep_recursion() -> Iterator[None]:
-    """Terms are as deep as programs are long."""
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)
+def _deep_recursion(budget: Budget) -> Iterator[None]:
+    """Terms are as deep as programs are long. Waiting for another thread's proof costs nothing."""
+    left = budget.seconds_left
+    with _ONE_AT_A_TIME:
+        budget.deadline += left - budget.seconds_left
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(limit)
 
 
 def _loop_count(function: Function, counts: dict[Function, int]) -> int:
@@ -107,7 +136,7 @@ class _EntryPair:
         self.solver = solver
         self.private_volatile = private_volatile
         self.models: list[Model] = []
-        self.has_recurrences = self.could_unroll_more = self.is_cut = False
+        self.could_unroll_more = self.is_cut = False
 
     @cached_property
     def replay(self) -> Replay:
@@ -124,7 +153,7 @@ class _EntryPair:
             failure = self._attempt(budget.share(0.6 if mine or theirs else 0.9), limit, 0)
             if not failure:
                 return Proof("proved")
-            problem = self._confirmed()
+            problem = self._confirmed(budget)
             if not problem and not reason:
                 problem = self.replay.generated(budget.share(0.2))
             if problem:
@@ -134,12 +163,12 @@ class _EntryPair:
                 return Proof("unknown", reason)
         if trips and not self._attempt(budget.share(0.9), _UNROLL_LIMITS[-1], trips):
             return Proof("bounded", reason, trips) if self.is_cut else Proof("proved")
-        problem = self._confirmed()
+        problem = self._confirmed(budget)
         return Proof("different", counterexample=problem) if problem else Proof("unknown", reason)
 
-    def _confirmed(self) -> str:
+    def _confirmed(self, budget: Budget) -> str:
         models, self.models = self.models, []
-        return next(filter(None, map(self.replay.modelled, models)), "")
+        return next(filter(None, (self.replay.modelled(m, budget) for m in models)), "")
 
     def _attempt(self, budget: Budget, unroll: int, bound: int) -> str:
         """Why it failed, or "" for a proof."""

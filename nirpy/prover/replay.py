@@ -6,24 +6,26 @@ says what to put into the inputs, and the interpreter decides.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Final
 
 from nirpy.errors import LimitError, UnsupportedError
 from nirpy.interp import interface
-from nirpy.interp.comparison import Comparison, _Pair, _Round
+from nirpy.interp.comparison import Comparison, Pair, Round
 from nirpy.interp.doubts import doubt
 from nirpy.interp.faults import RunError
 from nirpy.interp.generated import GeneratedInputs, Survey
 from nirpy.ir.shader import EntryPoint, Shader
 from nirpy.ir.specialization import Specialization
 from nirpy.prover.bits import linear
-from nirpy.prover.budget import Budget
+from nirpy.prover.budget import Budget, ExhaustedError
 from nirpy.prover.questions import Model
 from nirpy.prover.terms import Term
 
 _STEPS: Final = 30_000
 _GENERATED_ROUNDS: Final = 8
-_PLAIN_ROUNDS: Final = (3, 0)  # the first has one invocation and overlapping bindings
+_PLAIN_ROUNDS: Final = (0, 3)  # the second has one invocation and overlapping bindings
 _LARGEST_OFFSET: Final = 1 << 32
 
 
@@ -36,24 +38,30 @@ class Replay:
     ) -> None:
         self.shaders = shaders
         self.survey = Survey(shaders[0])
-        self.pair = _Pair(self.survey, entries[0], shaders[1], entries[1], _STEPS, Comparison())
+        self.pair = Pair(self.survey, entries[0], shaders[1], entries[1], _STEPS, Comparison())
         self.pair.private_volatile = private_volatile
 
     def generated(self, budget: Budget) -> str:
         """Try the inputs that `compare` would."""
-        for number in range(_GENERATED_ROUNDS):
-            if budget.seconds_left > 0 and (problem := self._play(number, {})):
-                return problem
-        return ""
+        return self._first_problem(range(_GENERATED_ROUNDS), {}, budget)
 
-    def modelled(self, model: Model) -> str:
-        return next(filter(None, (self._play(n, model) for n in reversed(_PLAIN_ROUNDS))), "")
+    def modelled(self, model: Model, budget: Budget) -> str:
+        return self._first_problem(_PLAIN_ROUNDS, model, budget)
+
+    def _first_problem(self, rounds: Iterable[int], model: Model, budget: Budget) -> str:
+        self.pair.before_run = budget.check
+        with suppress(ExhaustedError):
+            for number in rounds:
+                budget.check()
+                if problem := self._play(number, model):
+                    return problem
+        return ""
 
     def _play(self, number: int, model: Model) -> str:
         try:
             inputs = GeneratedInputs(self.survey, self.pair.entries[0].function, 0, number, None)
             _specialize(inputs, model)
-            round = _Round(self.pair, inputs, number)
+            round = Round(self.pair, inputs, number)
             if model:
                 _place(round, _fill(inputs, model))
             _, problem = round.judge(round.run_original())
@@ -128,7 +136,7 @@ def _put(inputs: GeneratedInputs, key: str, start: int, value: int, size: int) -
         contents.words[at >> 2] = contents.word(at >> 2) & ~(0xFF << shift) | byte << shift
 
 
-def _place(round: _Round, values: dict[tuple[str, int], int]) -> None:
+def _place(round: Round, values: dict[tuple[str, int], int]) -> None:
     """Run the one invocation that the model speaks of."""
     group, local = [], []
     for axis, size in enumerate(round.size):

@@ -12,8 +12,10 @@ from typing import Final
 
 from nirpy.ir.numbers import SIGNIFICAND_BITS
 from nirpy.prover.bits import DIVISIONS, SHIFTS
+from nirpy.prover.budget import Budget
 from nirpy.prover.terms import MEMORY, Term
 
+_ENTRIES_PER_DEFINITION: Final = 8  # its text, and what z3 makes of that, in terms
 _FLOAT_TESTS: Final = ("feq", "flt", "fge", "fneo", "fisnan")
 
 
@@ -44,7 +46,8 @@ def _widened(text: str, width: int, new_width: int) -> str:
 class Script:
     """Unless it `is_exact`, products and quotients of unknowns are uninterpreted too."""
 
-    def __init__(self, is_exact: bool) -> None:
+    def __init__(self, budget: Budget, is_exact: bool) -> None:
+        self.budget = budget
         self.is_exact = is_exact
         self.lines: list[str] = []
         self.names: dict[object, str] = {}
@@ -78,6 +81,8 @@ class Script:
     def _define(self, key: object, width: int, text: str) -> str:
         name = self.names[key] = f"t{len(self.names)}"
         self.lines.append(f"(define-fun {name} () (_ BitVec {width}) {text})")
+        if not len(self.names) & 255:
+            self.budget.check(len(self.names) * _ENTRIES_PER_DEFINITION)
         return name
 
     def _function(self, what: object, args: list[tuple[str, int]], width: int) -> str:

@@ -2,21 +2,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
+from threading import Event, Thread
 from typing import Any, Final
 
 from nirpy.errors import UsageError
 from nirpy.prover.budget import Budget
 from nirpy.prover.smt import Script
 
-_SHORTEST_WAIT: Final = 0.02
-_LONGEST_WAIT: Final = 1e6
+_POLL_SECONDS: Final = 0.02
 
 
 def require_solver() -> None:
     if find_spec("z3") is None:
         raise UsageError("a proof needs z3: install it with `pip install 'nirpy-compiler[prove]'`")
+
+
+@contextmanager
+def _stopped_after(budget: Budget, solver: Any) -> Iterator[None]:
+    """z3's own time limit goes by the clock on the wall."""
+    done = Event()
+
+    def watch() -> None:
+        while not done.wait(_POLL_SECONDS):
+            if budget.seconds_left <= 0:
+                solver.interrupt()
+
+    watcher = Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
 
 
 class Solver:
@@ -37,11 +58,11 @@ class Solver:
         z3 = import_module("z3")
         self.context = self.context or z3.Context()
         solver = self.engine(z3)
-        seconds = min(max(budget.seconds_left / (1 if steps else 2), _SHORTEST_WAIT), _LONGEST_WAIT)
-        solver.set(timeout=int(seconds * 1000), rlimit=steps, max_memory=budget.megabytes // 2)
+        solver.set(rlimit=steps, max_memory=budget.megabytes // 2)
         try:
             solver.from_string(script.text())
-            answer = solver.check()
+            with _stopped_after(budget if steps else budget.share(0.5), solver):
+                answer = solver.check()
         except z3.Z3Exception as error:
             if "memory" not in str(error):
                 raise

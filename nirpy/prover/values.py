@@ -13,7 +13,6 @@ from nirpy.ir.types import ARRAY, POINTER, UNSIZED, Type
 from nirpy.ir.values import Const, Declaration, Undef, Value
 from nirpy.prover.budget import UnprovedError
 from nirpy.prover.descriptions import described
-from nirpy.prover.meanings import MEANINGS
 from nirpy.prover.run import Data, Run
 from nirpy.prover.terms import MEMORY, Term
 
@@ -109,8 +108,8 @@ def _declared(run: Run, declaration: Declaration) -> Data:
     if declaration.op == "construct":
         return composite(run, type, sources)
     row = ALU_OPS.get(declaration.op)
-    if row and row.name in MEANINGS and {len(source) for source in sources} == {type.components}:
-        return tuple([MEANINGS[row.name](run.t, type.bit_size, *lane) for lane in zip(*sources)])
+    if row and row.symbolic and {len(source) for source in sources} == {type.components}:
+        return tuple([row.symbolic(run.t, type.bit_size, *lane) for lane in zip(*sources)])
     # The description holds the default, which is the value wherever the host sets none.
     name = described(declaration)
     if number is not None and type.components == 1:

@@ -53,8 +53,8 @@ def to_float(width):
 
 
 class IeeeScript(Script):
-    def __init__(self):
-        super().__init__(True)
+    def __init__(self, budget):
+        super().__init__(budget, True)
         self.floats = {}
 
     def float(self, term):
@@ -82,7 +82,7 @@ class Literal(Algebra):
 class Claim:
     def __init__(self, t=None):
         self.t = t or Literal(Budget(600, 2048))
-        self.script = IeeeScript()
+        self.script = IeeeScript(self.t.budget)
 
     def unknown(self, name, width):
         return self.t.apply(name, width)

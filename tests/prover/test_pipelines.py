@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import nirpy
-from nirpy.debug.proving import prove_pipeline
+from nirpy.debug.proving import prove_runs
 from nirpy.prover import prove
 from nirpy.testing import generate_shader
 
@@ -21,6 +21,10 @@ impl main {
     @store_deref (%at, %zero)
 }
 """
+
+
+def prove_pipeline(*run, passes=()):
+    return prove_runs([run], passes)
 
 
 def optimized(shader, pipeline, passes=()):

@@ -9,7 +9,6 @@ from nirpy.ir.numbers import float_to_bits
 from nirpy.ir.ops.alu import ANY_SIZE, SHARED_SIZE
 from nirpy.prover.alu import apply
 from nirpy.prover.budget import Budget
-from nirpy.prover.meanings import MEANINGS
 from nirpy.prover.memory import Algebra
 from nirpy.prover.smt import Script, number
 from nirpy.prover.solver import Solver
@@ -17,7 +16,8 @@ from nirpy.prover.substitution import Substitution
 
 SOLVER = Solver()
 SIZES = (8, 16, 32, 64)
-FLOAT_TESTS = "feq fneu flt fge fequ fneo fltu fgeu flt32 fisnan".split()
+MEANINGS = [name for name, op in ALU_OPS.items() if op.symbolic]
+OTHER_TESTS = "ilt32 ine32 feq fneu flt fge fequ fneo fltu fgeu flt32 fisnan".split()
 
 
 class Trial:
@@ -56,7 +56,7 @@ class Trial:
             assert self.expected.setdefault(term, result) == result
 
     def check(self):
-        t, script = self.t, Script(True)
+        t, script = self.t, Script(self.t.budget, True)
         substitute = Substitution(t, {x: t.const(n, x.width) for x, n in self.secrets.items()})
         assert {term: substitute(term).data for term in self.expected} == self.expected
         script.names.update({x: number(n, x.width) for x, n in self.secrets.items()})
@@ -67,7 +67,7 @@ class Trial:
         assert self.expected and SOLVER.solve(script, t.budget) is False
 
 
-@pytest.mark.parametrize("name", [*MEANINGS, *FLOAT_TESTS])
+@pytest.mark.parametrize("name", [*MEANINGS, *OTHER_TESTS])
 def test_meaning_is_the_value_of_the_row(name):
     trial = Trial(name)
     for _ in range(60):
@@ -86,7 +86,7 @@ def test_normal_forms_keep_the_value(seed):
 
     common = "iadd isub imul iand ior ixor inot ineg bcsel ieq ult ishl ushr ishr".split()
     for _ in range(400):
-        trial.run(ALU_OPS[random.choice(random.choice([common, list(MEANINGS)]))], pick)
+        trial.run(ALU_OPS[random.choice(random.choice([common, MEANINGS]))], pick)
     trial.check()
 
 

@@ -72,6 +72,8 @@ class AluOp:
     where the result is undefined. An op without a function is pure but opaque.
     `precise_for(bit_size, operands)` says whether devices give that result too, for the numbers in
     each operand's lanes. Without it they always do.
+    `symbolic(t, result_size, *terms)` builds one lane of the result from the prover's terms, with
+    the methods of `t`. Without it, a proof takes the op for an unknown function of its operands.
     """
 
     def __init__(
@@ -81,6 +83,7 @@ class AluOp:
         function: Callable[..., Any] | None = None,
         flags: int = 0,
         precise_for: Callable[[int, list[list[Any]]], bool] | None = None,
+        symbolic: Callable[..., Any] | None = None,
     ) -> None:
         inputs, output = parse_signature(signature)
         self.name = name
@@ -92,6 +95,7 @@ class AluOp:
         self.output = output
         self.is_per_lane = output.width == PER_LANE
         self.precise_for = precise_for
+        self.symbolic = symbolic
         # May it run where the program would not have run it? An unknown op might fault there.
         is_known = function is not None or bool(flags & (REPACK | HARMLESS))
         self.can_speculate = is_known and not flags & MAY_FAULT
