@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirpy.analysis.constants import is_same_value
 from nirpy.analysis.lanes import lane_origin
 from nirpy.analysis.offsets import chain_of
@@ -11,7 +9,7 @@ from nirpy.ir import Alu, Builder, Deref, Instr, Intrinsic, Phi, Value
 from nirpy.ir.clone import Cloner
 from nirpy.ir.instructions import DEREF_ARRAY, DEREF_VAR
 from nirpy.ir.modes import NON_UNIFORM, READ_ONLY_MODES, SHADER_IN
-from nirpy.ir.ops.known import ALU_OPS, BCSEL, CONSTRUCT, COPY_LOGICAL, EXTRACT, LOAD_DEREF, MOV
+from nirpy.ir.ops.known import BCSEL, CONSTRUCT, COPY_LOGICAL, EXTRACT, LOAD_DEREF, MOV, SELECT
 from nirpy.ir.retyping import inherit_types
 from nirpy.ir.types import ARRAY, POINTER, same_structure
 from nirpy.ir.values import MODULE_KINDS, UNDEF, constant_int
@@ -19,8 +17,6 @@ from nirpy.manager.protocol import Context
 from nirpy.passes.legalize_hlsl.obstacles import INTERPOLATIONS
 from nirpy.rewrite.control import builder_before
 from nirpy.rewrite.values import aggregate_of, forward, part_of
-
-_SELECT: Final = ALU_OPS["select"]
 
 
 def address_read_by(value: Value) -> Deref | None:
@@ -90,7 +86,7 @@ def resolve(instr: Instr, context: Context) -> bool:
 def _choices(value: Value) -> list[Value]:
     if isinstance(value, Phi):
         return value.srcs
-    if not isinstance(value, Alu) or (value.op is not BCSEL and value.op is not _SELECT):
+    if not isinstance(value, Alu) or (value.op is not BCSEL and value.op is not SELECT):
         return []
     return value.srcs[1:]
 
@@ -122,7 +118,7 @@ def _choose_by_parts(builder: Builder, choice: Instr, context: Context) -> bool:
         if isinstance(choice, Phi):
             parts.append(choice.join.add_phi(part_type, srcs))
         elif not part_type.components:
-            parts.append(builder.alu(_SELECT, part_type, [choice.srcs[0], *srcs]))
+            parts.append(builder.alu(SELECT, part_type, [choice.srcs[0], *srcs]))
         else:
             swizzles = [(0,) * part_type.components, (), ()] if part_type.components > 1 else None
             parts.append(builder.alu(BCSEL, part_type, [choice.srcs[0], *srcs], swizzles))

@@ -72,7 +72,7 @@ def read_debug_line(sources: Sources, function: Function) -> DebugValue:
 
 def _record(sources: Sources) -> Declaration:
     record = sources.terms.operand()
-    if not isinstance(record, Declaration) or not record.is_debug:
+    if not isinstance(record, Declaration) or not (record.is_debug and record.operands):
         raise sources.cursor.rejected("a debug record is needed here")
     return record
 

@@ -191,3 +191,28 @@ def test_optimized_output_can_be_optimized_again(tools):
     twice = Listing(tools, tools.through(once, "O"))
     assert twice.history("product") == ["OpIMul", "OpIMul"]
     assert len(twice.records("DebugInlinedAt")) == 3
+
+
+def test_text_of_version_1_keeps_its_declarations(tools):
+    text = nirpy.dumps(nirpy.loads(build(tools, CALLS)))
+    library = re.search(r'"NonSemantic.Shader.DebugInfo[.\d]*"', text)[0]
+
+    def as_source_line(found):
+        variable, expression, storage, scope, following = found.groups()
+        storage = storage.replace("param ", f"function<{function_at(found.start())}>, ")
+        record = f"DebugDeclare({library}, {variable}, {storage}, {expression})"
+        return f'source "old":1:0 #[{scope}, {record}]\n{following}'
+
+    def function_at(position):
+        return re.findall(r"impl (\S+) {", text[:position])[-1]
+
+    # A record rides on an instruction, so each gets one of its own.
+    text = re.sub(r"(debug address .*\n)", r"\1@barrier ()\n", text)
+    line = r"debug address (\S+), (\S+), (&\S+|param \d+) #\[(.*)\]\n(.*)"
+    old = re.sub(line, as_source_line, text).replace("nirpy_version: 2", "nirpy_version: 1")
+    assert "debug address" not in old
+    shader = nirpy.loads(old)
+    nirpy.optimize(shader)
+    listing = Listing(tools, nirpy.dumps(shader, "spv"))
+    assert listing.history("value") == ["OpISub", "OpShiftRightLogical"]
+    assert listing.history("i") == ["0", "OpPhi", "OpIAdd"]

@@ -81,7 +81,11 @@ def _read_value(cursor: Cursor, kind: int, parts: list[Operand]) -> None:
     ids = [part.id for part in parts if isinstance(part, Id)]
     found = [cursor.values.get(id) for id in ids]
     variable, expression = (found[0], found[2]) if len(found) > 2 else (None, None)
-    if not (isinstance(variable, Declaration) and isinstance(expression, Declaration)):
+    if not (
+        isinstance(variable, Declaration)
+        and variable.is_debug
+        and isinstance(expression, Declaration)
+    ):
         raise cursor.module.error("it needs the records of a variable and of an expression")
     said = DebugValue(kind, variable, expression, cursor.debug_scope)
     said.path = [Watch() if index is None else watch(index) for index in found[3:]]
