@@ -19,7 +19,8 @@ from random import Random
 
 import nirpy
 from nirpy.api.registry import builtin_names
-from nirpy.ir import modes
+from nirpy.ir import Decoration, Intrinsic, modes
+from nirpy.rewrite import builder_before
 from nirpy.testing import generate_shader, run_checked
 
 NAMES = builtin_names()
@@ -69,11 +70,28 @@ def example(pipeline, shader, origin):
         raise
 
 
+def keep_textures_in_locals(shader):
+    """As HLSL's front ends do. A generated program must be valid as it is, and so does not."""
+    shader.preamble.append(Decoration("Capability", ("Shader",)))
+    for function in shader.functions:
+        homes = {}
+        for instr in function.instructions():
+            if isinstance(instr, Intrinsic) and instr.roles:
+                handle, build = instr.srcs[0], builder_before(instr)
+                if handle.type not in homes:
+                    homes[handle.type] = function.add_local("texture", handle.type)
+                home = build.deref_var(homes[handle.type])
+                build.store(home, handle)
+                instr.set_src(0, build.load(home))
+
+
 def check(pipelines, random, size):
     """Check the first of `pipelines` that changes a drawn program, and return it."""
     for _ in range(MAX_DRAWS):
         seed = random.getrandbits(32)
         shader = generate_shader(seed, size=size)
+        if pipelines[0] == "legalize_hlsl" and not shader.target.casts:
+            keep_textures_in_locals(shader)
         if pipeline := first_to_change(shader, pipelines):
             with example(pipeline, shader, f"generate_shader({seed}, size={size})"):
                 run_checked(pipeline, shader, rounds=ROUNDS)
