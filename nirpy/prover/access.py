@@ -12,7 +12,7 @@ from nirpy.prover.budget import UnprovedError
 from nirpy.prover.descriptions import described
 from nirpy.prover.memory import Place
 from nirpy.prover.pointers import Pointer, Several, as_lanes, choices, part, start_of
-from nirpy.prover.run import Data, Run
+from nirpy.prover.run import RACE, Data, Run
 from nirpy.prover.terms import MEMORY, Term
 from nirpy.prover.values import constant, function_of, is_elastic, lane_width, part_count
 from nirpy.prover.world import Region, is_own
@@ -20,7 +20,10 @@ from nirpy.prover.world import Region, is_own
 # Beside the access qualifiers.
 ORDERED: Final = 1 << 16  # barriers order it, in Vulkan's memory model
 SCOPE: Final = 1 << 17  # times the number of the scope of a coherent access
-_UNSTABLE: Final = modes.VOLATILE | modes.COHERENT
+UNSTABLE: Final = modes.VOLATILE | modes.COHERENT
+UNSTABLE_ANSWER: Final = "loaded"  # names what a volatile or coherent load gives
+_CHANGING_INPUTS: Final = ("HelperInvocation", "gl_HelperInvocation", "RayTmaxKHR", "RayTmaxNV")
+_CONTESTED_MODES: Final = modes.BUFFER_MODES | modes.SHARED | modes.TASK_PAYLOAD
 _MAX_CELLS: Final = 64
 
 
@@ -34,7 +37,7 @@ def variable_pointer(run: Run, variable: Variable) -> Pointer:
     else:
         region = run.world.regions[run.world.key_of_region(variable, run.keys[variable])]
     found = run.pointers[variable] = start_of(run, variable, region)
-    if variable.builtin == "HelperInvocation":
+    if variable.builtin in _CHANGING_INPUTS or variable.mode == modes.OTHER:
         found.access |= modes.COHERENT
     if region.variable is not None and variable.initializer is not None:
         region.initial = initialized(run, variable, found)
@@ -45,7 +48,7 @@ def initialized(run: Run, variable: Variable, start: Pointer) -> Term:
     """The memory with the variable's initializer in it."""
     t, value, memory = run.t, variable.initializer, start.region.initial
     if variable.inexact_initializer:
-        return t.apply(("initializer", variable.name), MEMORY)
+        return t.apply(("initializer", variable.name, described(value)), MEMORY)
     if not isinstance(value, Const | Declaration):
         return memory
     is_zero = isinstance(value, Const) and not value.lanes and not value.parts
@@ -145,11 +148,15 @@ def _load(run: Run, pointer: Pointer, type: Type, access: int) -> Data:
         place = t.moved(pointer.place, index * step)
         check(run, pointer, place, width, access, "load")
         lane = t.load(run.get(pointer.region), place, width)
-        if access & _UNSTABLE and _is_watched(run, pointer):
+        if access & UNSTABLE and _is_watched(run, pointer):
             event = run.event(_watched("load", access), *identity(run, pointer, place), lane)
-            lane = t.apply("answer", width, event)
+            lane = t.apply(UNSTABLE_ANSWER, width, event)
         lanes.append(lane)
-    return tuple(map(t.nonzero, lanes)) if type.bit_size == 1 else tuple(lanes)
+    if type.bit_size != 1:
+        return tuple(lanes)
+    tests = tuple(map(t.nonzero, lanes))
+    run.tested(tests, lanes)
+    return tests
 
 
 def _store(run: Run, pointer: Pointer, type: Type, data: Data, access: int, mask: int) -> None:
@@ -177,20 +184,20 @@ def _store(run: Run, pointer: Pointer, type: Type, data: Data, access: int, mask
             check(run, pointer, place, width, access, "store")
             lane = t.resize(lane, width)
             run.write(pointer.region, place, lane, is_bool)
-            if access & _UNSTABLE and _is_watched(run, pointer):
+            if access & UNSTABLE and _is_watched(run, pointer):
                 run.event(_watched("store", access), *identity(run, pointer, place), lane)
 
 
 def _whole_variable(run: Run, pointer: Pointer, type: Type, access: int) -> Region:
     variable = pointer.region.variable
-    is_plain = not (access | pointer.access | layout_of(type).access) & _UNSTABLE
+    is_plain = not (access | pointer.access | layout_of(type).access) & UNSTABLE
     if variable is None or variable.type is not type or run.world.has_casts or not is_plain:
         raise UnprovedError("an array whose length is not fixed is used whole")
     return pointer.region
 
 
 def _watched(kind: str, access: int) -> tuple[str, int, int]:
-    return f"a volatile or coherent {kind}", access & _UNSTABLE, access // SCOPE
+    return f"a volatile or coherent {kind}", access & UNSTABLE, access // SCOPE
 
 
 def _is_watched(run: Run, pointer: Pointer) -> bool:
@@ -207,22 +214,53 @@ def identity(run: Run, pointer: Pointer, place: Place) -> list[Term]:
 def check(run: Run, pointer: Pointer, place: Place, width: int, access: int, kind: str) -> None:
     """Record what must hold for this access to be defined."""
     t, region, variable = run.t, pointer.region, pointer.variable
+    is_shared, guard = region.modes & modes.VISIBLE_MODES, run.running
+    if kind == "store" and is_shared:
+        guard = t.both(guard, run.get(run.world.may_write))
     for stray in pointer.strays:
-        run.avoid(stray, "index past the end of an array")
-    is_shared = region.modes & modes.VISIBLE_MODES
-    if run.world.orders_some_accesses and is_shared and not access & (ORDERED | _UNSTABLE):
+        run.avoid(stray, "index past the end of an array", guard)
+    if run.world.orders_some_accesses and is_shared and not access & (ORDERED | UNSTABLE):
         what = f"has a {kind} that barriers do not order"
-        run.promise(what, kind, *identity(run, pointer, place))
+        run.promise(what, kind, *identity(run, pointer, place), run.get(run.world.phase))
+    _check_races(run, region, place, width, kind, guard)
     if not pointer.is_loose:
         return
     layout = None if variable is None else layout_of(variable.type)
     if layout is not None and layout.is_whole and not region.modes & modes.BLOCK_MODES:
         room = t.const(max(layout.size - (width >> 3) + 1, 0), place.offset.width)
-        run.avoid(t.negated(t.ult(place.offset, room)), "reach outside a variable")
+        run.avoid(t.negated(t.ult(place.offset, room)), "reach outside a variable", guard)
         return
     for byte in range(width >> 3):
         unmapped = t.apply(("unmapped", region.key), 1, place.root, t.plus(place.offset, byte))
-        run.avoid(unmapped, f"{kind} at an address that A does not touch")
+        run.avoid(unmapped, f"{kind} at an address that A does not touch", guard)
+
+
+def _check_races(
+    run: Run, region: Region, place: Place, width: int, kind: str, guard: Term
+) -> None:
+    """Any bytes that A does not write in this phase may belong to another invocation, so B may not
+    write them, even with the value that they hold. After a release, that goes for reading too."""
+    shares_outputs = run.stage in ("tess_ctrl", "mesh")
+    if not region.modes & (_CONTESTED_MODES | modes.SHADER_OUT * shares_outputs):
+        return
+    t, unit = run.t, 8 if run.world.has_casts else width
+    for use in ["write"] * (kind == "store") + ["read"] * run.has_released:
+        for start in range(0, width, unit):
+            where = place.root, t.plus(place.offset, start >> 3), run.get(run.world.phase)
+            race = t.apply((RACE, use, region.key, unit), 1, *where)
+            run.avoid(race, f"{use} memory that A leaves to other invocations", guard)
+
+
+def end_contents(run: Run, pointer: Pointer, size: int) -> None:
+    """At either end of its lifetime, memory is undefined. Where only a part of a variable is meant,
+    A keeps all of it and B none."""
+    variable, offset = pointer.region.variable, pointer.place.offset
+    if variable is None:
+        return
+    if run.side:
+        run.replace(pointer.region, run.t.undef(MEMORY))
+    elif offset.op == "const" and not offset.data and size >= layout_of(variable.type).size:
+        run.state[pointer.region] = run.t.undef(MEMORY)
 
 
 def copy_bytes(run: Run, target: Data, source: Data, count: int, access: tuple[int, int]) -> None:

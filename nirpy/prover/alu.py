@@ -23,12 +23,20 @@ from nirpy.prover.terms import Term
 from nirpy.prover.values import composite, flattened, function_of, is_elastic
 
 _SHIFTS: Final = ("ishl", "ishr", "ushr")
+_MAY_WRAP: Final = ("iadd", "isub", "imul", "ineg", "ishl")
 _NO_WRAP: Final = (modes.NO_SIGNED_WRAP, modes.NO_UNSIGNED_WRAP)
 
 Lanes = Sequence[Term]
 
 
 def evaluate(run: Run, instr: Alu, sources: list[Data]) -> Data:
+    result = _evaluate(run, instr, sources)
+    if instr.type.bit_size == 1:
+        run.tested(result, flattened(sources))
+    return result
+
+
+def _evaluate(run: Run, instr: Alu, sources: list[Data]) -> Data:
     op, t, width = instr.op, run.t, instr.type.bit_size
     if op.name == "mov" and instr.swizzles is None:
         return sources[0]
@@ -45,9 +53,11 @@ def evaluate(run: Run, instr: Alu, sources: list[Data]) -> Data:
         return tuple([t.slice(whole, low, width) for low in range(0, whole.width, width)])
     if op.is_structural:
         return _structural(run, instr, sources)
-    if not op.can_evaluate or (instr.decorations and decorations(instr.decorations)):
+    if not op.can_evaluate:
         return _opaque(run, instr, sources)
     _record(run, instr, sources)
+    if instr.decorations and decorations(instr.decorations):
+        return _opaque(run, instr, sources)
     precise = bool(instr.flags & modes.EXACT) and op.output.kind == "f"
     if op.name in _SHIFTS and instr.flags & modes.IN_BOUNDS:
         return tuple([_unmasked_shift(t, op, *pair) for pair in zip(*sources)])
@@ -109,11 +119,12 @@ def _record(run: Run, instr: Alu, sources: list[Data]) -> None:
     for source in sources:
         for lane in source if source[0].width == 1 else ():
             run.decide(lane)
-    for flag in _NO_WRAP if instr.flags else ():
-        for lane in zip(*sources) if instr.flags & flag else ():
+    for flag in _NO_WRAP if run.world.has_no_wrap else ():
+        is_made = bool(instr.flags & flag)
+        for lane in zip(*sources) if is_made or name in _MAY_WRAP else ():
             if not all([term.op == "const" for term in lane]):
-                operands = sorted(lane, key=id) if name in ("iadd", "imul") else lane
-                run.promise("promises that an operation does not wrap", (name, flag), *operands)
+                what = "promises that an operation does not wrap"
+                run.promise(what, (name, flag), *lane, is_made=is_made)
 
 
 def _record_faults(run: Run, instr: Alu, sources: list[Data]) -> None:
@@ -125,6 +136,11 @@ def _record_faults(run: Run, instr: Alu, sources: list[Data]) -> None:
     elif op.symbolic is not None:
         for divisor in sources[-1]:
             run.avoid(t.eq(divisor, t.const(0, divisor.width)), "divide by zero")
+        for a, b in zip(*sources) if op.inputs[0].kind == "i" else ():
+            least, minus_one = t.const(1 << a.width - 1, a.width), t.const(-1, a.width)
+            # Some devices trap here and others wrap, so nothing follows from it for A.
+            traps = t.and_(t.eq(b, minus_one), t.eq(a, least), t.apply("division traps", 1))
+            run.avoid(traps, "divide the least integer by -1")
     else:
         for lane in zip(*sources):
             if t.row(op, [(x,) for x in lane], instr.type.bit_size).op != "const":
@@ -132,7 +148,7 @@ def _record_faults(run: Run, instr: Alu, sources: list[Data]) -> None:
 
 
 def _opaque(run: Run, instr: Alu, sources: list[Data]) -> Data:
-    name = operation(instr, instr.op.name), instr.path
+    name = operation(instr, instr.op.name), instr.path, instr.flags & modes.EXACT
     if instr.op.is_per_lane and instr.op.can_evaluate:
         return tuple([run.t.apply(name, instr.type.bit_size, *lane) for lane in zip(*sources)])
     kinds = tuple([described(src.type) for src in instr.srcs if not src.type.components])

@@ -7,6 +7,7 @@ from typing import Final
 
 from nirpy.ir import types
 from nirpy.ir.instructions import Instr, Intrinsic
+from nirpy.ir.modes import COHERENT, VOLATILE
 from nirpy.ir.shader import Function
 from nirpy.ir.types import Type
 from nirpy.ir.values import Const, Declaration, Decoration, Undef, Variable
@@ -66,4 +67,5 @@ def operation(instr: Instr, name: str) -> tuple[object, ...]:
     if not isinstance(instr, Intrinsic):
         return common
     indices = frozenset([item for item in instr.indices.items() if item[0] not in _HINT_INDICES])
-    return *common, indices, tuple(sorted(instr.roles)), described(instr.operands), instr.write_mask
+    operands = tuple(sorted(instr.roles)), described(instr.operands)
+    return *common, indices, operands, instr.write_mask, instr.access & (VOLATILE | COHERENT)

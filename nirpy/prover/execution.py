@@ -88,7 +88,6 @@ class Executor:
                 instr = instr.next
                 continue
             sources = [values[src] if src in values else constant(run, src) for src in instr.srcs]
-            run.instr = instr
             if isinstance(instr, Deref):
                 if instr.variable is not None:
                     values[instr] = access.variable_pointer(run, instr.variable)
@@ -148,6 +147,7 @@ class Executor:
         for literal in sorted([literal for literals in switch.cases for literal in literals]):
             equal = t.eq(selector, t.const(literal, selector.width))
             run.decide(equal)
+            run.tested([equal], [selector])
             hits[literal], rest = t.both(rest, equal), t.both(rest, t.negated(equal))
         for index, literals in enumerate(switch.cases):
             others = rest if index == switch.default else t.false

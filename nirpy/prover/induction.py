@@ -4,7 +4,7 @@ At first, all variables of one width in a pair of loops are taken to be equal. E
 one symbol, and is split where its members then start with different values or get different next
 ones. When no class splits any more, the equalities hold on entry and are kept by every trip. Both
 loops must also be entered and repeated under the same conditions, so they end in the same trip.
-What is left is to compare the last events, and to show that B risks nothing that A does not.
+What is left is to compare the last events; `obligations` then shows that B risks no more than A.
 """
 
 from __future__ import annotations
@@ -17,12 +17,16 @@ from nirpy.prover.invariants import Invariants, Step
 from nirpy.prover.pairing import Pairing, every_loop
 from nirpy.prover.questions import Fact, Model, Questions
 from nirpy.prover.refinement import BY_SHAPE, GUARDED, SOLVING, Refinement
-from nirpy.prover.run import Carried, Hazard, Recurrence, Run
+from nirpy.prover.run import Carried, Recurrence, Run
 from nirpy.prover.solver import Solver
 from nirpy.prover.substitution import Substitution
-from nirpy.prover.terms import Term, atoms_of, by_age, cone
+from nirpy.prover.terms import Term, by_age, cone
 
 _MAX_SOLVED_PAIRINGS: Final = 2  # of A's variables that the solver tries for one of B's
+
+
+class OtherEntryError(UnprovedError):
+    """One program may skip a loop that the other leaves in its first trip."""
 
 
 class _Class(NamedTuple):
@@ -46,16 +50,13 @@ class Induction:
     def prove(self) -> None:
         if self.b.loops:
             self._pair_loops()
-        refinement = self._refinement(len(self.a.hazards))
+        refinement = self.refinement(len(self.a.hazards))
         mine, theirs, ends = map(self.substitute, (self.a.outcome, self.b.outcome, self.a.guard))
         if not refinement.holds(mine, theirs, ends):
             event = refinement.event
             where = f" at {event.data[0]}" if event else ""
             where += f" ({refinement.clash})" if refinement.clash else ""
             raise UnprovedError(f"B was not shown to do what A does{where}")
-        self._check_hazards()
-        self._check_promises()
-        self._check_decisions()
 
     def check_that_a_can_end(self) -> None:
         """All that was proved holds where A is defined and within its bound. Is it ever?"""
@@ -63,7 +64,7 @@ class Induction:
         for condition, guard, what, _ in a.hazards:
             if what and condition is t.true and guard is t.true:
                 raise UnprovedError(f"A is undefined for all inputs, as it must {what}")
-        if a.is_cut and self._refinement(len(a.hazards)).is_false(a.guard, t.true):
+        if a.is_cut and self.refinement(len(a.hazards)).is_false(a.guard, t.true):
             raise UnprovedError("A never ends within the bound")
 
     # The variables that matter
@@ -125,7 +126,7 @@ class Induction:
         roots = [x for pair in pairing.pairs for loop in pair for x in (loop.guard, loop.repeats)]
         for run in (a, b):
             roots += [term for hazard in run.hazards + run.decisions for term in hazard[:2]]
-            roots += [promise for promise, _ in run.promises]
+            roots += [term for promise in run.promises for term in promise[:2]]
         self._reached(roots, live)
         tainted, classes = self._tainted(live), []
         for mine, theirs in pairing.pairs:
@@ -145,9 +146,9 @@ class Induction:
             guard, other_guard, repeats, other_repeats = map(
                 self.substitute, (mine.guard, theirs.guard, mine.repeats, theirs.repeats)
             )
-            if not self._refinement(mine.start).holds(guard, other_guard, self.t.true):
-                raise UnprovedError(f"two loops were not shown to start together{_at(mine)}")
-            if not self._refinement(mine.end).holds(repeats, other_repeats, guard):
+            if not self.refinement(mine.start).holds(guard, other_guard, self.t.true):
+                raise OtherEntryError(f"two loops were not shown to start together{_at(mine)}")
+            if not self.refinement(mine.end).holds(repeats, other_repeats, guard):
                 raise UnprovedError(f"two loops were not shown to end together{_at(mine)}")
 
     def _assume(self, classes: list[_Class], tainted: set[Term]) -> None:
@@ -160,20 +161,20 @@ class Induction:
             replaced.update({member.symbol: symbol for member in members})
             steps[symbol] = Step(loop, last)
         self.substitute = Substitution(self.t, replaced, self.constants)
-        self._facts = cache(self._all_facts)
-        self._refinement = cache(self._new_refinement)
+        self.facts = cache(self._all_facts)
+        self.refinement = cache(self._new_refinement)
         self.invariants = Invariants(steps, self.substitute, Questions(self.t, self.solver, []))
 
     def _all_facts(self) -> list[Fact]:
         return [Fact(*map(self.substitute, hazard[:2])) for hazard in self.a.hazards]
 
-    def _facts_before(self, count: int) -> list[Fact]:
-        return list(dict.fromkeys(self._facts()[:count]))
+    def facts_before(self, count: int) -> list[Fact]:
+        return list(dict.fromkeys(self.facts()[:count]))
 
     def _new_refinement(self, count: int) -> Refinement:
         """It may assume that A got past its first `count` hazards. Later ones speak only of the
         last trip of a loop, and so cannot serve in a proof about every trip."""
-        facts = cache(partial(self._facts_before, count))
+        facts = cache(partial(self.facts_before, count))
         return Refinement(Questions(self.t, self.solver, self.models, facts, self.invariants.of))
 
     def _split(self, whole: _Class) -> list[_Class]:
@@ -186,7 +187,7 @@ class Induction:
         theirs = [key for key, group in groups.items() if group[-1].symbol.loop in self.in_b]
 
         def is_refined(one: tuple[Term, Term], other: tuple[Term, Term], effort: int) -> bool:
-            starts, steps = self._refinement(loop.start), self._refinement(loop.end)
+            starts, steps = self.refinement(loop.start), self.refinement(loop.end)
             return starts.holds(one[0], other[0], guard, effort) and steps.holds(
                 one[1], other[1], repeats, effort
             )
@@ -204,102 +205,6 @@ class Induction:
                     if is_refined(other, key, effort):
                         groups[key] = groups.pop(other) + groups[key]
         return [_Class(loop, members) for members in groups.values()]
-
-    # What B must not add
-
-    def _scope(self, hazard: Hazard) -> int:
-        return len(self.a.hazards) if hazard.loop is None else self.twins[hazard.loop].end
-
-    def _check_hazards(self) -> None:
-        t = self.t
-        known: dict[Term, list[tuple[int, Term]]] = {}
-        for index, (condition, guard) in enumerate(self._facts() if self.b.hazards else ()):
-            known.setdefault(condition, []).append((index, guard))
-        for hazard in dict.fromkeys([hazard for hazard in self.b.hazards if hazard.what]):
-            condition, guard = map(self.substitute, hazard[:2])
-            scope = self._scope(hazard)
-            guards = dict.fromkeys([g for index, g in known.get(condition, ()) if index < scope])
-            if condition is t.false or guard in guards:
-                continue
-            covered = t.or_(t.false, *guards)
-            if t.implies(guard, covered):
-                continue
-            refinement = self._refinement(scope)
-            alike = [
-                fact
-                for fact in self._facts_before(scope)
-                if fact.condition.op == condition.op
-                and refinement.holds(fact.condition, condition, guard, GUARDED)
-            ]
-            if any(refinement.holds(t.true, fact.guard, guard, GUARDED) for fact in alike):
-                continue
-            if any(refinement.holds(fact.guard, guard, t.true, GUARDED) for fact in alike):
-                continue
-            if self._is_hoisted(condition, guard, scope):
-                continue
-            if not refinement.is_false(condition, guard):
-                raise UnprovedError(f"B may {hazard.what}")
-
-    def _is_hoisted(self, condition: Term, guard: Term, scope: int) -> bool:
-        """Does A take the same risk in the first trip of a loop, or of a nest of loops?"""
-        t, covered = self.t, self.t.false
-        for loop in every_loop(self.a.loops):
-            inside = list(every_loop([loop]))
-            if loop.end > scope or condition.loop >= loop.number:
-                continue
-            for hazard in self.a.hazards[loop.start : loop.end]:
-                is_same = hazard.what and self.substitute(hazard.condition) is condition
-                if is_same and hazard.loop is not None:
-                    # A variable of a loop that has ended by then does not have its first value.
-                    around = [x for x in inside if hazard.loop in every_loop([x])]
-                    starts = {c.symbol: c.first for x in around for c in x.carried}
-                    where = Substitution(t, {}, starts)(hazard.guard)
-                    if {x.loop for x in _variables(where)}.isdisjoint([x.number for x in inside]):
-                        covered = t.either(covered, self.substitute(where))
-        return covered is not t.false and self._refinement(scope).is_false(
-            t.negated(covered), guard
-        )
-
-    def _check_promises(self) -> None:
-        if not self.b.promises:
-            return
-        refinement = self._refinement(0)
-        mine = {self._promise(promise) for promise, _ in self.a.promises}
-        for promise, what in dict.fromkeys(self.b.promises):
-            made = self._promise(promise)
-            if made not in mine and not any(
-                refinement.holds(own, made, self.t.true, GUARDED) for own in mine
-            ):
-                raise UnprovedError(f"B {what}")
-
-    def _promise(self, promise: Term) -> Term:
-        made = self.substitute(promise)
-        is_unordered = isinstance(made.data, tuple) and made.data[0] in ("iadd", "imul")
-        return self.t.apply(made.data, 1, *sorted(made.args, key=by_age)) if is_unordered else made
-
-    def _check_decisions(self) -> None:
-        """Conditions take an undefined test to go the same way each time. That is fair to B only
-        where A makes the same test."""
-        t = self.t
-        mine = cache(
-            lambda: {x for d in self.a.decisions for x in atoms_of(self.substitute(d.condition))}
-        )
-        for decision in dict.fromkeys(self.b.decisions):
-            condition, guard = map(self.substitute, decision[:2])
-            for atom in sorted(atoms_of(condition), key=by_age) if condition.tainted else ():
-                if not atom.tainted or atom in mine():
-                    continue
-                refinement = self._refinement(self._scope(decision))
-                alike = [own for own in mine() if own.op == atom.op]
-                if any(refinement.holds(own, atom, guard, GUARDED) for own in alike):
-                    continue
-                undefined = t.make("xor", 1, (condition, condition))
-                if not refinement.is_false(undefined, guard):
-                    raise UnprovedError("B may decide on an undefined value")
-
-
-def _variables(term: Term) -> list[Term]:
-    return [x for x in cone([term], lambda x: x.loop > 0) if x.op == "variable"]
 
 
 def _at(loop: Recurrence) -> str:

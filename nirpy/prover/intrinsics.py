@@ -11,8 +11,8 @@ from collections.abc import Callable
 from typing import Final
 
 from nirpy.ir import modes, types
-from nirpy.ir.instructions import Deref, Instr, Intrinsic
-from nirpy.ir.layout import lane_bytes
+from nirpy.ir.instructions import Call, Deref, Instr, Intrinsic
+from nirpy.ir.layout import lane_bytes, layout_of
 from nirpy.ir.ops import index_table as ix
 from nirpy.ir.ops.intrinsics import (
     ATOMIC,
@@ -27,13 +27,20 @@ from nirpy.ir.ops.intrinsics import (
 from nirpy.prover import access
 from nirpy.prover.budget import UnprovedError
 from nirpy.prover.descriptions import operation
-from nirpy.prover.pointers import Pointer, Several, as_lanes, choices, from_number, length, part
+from nirpy.prover.pointers import (
+    HANDLES,
+    Pointer,
+    Several,
+    as_lanes,
+    choices,
+    from_number,
+    length,
+    part,
+)
 from nirpy.prover.run import Data, Run
 from nirpy.prover.terms import MEMORY, Term
 from nirpy.prover.values import flattened, function_of
 from nirpy.prover.world import Region, is_non_private
-
-_HANDLES: Final = (types.TEXTURE, types.SAMPLER, types.SAMPLED_TEXTURE)
 
 
 def evaluate(run: Run, instr: Intrinsic, sources: list[Data]) -> Data:
@@ -141,6 +148,7 @@ def _atomic(run: Run, instr: Intrinsic, sources: list[Data]) -> Data:
     event = run.event(operation(instr, instr.op.name), *args, *_contents(run, released))
     run.write(pointer.region, pointer.place, t.apply("left", width, event))
     _forget(run, event, _regions(run, acquired))
+    _synchronize(run, released, acquired)
     return _result(run, instr, event)
 
 
@@ -154,6 +162,13 @@ def _opaque_element(run: Run, instr: Intrinsic, sources: list[Data]) -> Data:
     return made
 
 
+def _lifetime(run: Run, instr: Intrinsic, sources: list[Data]) -> None:
+    size = ix.SIZE.of(instr) or layout_of(instr.srcs[0].type.element).size
+    if isinstance(sources[0], Pointer) or run.side:
+        for _, pointer in choices(run, sources[0]):
+            access.end_contents(run, pointer, size)
+
+
 _HANDLERS: Final[dict[str, Callable[[Run, Intrinsic, list[Data]], Data]]] = {
     "load_deref": _load,
     "store_deref": _store,
@@ -161,8 +176,8 @@ _HANDLERS: Final[dict[str, Callable[[Run, Intrinsic, list[Data]], Data]]] = {
     "memcpy_deref": _memcpy,
     "deref_buffer_array_length": _array_length,
     "deref_into_opaque": _opaque_element,
-    "lifetime_start": lambda run, instr, sources: None,
-    "lifetime_end": lambda run, instr, sources: None,
+    "lifetime_start": _lifetime,
+    "lifetime_end": _lifetime,
 }
 
 
@@ -183,6 +198,22 @@ def _forget(run: Run, event: Term, regions: list[Region]) -> None:
         run.replace(region, run.t.apply(("after", number), MEMORY, event))
 
 
+def _synchronize(run: Run, released: int, acquired: int) -> None:
+    if released:
+        run.next_phase()
+        run.has_released = run.has_released or not acquired
+
+
+def _exit(run: Run, name: str, sources: list[Data]) -> None:
+    """What follows an operation that may end the invocation is not sure to happen."""
+    t, world = run.t, run.world
+    if name.removesuffix("_if") in ("discard", "terminate", "demote"):
+        condition = t.nonzero(sources[0][0]) if sources else t.true
+        run.stop(world.may_write if name.startswith("demote") else world.alive, condition)
+    else:
+        run.stop(world.alive, t.apply("exits", 1, run.next_phase()))
+
+
 def _result(run: Run, instr: Instr, event: Term) -> Data:
     is_void = instr.type.kind == types.VOID
     return None if is_void else function_of(run, "answer", instr.type, [event])
@@ -199,7 +230,7 @@ def finish(run: Run, stage: str, result: list[Term]) -> Term:
 def by_row(run: Run, instr: Instr, op: IntrinsicOp, sources: list[Data]) -> Data:
     t, name = run.t, operation(instr, op.name)
     reads, writes = op.reads, op.writes
-    is_volatile = isinstance(instr, Intrinsic) and instr.access & (modes.VOLATILE | modes.COHERENT)
+    released = acquired = reads & writes & modes.SHARED  # as for Mesa's older barriers
     if op.flags & FENCE and isinstance(instr, Intrinsic):
         released, acquired = _fenced_modes(instr)
         reads, writes = reads | released, writes | acquired
@@ -208,8 +239,14 @@ def by_row(run: Run, instr: Instr, op: IntrinsicOp, sources: list[Data]) -> Data
     operands = _Operands(run, instr, op, sources)
     is_image = bool(op.flags & TEXTURE_OP)  # a restrict buffer is no image
     args = operands.args + _contents(run, reads | writes, is_image)
-    company = [run.guard, *[loop.counter for loop in run.nest]] if op.flags & CONVERGENT else []
+    is_volatile = isinstance(instr, Intrinsic) and instr.access & access.UNSTABLE
+    is_volatile = is_volatile or (reads & modes.IMAGE and operands.has_unstable_image)
+    company = [run.running, *[loop.counter for loop in run.nest]] if op.flags & CONVERGENT else []
+    run.companies += company[:1]
     if op.flags & CAN_ELIMINATE and not (writes or is_volatile or op.written_srcs):
+        if not op.can_speculate and (reads or is_image or ix.BASE in op.indices):
+            fault = t.apply(("faults", name), 1, *operands.args)
+            run.avoid(fault, f"run {op.name} where A does not")
         if not op.flags & CAN_REORDER:
             args.append(run.get(run.world.trace))
         if not company:
@@ -219,6 +256,9 @@ def by_row(run: Run, instr: Instr, op: IntrinsicOp, sources: list[Data]) -> Data
         return _result(run, instr, joint)
     event = run.event(name, *company, *args)
     _forget(run, event, _regions(run, writes, is_image) + operands.clobbered)
+    _synchronize(run, released, acquired)
+    if op.flags & MAY_EXIT:
+        _exit(run, op.name, sources)
     for number, (pointer, type) in enumerate(operands.written):
         access.store(run, pointer, type, function_of(run, ("wrote", number), type, [event]))
     return _result(run, instr, event)
@@ -233,6 +273,7 @@ class _Operands:
         self.args: list[Term] = []
         self.written: list[tuple[Data, types.Type]] = []
         self.clobbered: list[Region] = []
+        self.has_unstable_image = False
         order = list(range(len(sources)))
         if isinstance(instr, Intrinsic) and instr.roles:
             order.sort(key=lambda index: "" if instr.operands else instr.roles[index])
@@ -240,16 +281,22 @@ class _Operands:
             src, data = instr.srcs[index], sources[index]
             letter = (op.srcs or "")[index : index + 1] or "v"
             if src.type.kind != types.POINTER:
-                self.args += flattened(as_lanes(run, data, src.type))
+                lanes = flattened(as_lanes(run, data, src.type))
+                self.args += lanes
+                if src.type.kind == types.TEXTURE and lanes[0].data == access.UNSTABLE_ANSWER:
+                    self.has_unstable_image = True
                 continue
             if not isinstance(src, Deref) and not isinstance(data, Pointer | Several):
                 data = from_number(run, data, src.type.space.modes)
-            self._pointer(data, src.type, letter, instr.type.kind == types.POINTER)
+            if any([pointer.access & access.UNSTABLE for _, pointer in choices(run, data)]):
+                self.has_unstable_image = True
+            is_kept = instr.type.kind == types.POINTER or isinstance(instr, Call)
+            self._pointer(data, src.type, letter, is_kept)
         if op.reads & op.writes & modes.PRIVATE_MODES:  # it may have kept an earlier address
             for start in list(run.addresses.values()):
                 self._whole(start.region)
 
-    def _pointer(self, data: Data, type: types.Type, letter: str, gives_pointer: bool) -> None:
+    def _pointer(self, data: Data, type: types.Type, letter: str, is_kept: bool) -> None:
         run, op, pointee = self.run, self.op, type.element
         if letter in "rwm":
             if letter != "w":
@@ -258,7 +305,7 @@ class _Operands:
                 self.written.append((data, pointee))
             if type.space.modes & ~modes.PRIVATE_MODES:
                 self.args += access.identity(run, _single(data), data.place)
-        elif pointee.kind in _HANDLES and not op.writes & type.space.modes & ~modes.IMAGE:
+        elif pointee.kind in HANDLES and not op.writes & type.space.modes & ~modes.IMAGE:
             self.args += access.load(run, data, pointee)
         elif letter == "a" or (op.reads | op.writes) & type.space.modes:
             pointer = _single(data)
@@ -267,7 +314,7 @@ class _Operands:
             self.args += access.identity(run, pointer, pointer.place)
             if letter != "a":
                 self._whole(pointer.region)
-            if gives_pointer and pointer.variable is not None:
+            if is_kept and pointer.variable is not None:
                 as_lanes(run, data, type)
         else:
             self.args += as_lanes(run, data, type)

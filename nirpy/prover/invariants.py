@@ -37,8 +37,25 @@ class Invariants:
         if variable not in self.known:
             self.known[variable] = []
             if variable in self.steps and variable.width > 1 and not variable.tainted:
-                self.known[variable] = self._proved(variable, self.steps[variable])
+                step = self.steps[variable]
+                self.known[variable] = self._proved(variable, step) + self._untouched(
+                    variable, step
+                )
         return self.known[variable]
+
+    def _untouched(self, variable: Term, step: Step) -> list[Fact]:
+        """Until a flag of the loop is set, the variable may still have its first value."""
+        t, loop, facts = self.t, step.loop, []
+        terms = step.carried.first, step.carried.next, loop.guard, loop.repeats
+        first, next, guard, repeats = map(self.substitute, terms)
+        for flag, other in self.steps.items() if next.op == "ite" and not first.tainted else ():
+            if other.loop is loop and other.carried.first is t.false and not flag.tainted:
+                unset = t.both(repeats, t.negated(self.substitute(other.carried.next)))
+                if t.given(next, unset) is variable and t.implies(unset, t.negated(flag)):
+                    facts.append(
+                        Fact(t.negated(t.eq(variable, first)), t.both(guard, t.negated(flag)))
+                    )
+        return facts
 
     def _proved(self, variable: Term, step: Step) -> list[Fact]:
         t, loop = self.t, step.loop

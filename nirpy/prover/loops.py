@@ -16,7 +16,7 @@ from nirpy.ir.values import Const
 from nirpy.prover.execution import Edge, Edges, Executor
 from nirpy.prover.memory import Place
 from nirpy.prover.pointers import as_lanes
-from nirpy.prover.run import Carried, Cell, Data, Footprint, Hazard, Recurrence, Run
+from nirpy.prover.run import RACE, Carried, Cell, Data, Footprint, Hazard, Recurrence, Run
 from nirpy.prover.terms import Term
 from nirpy.prover.values import flattened, shaped
 from nirpy.prover.world import Region
@@ -42,12 +42,14 @@ class _Outline:
 
 class LoopExecutor(Executor):
     """A loop whose test is known for up to `unroll` trips is unrolled. With a `bound`, any other
-    is unrolled that often, and must have ended by then."""
+    is unrolled that often, and must have ended by then. If it `guards` loops, a run that leaves in
+    the first trip passes the loop by, as it does behind a copy of the loop's test."""
 
-    def __init__(self, run: Run, unroll: int, bound: int = 0) -> None:
+    def __init__(self, run: Run, unroll: int, bound: int = 0, guards: bool = False) -> None:
         super().__init__(run)
         self.unroll = unroll
         self.bound = bound
+        self.guards = guards
         self.could_unroll_more = False
         self.outlines: dict[Loop, _Outline] = {}
         self.uncounted: set[object] = set()
@@ -65,7 +67,7 @@ class LoopExecutor(Executor):
             exits = self._unrolled(loop, entry)
         if exits is None:
             self.uncounted.add((self.calls, loop))
-            exits = self._for_all_trips(loop, entry)
+            exits = self._guarded(loop, entry) if self.guards else self._for_all_trips(loop, entry)
         _include(written, run.written)
         self.pending, run.written = outer, written
         for target, edges in exits.items():
@@ -90,7 +92,7 @@ class LoopExecutor(Executor):
     def _records(self) -> list[list[object]]:
         run = self.run
         loops = run.nest[-1].inner if run.nest else run.loops
-        return [run.hazards, run.promises, run.decisions, loops]  # type: ignore[list-item]
+        return [run.hazards, run.promises, run.decisions, run.tests, loops]  # type: ignore[list-item]
 
     def _mark(self) -> list[int]:
         return [len(record) for record in self._records()]
@@ -125,7 +127,7 @@ class LoopExecutor(Executor):
             open_trips += not is_counted
             if self.bound and (open_trips > self.bound or trip > self.unroll):
                 run.guard, run.is_cut = again.guard, True
-                run.avoid(t.true, "take more trips than the bound")
+                run.avoid(t.true, "take more trips than the bound", again.guard)
                 break
             if not self.bound and (open_trips or trip > self.unroll):
                 self.could_unroll_more = self.could_unroll_more or is_counted
@@ -140,6 +142,26 @@ class LoopExecutor(Executor):
         return exits
 
     # Once for all trips
+
+    def _guarded(self, loop: Loop, entry: Edge) -> Edges:
+        mark, companies = self._mark(), self.run.companies
+        trips, self.trips, count = self.trips, (*self.trips, -1), len(companies)
+        again, exits = self._trip(loop, entry)
+        self.trips = trips
+        if again is None:
+            return exits
+        if not all([self.t.implies(guard, again.guard) for guard in companies[count:]]):
+            self._undo(mark)  # those that leave take part in an operation with those that stay
+            return self._for_all_trips(loop, entry)
+        results = [x for x in self.outlines[loop].results if exits and x in self.values]
+        early = [self.values[result] for result in results]
+        for target, edges in self._for_all_trips(loop, entry._replace(guard=again.guard)).items():
+            exits.setdefault(target, []).extend(edges)
+        goes_on = self.t.given(again.guard, entry.guard)
+        for result, value in zip(results, early):
+            later = self.values.get(result, value)
+            self.values[result] = self.chosen(goes_on, later, value, result.type)
+        return exits
 
     def _for_all_trips(self, loop: Loop, entry: Edge) -> Edges:
         run, t, mark = self.run, self.t, self._mark()
@@ -179,8 +201,27 @@ class LoopExecutor(Executor):
             carried.append(Carried(symbol, *[self._read(contents, cell) for contents in ends]))
         recurrence.repeats, recurrence.end = last.guard, len(run.hazards)
         self._records()[-1].append(recurrence)
-        run.hazards.append(Hazard(last.guard, t.true, "", None))
+        alive = last.state.get(run.world.alive, t.true)
+        run.hazards.append(Hazard(last.guard, alive, "", None))
+        if run.side:
+            run.guard = entry.guard
+            run.tested([each.symbol for each in carried])
+        else:
+            self._remember_writes(recurrence)
         return self._after_last_trip(exits, entry.guard)
+
+    def _remember_writes(self, loop: Recurrence) -> None:
+        """If any trip writes a place, it is A's to write after the loop too. A flag says so."""
+        run, t = self.run, self.t
+        places: dict[tuple[Term, str], Term] = {}
+        for race, guard, what, _ in run.hazards[loop.start : loop.end]:
+            if race.loop < loop.number and race.op == "apply" and race.data[0] == RACE:
+                places[race, what] = t.either(places.get((race, what), t.false), guard)
+        for (race, what), guard in places.items():
+            flag = t.variable(loop.number, ("written if", guard), 1)
+            if all([each.symbol is not flag for each in loop.carried]):
+                loop.carried.append(Carried(flag, t.false, t.either(flag, guard)))
+            run.avoid(race, what, t.both(loop.guard, flag))
 
     def _head(
         self, entry: Edge, footprint: Footprint, number: int

@@ -6,16 +6,18 @@ import math
 from typing import Final, NamedTuple
 
 from nirpy.interp import interface
-from nirpy.ir import modes
+from nirpy.ir import modes, types
 from nirpy.ir.instructions import (
     DEREF_CAST,
     DEREF_PTR_AS_ARRAY,
     DEREF_STRUCT,
     DEREF_WILDCARD,
     Deref,
+    Instr,
 )
 from nirpy.ir.layout import has_known_bytes, layout_of, pointer_stride
 from nirpy.ir.numbers import to_signed
+from nirpy.ir.ops.known import is_address_or_handle
 from nirpy.ir.types import STRUCT, UNSIZED, Type, without_arrays
 from nirpy.ir.values import Const, Variable
 from nirpy.prover.bits import linear
@@ -27,6 +29,7 @@ from nirpy.prover.values import constant, part_count
 from nirpy.prover.world import Region
 
 ROOT_WIDTH: Final = 64
+HANDLES: Final = (types.TEXTURE, types.SAMPLER, types.SAMPLED_TEXTURE)
 _LONGEST: Final = 1 << 32
 
 
@@ -120,6 +123,10 @@ def _element(run: Run, parent: Pointer, deref: Deref, index: Term) -> Pointer:
     is_fixed = whole.length != UNSIZED and whole.length_spec is None
     count = whole.part_count if is_fixed else _LONGEST
     is_binding = variable is not None and interface.is_block_array(variable)
+    is_handles = variable is not None and without_arrays(variable.type).kind in HANDLES
+    if variable and (is_binding or is_handles) and index.op != "const":
+        what, name = "takes a descriptor's index to be uniform", ("uniform", run.keys.get(variable))
+        run.promise(what, name, t.resize(index, 32), is_made=not _is_non_uniform(deref))
     if variable and is_binding and without_arrays(whole) is without_arrays(variable.type):
         root = t.apply("element", ROOT_WIDTH, parent.place.root, t.resize(index, 32))
         made = parent.at(Place(root, parent.place.offset, None))
@@ -142,6 +149,18 @@ def _element(run: Run, parent: Pointer, deref: Deref, index: Term) -> Pointer:
     inside = t.ult(wide, t.resize(length(run, parent, whole), wide.width))
     made.strays += (t.negated(inside),)
     return made
+
+
+def _is_non_uniform(deref: Deref) -> bool:
+    """Front ends mark the index, or the pointer or handle that comes of it."""
+    pending: list[Instr] = [deref]
+    while pending:
+        instr = pending.pop()
+        if instr.flags & modes.NON_UNIFORM:
+            return True
+        if is_address_or_handle(instr):
+            pending += instr.users()
+    return bool(deref.srcs[1].flags & modes.NON_UNIFORM)
 
 
 def _void(run: Run, pointer: Pointer, deref: Deref) -> Pointer:

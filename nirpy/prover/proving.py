@@ -19,9 +19,10 @@ from nirpy.ir.instructions import Call
 from nirpy.ir.restrict import restrict_bindings
 from nirpy.ir.shader import EntryPoint, Function, Shader
 from nirpy.prover.budget import DEFAULT_MEGABYTES, DEFAULT_SECONDS, Budget, UnprovedError
-from nirpy.prover.induction import Induction
+from nirpy.prover.induction import Induction, OtherEntryError
 from nirpy.prover.loops import LoopExecutor
 from nirpy.prover.memory import Algebra
+from nirpy.prover.obligations import check_obligations
 from nirpy.prover.pointers import LostOriginError
 from nirpy.prover.questions import Model
 from nirpy.prover.replay import Replay
@@ -174,26 +175,40 @@ class _EntryPair:
         """Why it failed, or "" for a proof."""
         self.could_unroll_more = self.solver.gave_up = False
         try:
-            try:
-                self._compare(budget, unroll, bound, True)
-            except LostOriginError:
-                self._compare(budget, unroll, bound, False)
+            self._compare_somehow(budget, unroll, bound)
         except (UnprovedError, UnsupportedError, LimitError) as error:
             return str(error) + ", as the solver ran out of time" * self.solver.gave_up
         except RecursionError:
             return "the program is too long or too deeply nested"
         return ""
 
-    def _compare(self, budget: Budget, unroll: int, bound: int, trusts_restrict: bool) -> None:
+    def _compare_somehow(self, budget: Budget, unroll: int, bound: int) -> None:
+        """Two kinds of failure each suggest another way to run the programs."""
+        trusts_restrict, guards = True, False
+        while True:
+            try:
+                return self._compare(budget, unroll, bound, trusts_restrict, guards)
+            except LostOriginError:
+                if not trusts_restrict:
+                    raise
+                trusts_restrict = False
+            except OtherEntryError:
+                if guards:
+                    raise
+                guards = True
+
+    def _compare(
+        self, budget: Budget, unroll: int, bound: int, trusts_restrict: bool, guards: bool
+    ) -> None:
         check_entry_points(self.shaders, self.entries)
         t = Algebra(budget)
         t.rounds_to_nearest = self.shaders[0].target.default_rounding
         t.is_kernel = self.entries[0].stage == "kernel"
         world = World(t, *self.shaders, self.private_volatile)
         world.add_arguments(self.entries[0].function, trusts_restrict)
-        runs = [Run(world, shader, side) for side, shader in enumerate(self.shaders)]
+        runs = [Run(world, self.shaders[side], side, self.entries[side].stage) for side in (0, 1)]
         for run, entry in zip(runs, self.entries):
-            executor = LoopExecutor(run, unroll, bound)
+            executor = LoopExecutor(run, unroll, bound, guards)
             try:
                 executor.execute(entry)
             finally:
@@ -203,4 +218,5 @@ class _EntryPair:
         self.is_cut = a.is_cut or b.is_cut
         induction = Induction(a, b, self.solver, self.models)
         induction.prove()
+        check_obligations(induction)
         induction.check_that_a_can_end()

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterable
+from typing import Any, Final, NamedTuple, TypeAlias
 
 from nirpy.ir.control import Loop
-from nirpy.ir.instructions import Instr
 from nirpy.ir.shader import Shader
 from nirpy.ir.values import Value, Variable
 from nirpy.prover.memory import Place
-from nirpy.prover.terms import Term
+from nirpy.prover.terms import Term, atoms_of
 from nirpy.prover.world import TRACE_WIDTH, Region, World
+
+RACE: Final = "race"  # starts the name of the hazard that another invocation uses some bytes
 
 Data: TypeAlias = Any
 """A tuple of terms for a vector or a handle, a tuple of values for an aggregate, or a pointer."""
@@ -28,6 +30,15 @@ class Hazard(NamedTuple):
     guard: Term
     what: str  # empty for the fact that a loop has ended, which needs no proof
     loop: Recurrence | None
+
+
+class Promise(NamedTuple):
+    """Something that an instruction tells the driver, or could have told it and did not."""
+
+    claim: Term
+    guard: Term
+    what: str
+    is_made: bool
 
 
 class Carried(NamedTuple):
@@ -55,11 +66,12 @@ class Recurrence:
 class Run:
     """Side 0 is the original."""
 
-    def __init__(self, world: World, shader: Shader, side: int) -> None:
+    def __init__(self, world: World, shader: Shader, side: int, stage: str) -> None:
         self.world = world
         self.t = world.t
         self.shader = shader
         self.side = side
+        self.stage = stage
         self.keys = world.keys[side]
         self.guard = self.t.true  # the condition for being here
         self.state: State = {}
@@ -70,13 +82,15 @@ class Run:
         self.addresses: dict[Term, Any] = {}  # the pointer behind each base that became a number
         self.address_names: Counter[object] = Counter()
         self.raw_modes = 0  # of the pointers that were followed without knowing their variable
-        self.instr: Instr | None = None
+        self.has_released = False  # memory was handed to others, and none taken back
+        self.companies: list[Term] = []  # the guards of the convergent operations so far
         # The record.
         self.outcome = self.t.undef(TRACE_WIDTH)  # the last event
         self.loops: list[Recurrence] = []
         self.hazards: list[Hazard] = []
-        self.promises: list[tuple[Term, str]] = []  # B may make only those that A makes
+        self.promises: list[Promise] = []  # B may make only those that A makes
         self.decisions: list[Hazard] = []  # the conditions that may be undefined
+        self.tests: list[Hazard] = []  # of B: each atom that may be undefined, each time it is made
         self.is_cut = False  # some loop was followed only up to a bound
 
     def get(self, region: Region) -> Term:
@@ -99,12 +113,34 @@ class Run:
         self.replace(trace, event)
         return event
 
-    def avoid(self, condition: Term, what: str) -> None:
-        if condition is not self.t.false:
-            self.hazards.append(Hazard(condition, self.guard, what, self._loop()))
+    @property
+    def running(self) -> Term:
+        """The condition for being here, and not having been ended by an operation on the way."""
+        return self.t.both(self.guard, self.get(self.world.alive))
 
-    def promise(self, what: str, name: object, *args: Term) -> None:
-        self.promises.append((self.t.apply(name, 1, *args), what))
+    def stop(self, ability: Region, condition: Term) -> None:
+        """Where the condition holds, the invocation ends, or loses its right to write."""
+        self.replace(ability, self.t.both(self.get(ability), self.t.negated(condition)))
+
+    def next_phase(self) -> Term:
+        phase = self.world.phase
+        self.replace(phase, self.t.through("next", self.get(phase), lambda n: self.t.plus(n, 1)))
+        return self.get(phase)
+
+    def avoid(self, condition: Term, what: str, guard: Term | None = None) -> None:
+        if condition is not self.t.false:
+            self.hazards.append(Hazard(condition, guard or self.running, what, self._loop()))
+
+    def promise(self, what: str, name: object, *args: Term, is_made: bool = True) -> None:
+        if is_made or not self.side:
+            self.promises.append(Promise(self.t.apply(name, 1, *args), self.guard, what, is_made))
+
+    def tested(self, results: Iterable[Term], operands: Iterable[Term] = ()) -> None:
+        """Note the atoms that an instruction makes, and does not merely pass on."""
+        for result in results if self.side else ():
+            if result.width == 1 and result.tainted:
+                for atom in atoms_of(result).difference(*map(atoms_of, operands)):
+                    self.tests.append(Hazard(atom, self.guard, "", self._loop()))
 
     def decide(self, condition: Term) -> None:
         if condition.tainted:

@@ -69,6 +69,8 @@ def constant(run: Run, value: Value) -> Data:
     found = run.constants.get(value)
     if found is None:
         found = run.constants[value] = _constant(run, value)
+    if isinstance(value, Undef):
+        run.tested(flattened(found))
     return found
 
 

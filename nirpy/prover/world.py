@@ -13,6 +13,7 @@ from nirpy.interp.pairing import paired_keys
 from nirpy.ir import modes
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.layout import layout_of
+from nirpy.ir.restrict import DECLARED_ALIASED
 from nirpy.ir.shader import EntryPoint, Function, Shader
 from nirpy.ir.specialization import Specialization
 from nirpy.ir.types import without_arrays
@@ -24,10 +25,21 @@ from nirpy.prover.terms import MEMORY, Term
 
 DEVICE: Final = "device memory"
 TRACE_WIDTH: Final = 64
+NO_WRAP: Final = modes.NO_SIGNED_WRAP | modes.NO_UNSIGNED_WRAP
+_PHASE_WIDTH: Final = 40  # no counter of a program is as wide, so none is paired with it
 _DEVICE_MODES: Final = modes.BUFFER_MODES | modes.OTHER
-_SHAPED_MODES: Final = modes.SHADER_IN | modes.SHADER_OUT | modes.UNIFORM
+_SHAPED_MODES: Final = (
+    modes.SHADER_IN
+    | modes.SHADER_OUT
+    | modes.UNIFORM
+    | modes.IMAGE
+    | modes.TASK_PAYLOAD
+    | modes.SHADER_CALL_DATA
+    | modes.RAY_HIT_ATTRIB
+)
 # A writer adds these to a module that comes from a language without them.
-_IMPLIED_MODES: Final = ("OriginUpperLeft", "DepthReplacing", "LocalSize", "LocalSizeId")
+_IMPLIED_MODES: Final = ("OriginUpperLeft", "DepthReplacing")
+_SIZE_MODES: Final = ("LocalSize", "LocalSizeId")
 
 
 class Region:
@@ -71,6 +83,11 @@ class World:
         self.keys = mine, paired_keys(a, mine, b)
         self.loop_numbers: dict[object, int] = {}
         self.trace = Region("events", 0, t.apply("start", TRACE_WIDTH))
+        # Parts of the state that are no memory. A phase lasts from one synchronization to the next.
+        self.phase = Region("phase", 0, t.const(0, _PHASE_WIDTH))
+        self.alive = Region("alive", 0, t.true)
+        self.may_write = Region("not demoted", 0, t.true)
+        self.has_no_wrap = any([instr.flags & NO_WRAP for instr in b.instructions()])
         self.regions: dict[str, Region] = {}
         self.targets: dict[Term, Region] = {}  # of the pointers that the host passes in
         self.writable: list[Region] = []  # in a fixed order
@@ -155,6 +172,12 @@ class World:
                     raise UnprovedError(f"A and B declare {key} differently")
                 if is_restrict(variable) and not any(map(is_restrict, originals)):
                     raise UnprovedError(f"{key} is restrict in B, and not in A")
+                if all(map(_is_aliased, originals)) and not _is_aliased(variable):
+                    raise UnprovedError(f"{key} is declared Aliased in A, and not in B")
+
+
+def _is_aliased(variable: Variable) -> bool:
+    return DECLARED_ALIASED in variable.decorations
 
 
 def raw_key(mode: int) -> str:
@@ -167,7 +190,9 @@ def _declaration(variable: Variable) -> object:
     shape = described(variable.type) if is_shaped and not variable.builtin else None
     start = None if mode & (modes.SHARED | modes.SHADER_OUT) else described(variable.initializer)
     place = variable.location, variable.binding, variable.space.storage
-    return mode, shape, start, place, decorations(variable.decorations)
+    is_attribute = mode & (modes.SHADER_IN | modes.SHADER_OUT) and not variable.builtin
+    kind = without_arrays(variable.type).base if is_attribute else None  # formats have a sign
+    return mode, shape, kind, start, place, decorations(variable.decorations)
 
 
 def check_entry_points(shaders: tuple[Shader, Shader], entries: tuple[EntryPoint, ...]) -> None:
@@ -180,11 +205,11 @@ def check_entry_points(shaders: tuple[Shader, Shader], entries: tuple[EntryPoint
         [described(getattr(extent, "lanes", (extent,))[0]) for extent in size or (1, 1, 1)]
         for size in sizes
     ]
-    if numbers[0] != numbers[1]:
+    if numbers[0] != numbers[1] or ("kernel" in stages and bool(sizes[0]) != bool(sizes[1])):
         raise UnprovedError("the workgroup sizes differ")
+    ignored = {*_IMPLIED_MODES} - {mode.name for mode in entries[0].modes} | {*_SIZE_MODES}
     mine, theirs = [
-        decorations([mode for mode in entry.modes if mode.name not in _IMPLIED_MODES])
-        for entry in entries
+        decorations([mode for mode in entry.modes if mode.name not in ignored]) for entry in entries
     ]
     if mine != theirs:
         raise UnprovedError("the execution modes differ")

@@ -1,6 +1,5 @@
 """Pairs of small programs: those that must be proved, and near misses that must not be."""
 
-import re
 import sys
 
 import pytest
@@ -8,49 +7,7 @@ import pytest
 import nirpy
 from nirpy.prover import prove
 
-HEAD = """
-target: casts=false
-decl_value $n: uint = spec_constant (4) #[SpecId(0)]
-decl_var ssbo uint[stride=4] a (desc_set=0, binding=0)
-decl_var ssbo uint[stride=4] b (desc_set=0, binding=1)
-decl_var ssbo restrict uint[stride=4] r (desc_set=0, binding=2)
-decl_var ssbo volatile uint[stride=4] v (desc_set=0, binding=3)
-decl_var ubo uint[4, stride=4] u (desc_set=0, binding=4)
-decl_var shared uint[4] s
-impl main {
-decl_var uint[8] p
-decl_var uint[4] q
-%x = load u[0]
-%y = load u[1]
-"""
-BARRIER = (
-    "@barrier () (execution_scope=WORKGROUP, memory_scope=WORKGROUP, mem_semantics=ACQ|REL, "
-    "mem_modes=shared)"
-)
-
-
-def program(body):
-    """Statements end at `;`. `a[i]` stands for a deref, and `load` and `store` for the accesses."""
-    lines = []
-    for line in (HEAD + body.replace(";", "\n")).splitlines():
-        if found := re.search(r"\b(\w)\[([%\w]+)\]", line):
-            name = f"%at{len(lines)}"
-            lines += [
-                f"{name}v = deref_var &{found[1]}",
-                f"{name} = deref_array &(*{name}v)[{found[2]}]",
-            ]
-            line = line.replace(found[0], name)
-        line = re.sub(r"\bload (.*)", r"@load_deref (\1)", line)
-        lines.append(re.sub(r"\bstore (.*)", r"@store_deref (\1)", line))
-    return nirpy.loads("\n".join([*lines, "}"]))
-
-
-def loop(body, phis="", limit="%x", step=1):
-    return (
-        f"loop {{; %i = phi 0, %next; {phis}; %done = uge %i, {limit}; if %done {{; break; }};"
-        f"{body}; }} continue {{; %next = iadd %i, {step}; }};"
-    )
-
+from .programs import BARRIER, loop, parsed
 
 SUM = "%sum = phi 0, %more"
 IN_MEMORY = "store p[0], 0;" + loop(
@@ -86,7 +43,7 @@ PROVED = {
     ),
     "a location stays in a register": (
         "%first = load r[0];" + loop(ACCUMULATE.format("r")),
-        f"%first = load r[0]; {PROMOTED} store r[0], %sum",
+        f"%c = ult 0, %x; if %c {{; %first = load r[0]; {PROMOTED} store r[0], %sum; }}",
     ),
     "arithmetic is hoisted": (
         loop("%z = imul %y, %y; store a[%i], %z"),
@@ -175,6 +132,10 @@ UNPROVED = {
         "%j = iand %x, 7; store p[%j], 5; %z = load p[%j]; store a[0], %z",
         "%j = iand %x, 7; store q[%j], 5; %z = load q[%j]; store a[0], %z",
     ),
+    "a loop is skipped where it would take one trip": (
+        loop("store a[%i], %y"),
+        "%c = ult 1, %x; if %c {;" + loop("store a[%i], %y") + "}",
+    ),
     "an index wraps round": ("store a[%x], 1", "%j = iadd %x, 0x40000000; store a[%j], 1"),
     "a read sinks past a barrier": (
         f"%z = load a[%x]; {BARRIER}; store r[0], %z",
@@ -208,40 +169,40 @@ UNPROVED = {
     ),
     "a register holds a location that the loop reads under another name": (
         "%first = load b[0];" + loop(ACCUMULATE.format("b")),
-        f"%first = load b[0]; {PROMOTED} store b[0], %sum",
+        f"%c = ult 0, %x; if %c {{; %first = load b[0]; {PROMOTED} store b[0], %sum; }}",
     ),
 }
 
 
 @pytest.mark.parametrize("name", PROVED)
 def test_is_proved(name):
-    proof = prove(*map(program, PROVED[name]))
+    proof = prove(*map(parsed, PROVED[name]))
     assert proof.verdict == "proved", proof.describe()
 
 
 @pytest.mark.parametrize("name", DIFFERENT)
 def test_is_different(name):
-    proof = prove(*map(program, DIFFERENT[name]))
+    proof = prove(*map(parsed, DIFFERENT[name]))
     assert proof.verdict == "different", proof.describe()
     assert proof.counterexample in proof.describe()
 
 
 @pytest.mark.parametrize("name", UNPROVED)
 def test_is_not_proved(name):
-    original, wrong = map(program, UNPROVED[name])
+    original, wrong = map(parsed, UNPROVED[name])
     assert prove(original, wrong, trips=0).verdict in ("unknown", "different")
     assert prove(original, nirpy.clone(original)).verdict == "proved"
 
 
 def test_the_counterexample_is_one_that_generated_inputs_miss():
-    pair = [program(body) for body in DIFFERENT["one value in four billion"]]
+    pair = [parsed(body) for body in DIFFERENT["one value in four billion"]]
     assert nirpy.compare(*pair, rounds=24).verdict == "same"
     assert f"{0x9E3779B1 * pow(77, -1, 2**32) % 2**32:#x}" in prove(*pair).counterexample
 
 
 def test_a_difference_in_a_late_trip_is_only_bounded():
     late = loop("%c = ieq %i, 70000; %z = bcsel %c, 0, %y; store a[%i], %z")
-    proof = prove(program(loop("store a[%i], %y")), program(late), trips=3)
+    proof = prove(parsed(loop("store a[%i], %y")), parsed(late), trips=3)
     assert (proof.verdict, proof.trips) == ("bounded", 3)
     assert "more than 3 trips" in proof.describe()
 
@@ -249,12 +210,12 @@ def test_a_difference_in_a_late_trip_is_only_bounded():
 def test_a_bound_that_no_input_keeps_proves_nothing():
     limit = "%k = ior %x, 0x10000;"
     late = "%c = ieq %i, 60000; %z = bcsel %c, 0, %y; store a[0], %z; %w = load v[0]"
-    original = program(limit + loop("store a[0], %y; %w = load v[0]", limit="%k"))
-    assert prove(original, program(limit + loop(late, limit="%k"))).verdict == "unknown"
+    original = parsed(limit + loop("store a[0], %y; %w = load v[0]", limit="%k"))
+    assert prove(original, parsed(limit + loop(late, limit="%k"))).verdict == "unknown"
 
 
 def test_assume_restrict_keeps_bindings_apart():
-    pair = map(program, DIFFERENT["forwarding past another binding"])
+    pair = map(parsed, DIFFERENT["forwarding past another binding"])
     assert prove(*pair, assume_restrict=True).verdict == "proved"
 
 
@@ -270,18 +231,18 @@ def test_unknown_names_the_construct():
 
 
 def test_limits_give_unknown():
-    long = program(loop("store a[%i], %i", limit=1000))
+    long = parsed(loop("store a[%i], %i", limit=1000))
     assert "time limit" in prove(long, long, seconds=0).reason
     assert "memory limit" in prove(long, long, megabytes=0).reason
 
 
 def test_the_recursion_limit_is_put_back():
     before = sys.getrecursionlimit()
-    prove(*map(program, PROVED["a loop is unrolled"]))
+    prove(*map(parsed, PROVED["a loop is unrolled"]))
     assert sys.getrecursionlimit() == before
 
 
 def test_without_z3_it_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "z3", None)
     with pytest.raises(nirpy.UsageError, match=r"pip install 'nirpy-compiler\[prove\]'"):
-        prove(program(""), program(""))
+        prove(parsed(""), parsed(""))

@@ -1,0 +1,234 @@
+"""Faults that leave the values of one invocation as they were. None of them may be proved."""
+
+import subprocess
+
+import pytest
+
+import nirpy
+from nirpy.ir import modes, types
+from nirpy.ir.restrict import DECLARED_ALIASED
+from nirpy.prover import prove
+
+from .programs import BARRIER, HEAD, loop, parsed
+
+RELEASE = (
+    "@barrier () (execution_scope=NONE, memory_scope=DEVICE, mem_semantics=REL, mem_modes=ssbo)"
+)
+SUMMED = loop("%more = iadd %sum, %y", "%sum = phi %first, %more")
+SOMETIMES = "%e = load a[%i]; %c = ult %e, 5;"
+IN_MEMORY = loop(SOMETIMES + "if %c {; store r[0], %e; }")
+IN_REGISTER = loop(
+    SOMETIMES + "%new = bcsel %c, %e, %kept; %now = ior %flag, %c",
+    "%kept = phi %first, %new; %flag = phi FLAG, %now",
+)
+IN_REGISTER += "if %flag {; store r[0], %kept; }"
+VOTING = loop("store a[%i], %first", "32 %first = @read_first_invocation (%y)")
+ZERO = "%c = ieq %y, 0;"
+DIVIDE = "%d = udiv %x, %y;"
+TWO_TESTS = "%g = load p[0]; %h = load p[1]; %c = ult %g, 3; %d = ult %h, 3;"
+FLOAT = "%f = u2f32 %x;"
+OVERFLOW = "%k = ior %y, 1; %m = ieq %x, 0x80000000; %o = ieq %k, 0xffffffff; %c = iand %m, %o;"
+
+PAIRS = {
+    "a store of what was there races": (
+        "store a[0], 1",
+        "%z = load r[1]; store r[1], %z; store a[0], 1",
+    ),
+    "a value is put back": (
+        "%z = load s[1]; store a[0], %z",
+        "%z = load s[1]; store s[1], 0; store s[1], %z; store a[0], %z",
+    ),
+    "a store leaves its branch": (
+        "%z = load r[0];" + ZERO + "if %c {; store r[0], 1; }",
+        "%z = load r[0];" + ZERO + "%w = bcsel %c, 1, %z; store r[0], %w",
+    ),
+    "a store follows a loop that may not run": (
+        "%first = load r[0];" + loop("%old = load r[0]; %more = iadd %old, %y; store r[0], %more"),
+        f"%first = load r[0]; {SUMMED} store r[0], %sum",
+    ),
+    "the flag for a store starts as true": (
+        "%first = load r[0];" + IN_MEMORY,
+        "%first = load r[0];" + IN_REGISTER.replace("FLAG", "true"),
+    ),
+    "a store is repeated after a barrier": (
+        f"store r[0], 1; {BARRIER}",
+        f"store r[0], 1; {BARRIER}; %z = load r[0]; store r[0], %z",
+    ),
+    "a load sinks past a release": (
+        f"%z = load a[0]; {RELEASE}; store r[0], %z",
+        f"{RELEASE}; %z = load a[0]; store r[0], %z",
+    ),
+    "a discard that guards a division goes": (
+        ZERO + "@discard_if (%c);" + DIVIDE + "store a[0], %d",
+        "@discard_if (false);" + DIVIDE + "store a[0], %d",
+    ),
+    "a division rises above a discard": (
+        ZERO + "@terminate_if (%c);" + DIVIDE + "store a[0], %d",
+        ZERO + DIVIDE + "@terminate_if (%c); store a[0], %d",
+    ),
+    "a demote that guards a store goes": (
+        "%c = uge %y, 4; @demote_if (%c); store s[%y], 1; %z = load s[0]",
+        "@demote_if (false); store s[%y], 1; %z = load s[0]",
+    ),
+    "a division rises above an operation that may not return": (
+        "@mystery (%y);" + DIVIDE + "store a[0], %d",
+        DIVIDE + "@mystery (%y); store a[0], %d",
+    ),
+    "a loop that a discard ends need not reach its exit": (
+        "%w = ieq %x, 0; %k = b2i32 %w; store a[0], %k;"
+        "loop {; %t = load v[0]; %c = ieq %t, 0; @terminate_if (%c); if %w {; break; }; }",
+        "%w = ieq %x, 0; store a[0], 1;"
+        "loop {; %t = load v[0]; %c = ieq %t, 0; @terminate_if (%c); if %w {; break; }; }",
+    ),
+    "a derivative sinks past a discard": (
+        FLOAT + ZERO + "32 %z = @ddx (%f); @terminate_if (%c); store a[0], %z",
+        FLOAT + ZERO + "@terminate_if (%c); 32 %z = @ddx (%f); store a[0], %z",
+    ),
+    "the guard against a quotient that overflows goes": (
+        OVERFLOW + "%j = bcsel %c, 1, %k; %d = idiv %x, %j; %z = imul %d, 0; store a[0], %z",
+        OVERFLOW + "%d = idiv %x, %k; %z = imul %d, 0; store a[0], %z",
+    ),
+    "a promise not to wrap spreads from a branch": (
+        ZERO + "if %c {; %w = iadd.nsw %x, 9; store r[0], %w; }; %z = iadd %x, 9; store a[0], %z",
+        ZERO + "%z = iadd.nsw %x, 9; if %c {; store r[0], %z; }; store a[0], %z",
+    ),
+    "a load by address is speculated": (
+        ZERO + "%at = u2u64 %x; if %c {; 32 %z = @load_global (%at); store a[0], %z; }",
+        ZERO + "%at = u2u64 %x; 32 %z = @load_global (%at); if %c {; store a[0], %z; }",
+    ),
+    "those that skip a loop miss its vote": (
+        VOTING,
+        "%c = ult 0, %x; if %c {;" + VOTING + "}",
+    ),
+    "two undefined tests are taken for one": (
+        "%g = load p[0]; %c = ult %g, 3; %w = bcsel %c, 1, 2; store a[1], %w; store a[0], 1",
+        TWO_TESTS
+        + "%w = bcsel %c, 1, 2; store a[1], %w;"
+        + "%e = ixor %c, %d; %z = bcsel %e, 7, 1; store a[0], %z",
+    ),
+    "a load sinks past the end of a lifetime": (
+        "%p = deref_var &p; store p[0], %x; %z = load p[0]; @lifetime_end (%p); store a[0], %z",
+        "%p = deref_var &p; store p[0], %x; @lifetime_end (%p); %z = load p[0]; store a[0], %z",
+    ),
+}
+
+
+def assert_told_apart(original, wrong):
+    assert prove(original, wrong, trips=0).verdict in ("unknown", "different")
+    assert prove(original, nirpy.clone(original)).verdict == "proved"
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_is_not_proved(name):
+    assert_told_apart(*map(parsed, PAIRS[name]))
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        (
+            "%first = load r[0];" + IN_MEMORY,
+            "%first = load r[0];" + IN_REGISTER.replace("FLAG", "false"),
+        ),
+        (
+            f"store r[0], %x; {RELEASE}; %z = load r[0]; store a[0], %z",
+            f"store r[0], %x; {RELEASE}; store a[0], %x",
+        ),
+        PAIRS["a derivative sinks past a discard"][::-1],
+    ],
+)
+def test_harmless_neighbour_is_proved(pair):
+    proof = prove(*map(parsed, pair))
+    assert proof.verdict == "proved", proof.describe()
+
+
+def test_a_call_may_keep_a_pointer():
+    declared = "decl_function keep (ptr<function_temp uint[8]> at)\ndecl_function look ()\n"
+    head = HEAD.replace("impl main", declared + "impl main")
+    start = "%p = deref_var &p; call keep %p;"
+    pair = [f"{start} {store} call look; store a[0], 1" for store in ("store p[0], 1;", "")]
+    assert_told_apart(*[parsed(body, head) for body in pair])
+
+
+FRAGMENT = """#version 460
+#extension GL_EXT_nonuniform_qualifier : require
+layout(binding = 0) uniform sampler2D textures[];
+layout(binding = 1, r32f) uniform coherent image2D image;
+layout(location = 0) flat in int index;
+layout(location = 1) in mat2 matrix;
+layout(location = 0) out vec4 colour;
+layout(location = 1) out uint label;
+void main() {
+    precise mat2 scaled = matrix * 3.0;
+    colour = texture(textures[nonuniformEXT(index)], scaled[0]);
+    imageStore(image, ivec2(index), vec4(1));
+    gl_FragDepth = 0.5;
+    label = 7;
+}
+"""
+
+
+@pytest.fixture
+def fragment(tmp_path, program):
+    (tmp_path / "a.frag").write_text(FRAGMENT)
+    subprocess.run(
+        [program("glslang", "glslangValidator"), "-V", "a.frag", "-o", "a.spv"],
+        cwd=tmp_path,
+        check=True,
+    )
+    return nirpy.load(tmp_path / "a.spv")
+
+
+def without_flag(flag):
+    def edit(shader):
+        for instr in shader.instructions():
+            instr.flags &= ~flag
+
+    return edit
+
+
+def without_coherence(shader):
+    for holder in [*shader.variables, *[i for i in shader.instructions() if hasattr(i, "access")]]:
+        holder.access = 0
+
+
+def without_depth_mode(shader):
+    entry = shader.entry_points[0]
+    entry.modes = [mode for mode in entry.modes if mode.name != "DepthReplacing"]
+
+
+def with_signed_output(shader):
+    next(v for v in shader.variables if v.name == "label").type = types.I32
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        without_flag(modes.NON_UNIFORM),
+        without_flag(modes.EXACT),
+        without_coherence,
+        without_depth_mode,
+        with_signed_output,
+    ],
+)
+def test_what_the_driver_is_told_must_stay(fragment, edit):
+    wrong = nirpy.clone(fragment)
+    edit(wrong)
+    assert_told_apart(fragment, wrong)
+
+
+def test_aliased_must_stay():
+    original = parsed("store a[0], 1")
+    original.variables[0].decorations = (DECLARED_ALIASED,)
+    assert_told_apart(original, parsed("store a[0], 1"))
+
+
+def test_rounded_table_must_stay():
+    table = "decl_var constant uint[2] t = {{ 1, {} }}\nimpl main {{"
+    pair = [
+        parsed("%z = load t[%x]; store a[0], %z", HEAD.replace("impl main {", table.format(n)))
+        for n in (2, 3)
+    ]
+    for shader in pair:
+        shader.variables[-1].inexact_initializer = True
+    assert_told_apart(*pair)
