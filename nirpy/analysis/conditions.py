@@ -15,7 +15,7 @@ from nirpy.analysis.lanes import lane_origin
 from nirpy.ir import Alu, Const, Construct, Exit, Function, If, Instr, Loop, Phi, Value
 from nirpy.ir.control import UNREACHABLE
 from nirpy.ir.modes import RELAXED_PRECISION
-from nirpy.ir.values import CONTROL_KINDS, LITERAL_KINDS, UNDEF
+from nirpy.ir.values import CONST, CONTROL_KINDS, UNDEF
 
 Lane: TypeAlias = tuple[Value, int]
 
@@ -54,7 +54,7 @@ def source_lane(alu: Alu, index: int, lane: int) -> Lane:
 
 
 def facts_from(condition: Lane, is_true: bool) -> list[Fact]:
-    """The comparisons that follow from a bool, each stated of both its sides."""
+    """The comparisons that follow from a bool, each stated of its sides that are not constant."""
     facts: list[Fact] = []
     terms = [(condition, is_true)]
     for (value, lane), truth in terms:  # which grows
@@ -77,8 +77,10 @@ def facts_from(condition: Lane, is_true: bool) -> list[Fact]:
             if _is_firm(left[0]) and _is_firm(right[0]):
                 relation, is_signed = RELATIONS[name]
                 relation = relation if truth else NEGATED[relation]
-                facts.append(Fact(left, relation, is_signed, right))
-                facts.append(Fact(right, _MIRRORED[relation], is_signed, left))
+                if left[0].kind != CONST:
+                    facts.append(Fact(left, relation, is_signed, right))
+                if right[0].kind != CONST:
+                    facts.append(Fact(right, _MIRRORED[relation], is_signed, left))
     return facts
 
 
@@ -173,9 +175,8 @@ class Conditions:
                     fact.block, fact.last = blocks[body.first], last
         for block in sorted(by_block):
             for fact in by_block[block]:
-                if not fact.subject[0].kind & LITERAL_KINDS:
-                    self._facts.setdefault(fact.subject, []).append(fact)
-                    self._starts.setdefault(fact.subject, []).append(block)
+                self._facts.setdefault(fact.subject, []).append(fact)
+                self._starts.setdefault(fact.subject, []).append(block)
 
 
 def _is_trap(instr: Instr) -> bool:

@@ -213,19 +213,21 @@ class Ranges:
 
     # Induction
 
-    def _of_counter(self, phi: Phi, lane: int, entry: int) -> Range:
+    def _of_counter(self, phi: Phi, lane: int, entry: int) -> Range | None:
         """Guess a range that holds the first value, and see whether a trip stays in it."""
-        first = self._on_edge(phi, entry, lane)
         counter: Lane = (phi, lane)
         following = lane_origin(phi.srcs[1 - entry], lane)
         update, block = following[0], self._block_of(phi.join.edges[1 - entry])
         sources = _sources(update, following[1]) if isinstance(update, Alu) else []
         is_step = counter in sources and not update.flags & RELAXED_PRECISION
         if not isinstance(update, Alu) or not is_step:
-            return first.union(self._on_edge(phi, 1 - entry, lane)).tightened()
+            return self._on_edge(phi, 0, lane).union(self._on_edge(phi, 1, lane)).tightened()
         on_counter, on_update = self._about(counter, block), self._about(following, block)
-        others = [self._in_block(source, block) for source in sources]
         is_sum = update.op.name in ("iadd", "isub")
+        if is_sum and not on_counter and not on_update:
+            return None  # nothing stops it from wrapping
+        first = self._on_edge(phi, entry, lane)
+        others = [self._in_block(source, block) for source in sources]
         stepped = others[1 - sources.index(counter)].maybe if is_sum else -1
         limits = [self._in_block(fact.other, block) for fact in on_counter + on_update]
         best = make_range(first.size, 0, first.mask)

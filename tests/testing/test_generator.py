@@ -71,7 +71,7 @@ def test_wrong_rule_for_powers_of_two_is_caught(old, new):
         return changed
 
     with pytest.raises(AssertionError, match="behaviour changed"):
-        for seed in range(100):
+        for seed in range(400):
             run_checked(nirpy.function_pass("wrong", "", run), generate_shader(seed))
 
 

@@ -9,7 +9,7 @@ from nirpy.testing.generator.draft import Draft
 from nirpy.testing.generator.results import observe
 from nirpy.testing.generator.values import COMPARISONS, constant, index_below, word
 
-_STEPS = ("iadd", "isub", "imul", "ior", "ixor", "iand", "ishl", "ushr", "ishr", "udiv", "imod")
+_STEPS = "iadd isub imul ior ixor iand ishl ushr ishr udiv idiv idiv imod".split()
 _CHECKS = ("umin", "umax", "imin", "imax", *COMPARISONS)
 
 
