@@ -70,7 +70,8 @@ def _parameter_type(variable: Variable, roots: dict[Variable, list[Deref]]) -> T
     """Without the module, an argument is a pointer if its value is cast to one, unchanged."""
     if variable.type.kind == POINTER or variable.type.components != 1:
         return variable.type
-    pending, seen = _loads(roots.get(variable, [])), set[Value]()
+    pending = _loads(roots.get(variable, []))
+    seen: set[Value] = set()
     while pending:
         value = pending.pop()
         if value in seen:

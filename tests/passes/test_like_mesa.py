@@ -210,6 +210,7 @@ def test_combine_stores(steps, left):
     two arrays | l[0]=x e[0]=y _=l[0] _=e[0] |
     copied by element | l[1]=x e[1]<l[1] _=e[1] |
     copied by wildcard | l[0]=x l[1]=y e[*]<l[*] _=e[1] |
+    unlike Mesa, past the end | l[0]=x l[5]=y _=l[0] | all
     run-time index | l[i]=x _=l[0] | all
     run-time outer index | g[i][0]=x _=g[1][0] | all
     run-time inner index | g[0][i]=x _=g[0][1] | all
