@@ -51,29 +51,60 @@ def histories(snapshots: Sequence[Snapshot]) -> list[list[Snapshot]]:
 
 def follow(history: Sequence[Snapshot], compare: Judge) -> Iterator[Step]:
     """Compare each dump with the last good one before it, up to the first that differs."""
-    previous: Shader | None = None
-    is_adjacent = True
+    good: list[Shader] = []
+    last: Step | None = None  # that of the last good dump, which the next one may overturn
+    unread: list[Step] = []
     for snapshot in history:
         shader = snapshot.shader
         if isinstance(shader, InputError):
-            yield Step(snapshot, "nothing", f"it cannot be read: {shader}")
-            is_adjacent = False
+            unread.append(Step(snapshot, "nothing", f"it cannot be read: {shader}"))
             continue
-        doubt = "" if is_adjacent else ", unless the unread dump before it did"
-        try:
-            nirpy.optimize(shader, "")
-        except ValidationError as error:
-            if previous is None:
-                yield Step(snapshot, "nothing", f"it is not valid: {error}")
-                continue
-            rule = str(error).removeprefix("invalid shader: ")
-            yield Step(snapshot, "different", f"it broke the IR{doubt}: {rule}")
+        rule = _broken_rule(shader)
+        if not good and rule:
+            unread.append(Step(snapshot, "nothing", f"it is not valid: {rule}"))
+            continue
+        step = _step(snapshot, good[-1], shader, rule, compare) if good else None
+        differs = step is not None and step.verdict == "different" and not rule
+        if step and last and differs and _is_odd_one_out(good[-2], good[-1], shader, last, compare):
+            note = "\n  A is its dump and B the next, which agrees with the one before it."
+            yield Step(last.snapshot, "different", step.text + note)
             return
-        if previous is not None:
-            result = compare(previous, shader)
-            if result.verdict == "different":
-                example = result.describe().removeprefix("different: ")
-                yield Step(snapshot, "different", f"it changed behaviour{doubt}: {example}")
-                return
-            yield Step(snapshot, result.verdict, result.describe())
-        previous, is_adjacent = shader, True
+        yield from [last] if last is not None else []
+        yield from unread
+        if step is not None and step.verdict == "different":
+            doubt = "\n  The pass of the unread dump before it may be at fault instead."
+            yield step._replace(text=step.text + doubt * bool(unread))
+            return
+        good, last, unread = [*good[-1:], shader], step, []
+    yield from [last] if last is not None else []
+    yield from unread
+
+
+def _broken_rule(shader: Shader) -> str:
+    try:
+        nirpy.optimize(shader, "")
+    except ValidationError as error:
+        return str(error).removeprefix("invalid shader: ")
+    return ""
+
+
+def _step(snapshot: Snapshot, before: Shader, after: Shader, rule: str, compare: Judge) -> Step:
+    if rule:
+        return Step(snapshot, "different", f"it broke the IR: {rule}")
+    result = compare(before, after)
+    text = result.describe()
+    if result.verdict == "different":
+        text = "it changed behaviour" + text.removeprefix("different")
+    return Step(snapshot, result.verdict, text)
+
+
+def _is_odd_one_out(
+    first: Shader, middle: Shader, third: Shader, step: Step, compare: Judge
+) -> bool:
+    """The middle dump differs from the third. Was it at fault, though its own step missed that?
+
+    Inputs are made to suit the first program of a pair, so the order can hide a difference.
+    """
+    if compare(first, third).verdict not in ("same", "proved"):
+        return False
+    return step.verdict == "nothing" or compare(middle, first).verdict == "different"

@@ -7,7 +7,7 @@ programs must reach with the same operands and memory; it then overwrites what i
 from __future__ import annotations
 
 from nirpy.interp import access
-from nirpy.interp.lanes import BITS, Data, Lanes, mix, mix_text
+from nirpy.interp.lanes import BITS, Data, Lanes, mix, mix_text, undefined
 from nirpy.interp.machine import Invocation
 from nirpy.interp.memory import Pointer
 from nirpy.ir import modes
@@ -97,19 +97,22 @@ def _lane_by_lane(invocation: Invocation, instr: Intrinsic, sources: list[Data])
     """So a derivative or a shuffle of a vector equals those of its lanes, as Mesa splits them."""
     values, *others = [invocation.lanes(x, src.type) for x, src in zip(sources, instr.srcs)]
     type, rest = instr.type.element, tuple([lanes[0] for lanes in others])
+    if instr.op.signature == "f->f":
+        return tuple([_derivative(instr.op.name, lane, type.bit_size) for lane in values])
+    name = instr.op.name + literals(instr)
+    return tuple([function_of(invocation, name, (lane, *rest), type)[0] for lane in values])
 
-    def made(name: str, lane: int) -> int:
-        return int(function_of(invocation, name + literals(instr), (lane, *rest), type)[0])
 
-    if not instr.op.name.startswith("fwidth"):
-        return tuple([made(instr.op.name, lane) for lane in values])
-    size, suffix = type.bit_size, instr.op.name.removeprefix("fwidth")
-    result = []
-    for lane in values:
-        slopes = [made(axis + suffix, lane) for axis in ("ddx", "ddy")]
-        total = sum([abs(bits_to_float(slope & BITS, size)) for slope in slopes])
-        result.append(max(slopes) if max(slopes) > BITS else float_to_bits(total, size))
-    return tuple(result)
+def _derivative(name: str, lane: int, size: int) -> int:
+    """A made-up line for each kind, so that an operand's rounding moves the result as little."""
+    if lane > BITS:
+        return undefined(size)
+    if name.startswith("fwidth"):
+        slopes = [_derivative(name.replace("fwidth", axis), lane, size) for axis in ("ddx", "ddy")]
+        return float_to_bits(sum([abs(bits_to_float(x, size)) for x in slopes]), size)
+    digest = mix_text(0, name)
+    slope, offset = (digest % 61 + 32) / 64, (digest % 59 - 29.5) / 32
+    return float_to_bits(bits_to_float(lane, size) * slope + offset, size)
 
 
 def literals(instr: Intrinsic) -> str:

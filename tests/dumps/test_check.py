@@ -81,3 +81,11 @@ def test_a_step_that_cannot_be_compared_does_not_end_the_search(check):
 def test_one_dump_is_nothing_to_compare(check):
     status, output = check(DUMP)
     assert status == 1 and "NIR_DEBUG=print" in output
+
+
+def test_a_dump_that_differs_from_neighbours_that_agree_is_blamed(check):
+    hidden = WRONG.replace("= fadd %13, %7", "= fadd %13, %7\n32 %91 = fneg_amd %14")
+    hidden = hidden.replace("(%12, %14)", "(%12, %14) (wrmask=x)\n32 %92 = fneg %91\n//")
+    clean = hidden.replace("fadd", "fmul")
+    status, output = check(f"nir_a_pass\n{DUMP}nir_the_culprit\n{hidden}nir_next_pass\n{clean}")
+    assert status == 3 and "pass nir_the_culprit: it changed behaviour" in output

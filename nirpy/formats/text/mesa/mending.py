@@ -15,7 +15,7 @@ from nirpy.ir.control import If, Phi
 from nirpy.ir.instructions import Alu, Deref, Instr, Intrinsic
 from nirpy.ir.ops.alu import AluOp
 from nirpy.ir.ops.intrinsics import IntrinsicOp, unknown_intrinsic
-from nirpy.ir.ops.known import ALU_OPS, COPY_DEREF, LOAD_DEREF, STORE_DEREF
+from nirpy.ir.ops.known import ALU_OPS, COPY_DEREF, LOAD_DEREF, MOV, STORE_DEREF
 from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import Type, without_arrays
 from nirpy.ir.unreachable import prune_unreachable
@@ -29,6 +29,7 @@ _FLOAT_VOTES: Final = {
     "ball_fequal": ("feq", "ball_iequal", 1),
     "bany_fnequal": ("fneu", "bany_inequal", 0),
 }
+_CONTROLS: Final = "float_controls_execution_mode"
 _MAX_MEMBERS: Final = 4096
 _LAYOUT_NOTE: Final = (
     "a dump has no strides: this kernel's memory is assumed to have OpenCL's layout"
@@ -57,6 +58,8 @@ def mend(shader: Shader, initializers: dict[str, tuple[str, int]], stage: str) -
             elif isinstance(instr, Alu):
                 if instr.op.name in _FLOAT_TESTS and len(instr.srcs) == 2:
                     _mend_float_test(builder, instr)
+                elif instr.op.name == "fcanonicalize" and _CONTROLS not in shader.info:
+                    instr.op = MOV  # with no float controls, flushing a denormal is optional
                 elif instr.op.name[:-1] in _FLOAT_VOTES and len(instr.srcs) == 2:
                     _mend_float_vote(builder, instr)
                 elif not instr.op.is_structural and len(instr.op.inputs) != len(instr.srcs):
@@ -206,7 +209,7 @@ def _mark_blocks(shader: Shader) -> None:
 
 def _set_target(shader: Shader, stage: str) -> None:
     target = shader.target
-    controls = shader.info.get("float_controls_execution_mode", "0")
+    controls = shader.info.get(_CONTROLS, "0")
     target.default_rounding = parse_integer(controls) == 0
     if stage == "kernel":
         shader.notes.append(_LAYOUT_NOTE)

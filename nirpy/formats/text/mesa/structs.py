@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nirpy.formats.text.mesa.known_types import KnownTypes, around, fits, names_agree
+from nirpy.formats.text.mesa.known_types import KnownTypes, around, fits, names_agree, spelled
 from nirpy.formats.text.mesa.retyping import Chains, Retyping, same_layout
 from nirpy.ir import modes, types
 from nirpy.ir.block_layout import without_layout
@@ -64,6 +64,9 @@ def _close_target(known: KnownTypes, cast: Deref) -> None:
     fitting = [trial for trial in trials if trial.problem is None]
     if fitting and all([same_layout(fitting[0].type, trial.type) for trial in fitting]):
         fitting[0].apply()
+    elif fitting and not without_arrays(seen).is_open:  # nothing would mark its stride as unknown
+        there = "several strides for it, and nothing tells which is meant"
+        raise known.mismatch(f"a pointer to `{spelled(seen)}`", there, cast.line)
 
 
 def _as_block(struct: Type) -> Type:
