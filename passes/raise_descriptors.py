@@ -20,7 +20,7 @@ from nirpy.ir.instructions import DEREF_CAST
 from nirpy.ir.modes import NON_UNIFORM, SSBO, UBO
 from nirpy.ir.ops.index_table import BINDING, DESC_SET
 from nirpy.ir.restrict import restrict_as_declared
-from nirpy.ir.types import UNSIZED, pointer, without_arrays
+from nirpy.ir.types import U32, UNSIZED, pointer, without_arrays
 from nirpy.ir.values import constant_int
 from nirpy.manager.protocol import Context, shader_pass
 from nirpy.rewrite.control import builder_before
@@ -73,6 +73,10 @@ def _raise(cast: Deref, index: Intrinsic, variable: Variable) -> None:
     for link in (descriptor, index):
         if isinstance(link, Intrinsic) and link.body is not None and link.use_count == 0:
             link.remove()
+    # Older versions ask the index for the buffer's size. Alone, it is what lowering would make.
+    names = {user.op.name if isinstance(user, Intrinsic) else "" for user in index.users()}
+    if names == {"get_ssbo_size"}:
+        index.type = U32
 
 
 def _elements(builder: Builder, variable: Variable, number: Value) -> list[Value]:

@@ -246,14 +246,12 @@ class Declarations:
         namesakes = self.functions.get(name) or Namesakes()
         fitting = namesakes.by_arity.get(len(args), [])
         if len(fitting) == 2 and self.caller is not None:
-            # llvm-spirv wraps a kernel in a namesake. No function calls itself, and the one that
-            # Mesa wraps in turn is an entry point, which is never exported.
-            is_mesas = "__wrapped_" in self.caller.label
-            fitting = [
-                each
-                for each in fitting
-                if each is not self.caller and not (is_mesas and "(exported)" in each.line)
-            ]
+            # llvm-spirv follows a kernel with a namesake that calls it, which Mesa wraps in turn.
+            # Otherwise, all that is known is that no function calls itself.
+            if self.caller.label.startswith(quote(f"__wrapped_{name}")):
+                fitting = fitting[1:]
+            else:
+                fitting = [each for each in fitting if each is not self.caller]
         if len(fitting) == 1 and is_direct and "(indirect " not in text:
             return fitting[0].label, args
         namesakes.are_exported = True

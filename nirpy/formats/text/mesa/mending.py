@@ -15,7 +15,7 @@ from nirpy.ir.control import If, Phi
 from nirpy.ir.instructions import Alu, Deref, Instr, Intrinsic
 from nirpy.ir.ops.alu import AluOp
 from nirpy.ir.ops.intrinsics import IntrinsicOp, unknown_intrinsic
-from nirpy.ir.ops.known import ALU_OPS, COPY_DEREF, LOAD_DEREF, MOV, STORE_DEREF
+from nirpy.ir.ops.known import ALU_OPS, COPY_DEREF, INTRINSICS, LOAD_DEREF, MOV, STORE_DEREF
 from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import Type, without_arrays
 from nirpy.ir.unreachable import prune_unreachable
@@ -58,6 +58,8 @@ def mend(shader: Shader, initializers: dict[str, tuple[str, int]], stage: str) -
             elif isinstance(instr, Alu):
                 if instr.op.name in _FLOAT_TESTS and len(instr.srcs) == 2:
                     _mend_float_test(builder, instr)
+                elif instr.op.name.startswith("fdd") and len(instr.srcs) == 1:
+                    _mend_derivative(builder, instr)
                 elif instr.op.name == "fcanonicalize" and _CONTROLS not in shader.info:
                     instr.op = MOV  # with no float controls, flushing a denormal is optional
                 elif instr.op.name[:-1] in _FLOAT_VOTES and len(instr.srcs) == 2:
@@ -120,6 +122,15 @@ def _mend_intrinsic(builder: Builder, instr: Intrinsic, unknown: dict[str, Intri
         pointee = instr.srcs[0].type.element
         if pointee.bit_size <= 1 and data.components and not types.compatible(pointee, data):
             _cast(builder, instr, 0, unsigned(data.bit_size, data.components))
+
+
+def _mend_derivative(builder: Builder, old: Alu) -> None:
+    """Derivatives were ALU operations until 24.3."""
+    op = INTRINSICS.get(old.op.name[1:])
+    if op is not None:
+        builder.move_before(old)
+        source = builder.swizzle(old.srcs[0], old.swizzle(0)) if old.swizzle(0) else old.srcs[0]
+        old.replace_with(builder.intrinsic(op, old.type, [source]))
 
 
 def _mend_float_test(builder: Builder, test: Alu) -> None:
