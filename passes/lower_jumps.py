@@ -119,7 +119,7 @@ def _leave_stepwise(function: Function, plan: JumpPlan, spills: Spills) -> None:
             if onward is not None and step.parent is not None:
                 pending.append((onward, step.parent))
         spills.store(flag, function.shader.integer(1, B1), jump)
-        landing.edges.remove(jump)
+        landing.remove_edge(jump)
         redirect(jump, step.construct.exit)
 
 
@@ -144,7 +144,7 @@ def spill_leaving_values(
 def _last_use(user: Instr, value: Instr) -> int:
     if not isinstance(user, Phi):
         return user.order
-    return max([edge.order for edge, src in zip(user.join.edges, user.srcs) if src is value])
+    return max([user.join.edges[index].order for index in user.places_of(value)])
 
 
 def jump_onward(construct: Construct, join: Join, flag: Variable, spills: Spills) -> Jump | None:

@@ -1,8 +1,9 @@
 """Dominance, found on the way through a function.
 
 Program order visits a block after all its predecessors but the back edge, which never matters
-to dominance. So one walk builds the dominator tree, and keeps the path from its root to the
-current block marked: a query is one lookup.
+to dominance. So one walk builds the dominator tree, and keeps a path from its root marked
+that passes through the current block's parent: a query is one lookup. The marks below that parent
+stay until they are in the way, because the walk often comes back to them after a short other arm.
 """
 
 from __future__ import annotations
@@ -20,11 +21,14 @@ class DominatorWalk:
     def __init__(self) -> None:
         self.current = 0
         self.parents = [0]
-        self.on_path = [True]
+        self._parent = 0  # of the current block
+        self._tip = 0  # of the marked path
+        self._on_path = [True]
 
     def dominates(self, earlier: Instr) -> bool:
         """Does an instruction that the walk has left dominate the current point?"""
-        return self.on_path[earlier.block]
+        block = earlier.block
+        return block == self.current or (block <= self._parent and self._on_path[block])
 
     def leave(self, instr: Instr) -> None:
         instr.block = self.current
@@ -40,27 +44,37 @@ class DominatorWalk:
             self._enter(body.owner.block if join is None else self._common_dominator(join))
 
     def _common_dominator(self, join: Join) -> int:
-        if not join.edges:
+        edges, on_path = join.edges, self._on_path
+        if not edges:
             return join.owner.block
-        common = join.edges[0].block
-        for edge in join.edges:
+        common = edges[0].block
+        climbed: set[int] | None = set() if len(edges) > 2 else None  # all below `common`
+        for edge in edges:
             other = edge.block
             while other != common:
-                if other > common:
-                    other = self.parents[other]
-                else:
+                if on_path[other] and on_path[common]:
+                    common = other = min(common, other)
+                elif on_path[other] or (common > other and not on_path[common]):
                     common = self.parents[common]
+                elif climbed is not None and other in climbed:
+                    break
+                else:
+                    if climbed is not None:
+                        climbed.add(other)
+                    other = self.parents[other]
         return common
 
     def _enter(self, parent: int) -> None:
-        old, new = self.current, parent
-        while old != new:
-            if old > new:
-                self.on_path[old] = False
-                old = self.parents[old]
-            else:
-                self.on_path[new] = True
-                new = self.parents[new]
-        self.current = len(self.parents)
+        if not self._on_path[parent]:
+            old, new = self._tip, parent
+            self._tip = parent
+            while old != new:
+                if old > new:
+                    self._on_path[old] = False
+                    old = self.parents[old]
+                else:
+                    self._on_path[new] = True
+                    new = self.parents[new]
+        self.current, self._parent = len(self.parents), parent
         self.parents.append(parent)
-        self.on_path.append(True)
+        self._on_path.append(False)

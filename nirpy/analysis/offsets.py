@@ -117,7 +117,14 @@ def part_at(type: Type, offset: int) -> int:
     layout = layout_of(type)
     if type.kind == STRUCT:
         offsets = layout.offsets
-        for index in range(len(offsets)):
+        first, end = 0, len(offsets)
+        while layout.is_ascending and end - first > 1:
+            middle = (first + end) >> 1
+            if offsets[middle] <= offset:
+                first = middle
+            else:
+                end = middle
+        for index in range(first, end):
             start = offsets[index]
             if start <= offset < start + layout_of(type.members[index].type).extent:
                 return index

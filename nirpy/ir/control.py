@@ -137,6 +137,7 @@ class Join:
         self.owner = owner
         self.body = body
         self.edges: list[Instr] = []
+        self._last_found = 0
 
     @property
     def first(self) -> Instr | None:
@@ -159,8 +160,21 @@ class Join:
         body.insert(phi, self.first)
         return phi
 
+    def index_of(self, edge: Instr) -> int:
+        """Its place in `edges`. Passes take edges in turn, so the search starts at the last one."""
+        edges = self.edges
+        start = min(self._last_found, len(edges) - 1)
+        for distance in range(len(edges)):
+            index = start + distance
+            if index >= len(edges) or edges[index] is not edge:
+                index = start - distance
+            if index >= 0 and edges[index] is edge:
+                self._last_found = index
+                return index
+        raise ValueError("the edge does not lead to this join")
+
     def remove_edge(self, edge: Instr) -> None:
-        index = self.edges.index(edge)
+        index = self.index_of(edge)
         del self.edges[index]
         for phi in self.phis():
             phi.remove_src(index)

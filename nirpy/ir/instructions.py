@@ -38,6 +38,33 @@ DEREF_CAST: Final = 5
 
 NO_INDICES: Final[dict[str, int | str]] = {}
 
+_MANY_SOURCES: Final = 16
+_SCANS_BEFORE_INDEXING: Final = 4
+
+
+@final
+class _SourceIndex:
+    """Where each value is among the many sources of one instruction, such as a wide phi."""
+
+    def __init__(self) -> None:
+        self.scans = 0
+        self.places: dict[Value, list[int]] = {}  # some may have been overwritten since
+
+    def note(self, value: Value, index: int) -> None:
+        if self.scans > _SCANS_BEFORE_INDEXING:
+            self.places.setdefault(value, []).append(index)
+
+    def find(self, srcs: list[Value], value: Value) -> list[int]:
+        self.scans += 1
+        if self.scans <= _SCANS_BEFORE_INDEXING:
+            return [index for index in range(len(srcs)) if srcs[index] is value]
+        if not self.places:
+            for index in range(len(srcs)):
+                self.note(srcs[index], index)
+        found = sorted({index for index in self.places.get(value, []) if srcs[index] is value})
+        self.places[value] = found.copy()
+        return found
+
 
 class Instr(Value):
     """An instruction, which is also the value that it defines (of void type if there is none).
@@ -56,10 +83,22 @@ class Instr(Value):
         self.line = 0  # in the text that nirpy read, or 0
         self.order = 0  # index in the latest `Function.instructions()`
         self.block = 0  # number of its basic block in the latest `DominatorWalk`
+        self._index: _SourceIndex | None = None
         for src in srcs:
             src.add_use(self)
 
+    def places_of(self, value: Value) -> list[int]:
+        """The numbers of the sources that are `value`."""
+        srcs = self.srcs
+        if len(srcs) <= _MANY_SOURCES:
+            return [index for index in range(len(srcs)) if srcs[index] is value]
+        if self._index is None:
+            self._index = _SourceIndex()
+        return self._index.find(srcs, value)
+
     def reads(self, value: Value) -> bool:
+        if len(self.srcs) > _MANY_SOURCES:
+            return bool(self.places_of(value))
         for src in self.srcs:
             if src is value:
                 return True
@@ -69,19 +108,28 @@ class Instr(Value):
         value = checked_value(value, "the new source")
         self.srcs[index].drop_use()
         self.srcs[index] = value
+        if self._index is not None:
+            self._index.note(value, index % len(self.srcs))
         value.add_use(self)
         self.touch()
 
     def add_src(self, value: Value) -> None:
+        if self._index is not None:
+            self._index.note(value, len(self.srcs))
         self.srcs.append(value)
         value.add_use(self)
         self.touch()
 
     def remove_src(self, index: int) -> None:
         self.srcs.pop(index).drop_use()
+        self._index = None
         self.touch()
 
     def replace_src(self, old: Value, new: Value) -> None:
+        if len(self.srcs) > _MANY_SOURCES:
+            for index in self.places_of(old):
+                self.set_src(index, new)
+            return
         for index in range(len(self.srcs)):
             if self.srcs[index] is old:
                 self.set_src(index, new)
@@ -98,7 +146,7 @@ class Instr(Value):
             self.watch.release(self)
         for src in self.srcs:
             src.drop_use()
-        self.srcs = []
+        self.srcs, self._index = [], None
         body = self.body
         if body is not None:
             body.unlink(self)

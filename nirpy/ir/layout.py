@@ -37,6 +37,7 @@ class Layout:
         self.extent = size  # one past the last byte that an access touches
         self.step = 0  # between lanes, columns or elements
         self.offsets: list[int] = []  # of members
+        self.is_ascending = True  # each member starts where the one before has ended, or later
         self.is_dense = True  # an access touches every byte below `extent`
         self.is_concrete = True  # there are no abstract slots
         self.is_explicit = True  # every offset and stride is stated
@@ -170,6 +171,7 @@ def _measure_members(type: Type, depth: int) -> Layout:
         layout.leaves += part.leaves
         layout.is_explicit = layout.is_explicit and member.offset != NO_OFFSET
         layout.is_dense = layout.is_dense and offset == layout.extent
+        layout.is_ascending = layout.is_ascending and offset >= layout.extent
         layout.align = max(layout.align, align)
         layout.extent = max(layout.extent, offset + part.extent)
         end = max(end, offset + part.size)

@@ -48,10 +48,9 @@ class Spills:
     def value(self, instr: Instr, users: list[Instr]) -> None:
         """Let `users` read `instr` where it may no longer dominate them."""
         for user in users:
-            for index in range(len(user.srcs)):
-                if user.srcs[index] is instr:
-                    place = user.join.edges[index] if isinstance(user, Phi) else user
-                    user.set_src(index, self._recall(instr, place))
+            for index in user.places_of(instr):
+                place = user.join.edges[index] if isinstance(user, Phi) else user
+                user.set_src(index, self._recall(instr, place))
 
     def _recall(self, instr: Instr, place: Instr) -> Value:
         """Addresses and handles cannot pass through phis everywhere, so they are made again."""
@@ -91,10 +90,20 @@ def _remove_trivial(phis: list[Phi]) -> None:
     pending = phis[::-1]
     while pending:
         phi = pending.pop()
-        others = [src for src in phi.srcs if src is not phi]
-        if others and all([src is others[0] for src in others]):
+        only = _only_other_source(phi)
+        if only is not None:
             pending.extend([user for user in phi.users() if isinstance(user, Phi)])
-            phi.replace_with(others[0])
+            phi.replace_with(only)
+
+
+def _only_other_source(phi: Phi) -> Value | None:
+    only: Value | None = None
+    for src in phi.srcs:
+        if src is not phi and src is not only:
+            if only is not None:
+                return None
+            only = src
+    return only
 
 
 def _remove_dead(phis: list[Phi]) -> None:

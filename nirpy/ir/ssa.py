@@ -1,19 +1,23 @@
 """SSA construction in one forward walk over the tree.
 
-A Slot holds the current value of some piece of state. Assignments go on a trail, so a branch
-is undone, not copied, and a Join looks only at the slots that changed since its construct began.
+A Slot holds the current value of some piece of state. Each open construct keeps the values that its
+arm has overwritten, so a branch is undone, not copied, and a Join looks only at the slots that
+changed since its construct began. A slot gets no phi where nothing will read it any more, nor at
+the head of a loop that sets it before each read, as an outer loop does an inner one's counter.
 """
 
 from __future__ import annotations
 
-from typing import final
+from typing import Final, final
 
-from nirpy.ir.control import Construct, Join, Jump, Loop, Phi
+from nirpy.ir.control import Body, Construct, Join, Jump, Loop, Phi
 from nirpy.ir.instructions import Instr, Intrinsic
 from nirpy.ir.ops.known import LOAD_DEREF, STORE_DEREF
 from nirpy.ir.shader import Function
 from nirpy.ir.types import Type
 from nirpy.ir.values import CONTROL_KINDS, INSTR_KINDS, UNDEF, Value, Variable
+
+_NO_LOOP: Final = 1 << 30
 
 
 @final
@@ -24,49 +28,90 @@ class Slot:
         self.name = ""  # for its phis, like the flags
         self.flags = 0
         self.last_read = -1  # past this `order` nothing reads the slot, so it needs no phi
+        self.written_in: list[Body] = []
+        # A write settles the value for the rest of its body, whatever the loops around that did.
+        self.settled_until = -1
+        self.settled_depth = 0
+        self.outermost_loop = _NO_LOOP  # the depth of that which may carry a value to a read
+
+    def phi_sources(self, limit: int) -> int:
+        """About how many sources its phis will have, once surveyed. Counting stops past `limit`."""
+        count = 0
+        seen: set[Construct] = set()
+        for start in self.written_in:
+            body: Body | None = start
+            while body is not None and count <= limit and _end_of(body) < self.last_read:
+                owner = body.owner
+                if owner is None or owner in seen:
+                    break
+                seen.add(owner)
+                count += max(len(owner.exit.edges), len(owner.bodies))
+                if isinstance(owner, Loop):
+                    count += len(owner.latch.edges)
+                body = owner.body
+        return count
+
+
+def _end_of(body: Body) -> int:
+    assert body.last is not None
+    return body.last.order
+
+
+@final
+class _SurveyedLoop:
+    def __init__(self, loop: Loop, outer: _SurveyedLoop | None) -> None:
+        self.outer = outer
+        self.depth: int = 0 if outer is None else outer.depth + 1
+        self.end = loop.last.order
+        self.writes: dict[Slot, None] = {}
 
 
 @final
 class SsaWalk:
     """Use it in two rounds over `function.actions()`.
 
-    First call `survey` on each instruction, then `note_read` and `note_write` for its accesses.
-    Then call `step` on each, then read `Slot.value` and `assign`.
+    First call `survey` on each instruction, then `note_read` and `note_write`, in that order, for
+    its accesses. Then call `step` on each, then read `Slot.value` and `assign`.
     """
 
     def __init__(self, function: Function) -> None:
         self.function = function
-        self.open_loops: list[Loop] = []
-        self.loop_writes: dict[Loop, dict[Slot, None]] = {}
-        self.trail: list[Slot] = []
-        self.old_values: list[Value] = []
-        self.marks: dict[Construct, int] = {}
+        self.loops: dict[Loop, _SurveyedLoop] = {}
+        self.open_loops: list[_SurveyedLoop] = []
+        self.loop_writes: list[tuple[Slot, _SurveyedLoop]] = []  # with the innermost loop
+        self.overwritten: list[dict[Slot, Value]] = []  # for each open construct
+        self.depths: dict[Construct, int] = {}
         self.changes: dict[Instr, dict[Slot, Value]] = {}  # for each jump
         self.head_phis: dict[Construct, list[tuple[Slot, Phi]]] = {}
 
     def survey(self, instr: Instr) -> None:
         loops = self.open_loops
         if isinstance(instr, Loop):
-            loops.append(instr)
-            self.loop_writes[instr] = {}
-        elif loops and instr is loops[-1].bodies[1].last:
-            writes = self.loop_writes[loops.pop()]
-            if loops:
-                self.loop_writes[loops[-1]].update(writes)
+            self.loops[instr] = _SurveyedLoop(instr, loops[-1] if loops else None)
+            loops.append(self.loops[instr])
+        elif loops and instr.order == loops[-1].end:
+            loops.pop()
 
     def note_read(self, slot: Slot, instr: Instr) -> None:
-        after = self.open_loops[0].next if self.open_loops else instr
-        assert after is not None
-        slot.last_read = after.order
+        depth = slot.settled_depth if instr.order <= slot.settled_until else 0
+        loops = self.open_loops
+        after = loops[depth].end + 1 if depth < len(loops) else instr.order
+        slot.last_read = max(slot.last_read, after)
+        slot.outermost_loop = min(slot.outermost_loop, depth)
 
-    def note_write(self, slot: Slot) -> None:
-        if self.open_loops:
-            self.loop_writes[self.open_loops[-1]][slot] = None
+    def note_write(self, slot: Slot, instr: Instr) -> None:
+        body = instr.body
+        assert body is not None
+        if instr.order > slot.settled_until:
+            slot.settled_until, slot.settled_depth = _end_of(body), len(self.open_loops)
+        if not slot.written_in or slot.written_in[-1] is not body:
+            slot.written_in.append(body)
+            if self.open_loops:
+                self.loop_writes.append((slot, self.open_loops[-1]))
 
     def assign(self, slot: Slot, value: Value) -> None:
-        if self.marks:
-            self.trail.append(slot)
-            self.old_values.append(slot.value)
+        if self.overwritten and slot not in self.overwritten[-1]:
+            self.overwritten[-1][slot] = slot.value
         slot.value = value
 
     def step(self, instr: Instr) -> None:
@@ -74,7 +119,8 @@ class SsaWalk:
         if not instr.kind & CONTROL_KINDS:
             return
         if isinstance(instr, Construct):
-            self.marks[instr] = len(self.trail)
+            self.depths[instr] = len(self.overwritten)
+            self.overwritten.append({})
             if isinstance(instr, Loop):
                 self._open_loop(instr)
             return
@@ -82,24 +128,34 @@ class SsaWalk:
             self._leave(instr)
         body = instr.body
         assert body is not None
-        owner = body.owner
-        if owner is None:
+        if body.owner is None:
             return
-        self._undo(self.marks[owner])
-        if body.following is None:
-            del self.marks[owner]
+        for slot, value in self.overwritten.pop().items():
+            slot.value = value
+        if body.following is not None:
+            self.overwritten.append({})
         join = body.next_join()
         if join is not None:
             self._merge(join, instr.order)
 
+    def _spread_loop_writes(self) -> None:
+        for slot, innermost in self.loop_writes:
+            loop: _SurveyedLoop | None = innermost
+            while loop is not None and slot not in loop.writes:
+                if loop.depth < slot.outermost_loop or loop.end >= slot.last_read:
+                    break
+                loop.writes[slot] = None
+                loop = loop.outer
+        self.loop_writes = []
+
     def _open_loop(self, loop: Loop) -> None:
+        self._spread_loop_writes()
         phis: list[tuple[Slot, Phi]] = []
         if len(loop.head.edges) > 1:
-            for slot in self.loop_writes[loop]:
-                if slot.last_read > loop.order:
-                    phi = self._phi(loop.head, slot, [slot.value])
-                    phis.append((slot, phi))
-                    self.assign(slot, phi)
+            for slot in self.loops[loop].writes:
+                phi = self._phi(loop.head, slot, [slot.value])
+                phis.append((slot, phi))
+                self.assign(slot, phi)
         self.head_phis[loop] = phis
 
     def _leave(self, jump: Jump) -> None:
@@ -109,16 +165,17 @@ class SsaWalk:
                 phi.add_src(slot.value)
             return
         changed: dict[Slot, Value] = {}
-        for index in range(self.marks[owner], len(self.trail)):
-            slot = self.trail[index]
-            if slot.last_read > jump.order:
-                changed[slot] = slot.value
+        for depth in range(self.depths[owner], len(self.overwritten)):
+            overwritten = self.overwritten[depth]
+            if not overwritten:
+                continue
+            for slot in list(overwritten):
+                if slot.last_read > jump.order:
+                    changed[slot] = slot.value
+                else:
+                    del overwritten[slot]  # so that the next jump need not pass over it
         if changed:
             self.changes[jump] = changed
-
-    def _undo(self, mark: int) -> None:
-        while len(self.trail) > mark:
-            self.trail.pop().value = self.old_values.pop()
 
     def _merge(self, join: Join, order: int) -> None:
         changes = [self.changes.pop(edge, None) for edge in join.edges]
@@ -171,7 +228,7 @@ def promote_variables(function: Function, variables: list[Variable]) -> None:
         if slot is not None and len(instr.srcs) == 1:
             walk.note_read(slot, instr)
         elif slot is not None:
-            walk.note_write(slot)
+            walk.note_write(slot, instr)
     for instr in actions:
         walk.step(instr)
         slot = _accessed_slot(instr, slots)

@@ -30,7 +30,7 @@ def resolve_phis(builder: Builder, join: Join) -> None:
 
 def values_on_edge(jump: Jump) -> list[Value]:
     phis = jump.join.phis()
-    index = jump.join.edges.index(jump) if phis else 0
+    index = jump.join.index_of(jump) if phis else 0
     return [phi.srcs[index] for phi in phis]
 
 

@@ -18,6 +18,7 @@ from nirpy.rewrite.values import aggregate_of, part_of
 
 ALL_LANES: Final = -1
 MAX_LEAVES: Final = 4096  # of an aggregate built from its parts, each of which takes an operand
+MAX_SPARE_PARTS: Final = 64  # of such an aggregate, beyond one for each piece
 
 
 @final
@@ -76,6 +77,8 @@ def plan_value(
             return made
     if type.is_aggregate:
         if not layout.is_whole or layout.leaves > MAX_LEAVES or not _can_take_apart(target, type):
+            return None
+        if type.part_count > len(pieces) + MAX_SPARE_PARTS:
             return None
         for index in range(type.part_count):
             part = plan_value(target, type.part(index), offset + layout.offset(index), pieces)

@@ -26,6 +26,7 @@ from nirpy.ir.ssa import SsaWalk
 from nirpy.ir.types import OPAQUE, Type
 from nirpy.ir.values import UNDEF, Value, Variable
 from nirpy.manager.protocol import Context
+from nirpy.passes.vars_to_ssa.budget import too_costly
 from nirpy.passes.vars_to_ssa.copies import expand, plan_moves
 from nirpy.passes.vars_to_ssa.slots import Access, Candidate, Carver, Cell
 from nirpy.rewrite.reassembly import Piece, Plan, build_value, plan_value
@@ -170,23 +171,37 @@ class _Promoter:
     # Rewriting
 
     def promote(self) -> bool:
-        accesses: list[Access | None] = [None] * self.size
-        promoted: set[Variable] = set()
-        for variable, candidate in self.candidates.items():
-            if not candidate.is_promotable or candidate.copies or not self._cut(candidate):
-                continue
+        candidates = [
+            candidate
+            for candidate in self.candidates.values()
+            if candidate.is_promotable and not candidate.copies and self._cut(candidate)
+        ]
+        if not candidates:
+            return False
+        walk = self._surveyed(self._by_order(candidates))
+        costly = too_costly(candidates, self.size)
+        promoted: list[Candidate] = []
+        for candidate in candidates:
             first = candidate.accesses[0].instr if candidate.accesses else None
-            if self.context.rewrite("promote a variable to SSA", first):
-                promoted.add(variable)
-                for access in candidate.accesses:
-                    accesses[access.instr.order] = access
+            if candidate not in costly and self.context.rewrite("promote a variable to SSA", first):
+                promoted.append(candidate)
+            else:
+                for cell in candidate.cells:
+                    cell.slot.last_read = -1
         if not promoted:
             return False
-        self._rewrite(accesses)
-        self._remove(promoted)
+        self._rewrite(walk, self._by_order(promoted))
+        self._remove({candidate.variable for candidate in promoted})
         return True
 
-    def _rewrite(self, accesses: list[Access | None]) -> None:
+    def _by_order(self, candidates: list[Candidate]) -> list[Access | None]:
+        accesses: list[Access | None] = [None] * self.size
+        for candidate in candidates:
+            for access in candidate.accesses:
+                accesses[access.instr.order] = access
+        return accesses
+
+    def _surveyed(self, accesses: list[Access | None]) -> SsaWalk:
         walk = SsaWalk(self.function)
         for instr in self.actions:
             walk.survey(instr)
@@ -194,10 +209,13 @@ class _Promoter:
             if access is not None:
                 is_store = access.instr.op is STORE_DEREF
                 for cell in access.cells:
-                    if is_store:
-                        walk.note_write(cell.slot)
                     if not is_store or not _overwrites(access, cell):
                         walk.note_read(cell.slot, instr)
+                    if is_store:
+                        walk.note_write(cell.slot, instr)
+        return walk
+
+    def _rewrite(self, walk: SsaWalk, accesses: list[Access | None]) -> None:
         for instr in self.actions:
             access = accesses[instr.order]
             if access is None:

@@ -12,6 +12,9 @@ from nirpy.ir.types import STRUCT, U8
 from nirpy.ir.values import LITERAL_KINDS
 
 MAX_PARTS: Final = 256  # slots that one access may span
+# A variable stays in memory if its accesses span more parts than this in all.
+PARTS_PER_ACCESS: Final = 16
+SPARE_PARTS: Final = 1024
 
 
 @final
@@ -55,6 +58,7 @@ class Carver:
         self.candidate = candidate
         self.shader = shader
         self.fits = True
+        self.parts_left = PARTS_PER_ACCESS * len(candidate.accesses) + SPARE_PARTS
 
     def carve(self, type: Type, start: int, accesses: list[Access], initial: Value | None) -> None:
         """Make the cells of the part at `start`, which all of `accesses` overlap."""
@@ -91,7 +95,8 @@ class Carver:
         else:
             step = max(layout.step, 1)
             indices = range(max(start // step, 0), min(type.length, (end + step - 1) // step))
-        if len(indices) > MAX_PARTS:
+        self.parts_left -= len(indices)
+        if len(indices) > MAX_PARTS or self.parts_left < 0:
             self.fits = False
             return []
         return [
