@@ -67,5 +67,7 @@ def operation(instr: Instr, name: str) -> tuple[object, ...]:
     if not isinstance(instr, Intrinsic):
         return common
     indices = frozenset([item for item in instr.indices.items() if item[0] not in _HINT_INDICES])
-    operands = tuple(sorted(instr.roles)), described(instr.operands)
+    # What a function among the operands does is compared where the instruction is run.
+    given = ["a function" if isinstance(x, Function) else described(x) for x in instr.operands]
+    operands = tuple(sorted(instr.roles)), tuple(given)
     return *common, indices, operands, instr.write_mask, instr.access & (VOLATILE | COHERENT)

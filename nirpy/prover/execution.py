@@ -42,7 +42,7 @@ class Executor:
         self.values: dict[Value, Data] = {}
         self.pending: Edges = {}
         self.stack: list[Function] = []
-        self.calls: tuple[Call, ...] = ()
+        self.calls: tuple[object, ...] = ()
         self.settled: set[Construct] = set()  # the branches whose way was known
         self.copies: dict[Param, Variable] = {}
 
@@ -94,7 +94,15 @@ class Executor:
                 else:
                     values[instr] = pointers.follow(run, instr, sources)
             elif isinstance(instr, Intrinsic):
-                values[instr] = intrinsics.evaluate(run, instr, sources)
+                callbacks = [
+                    self._callback(instr, n, x)
+                    for n, x in enumerate(instr.operands)
+                    if isinstance(x, Function)
+                ]
+                if callbacks:
+                    values[instr] = intrinsics.by_row(run, instr, instr.op, sources, callbacks)
+                else:
+                    values[instr] = intrinsics.evaluate(run, instr, sources)
             elif isinstance(instr, Alu):
                 values[instr] = alu.evaluate(run, instr, sources)
             elif not self._steer(instr, sources):
@@ -214,6 +222,31 @@ class Executor:
             return self._function(callee, arguments)
         finally:
             self.calls = calls
+
+    def _callback(self, caller: Intrinsic, index: int, function: Function) -> Term:
+        """All that a function does if an instruction calls it, with any arguments and with anything
+        in the memory that others can see."""
+        run, t = self.run, self.t
+        phase = run.next_phase()
+        guard, state, halts = run.guard, run.state, len(self.pending.get(HALT, ()))
+        is_called = t.apply("called", 1, phase)
+        run.guard, run.state = t.both(guard, is_called), dict(state)
+        intrinsics.forget_memory(run, "a callback")
+        arguments = [
+            function_of(run, ("given", number), param.type, [phase])
+            for number, param in enumerate(function.params)
+        ]
+        calls, self.calls = self.calls, (*self.calls, caller, index)
+        result = self._function(function, arguments)
+        self.calls = calls
+        changed = [r for r, now in run.state.items() if now is not (state.get(r) or r.initial)]
+        returns = run.guard is not t.false and len(self.pending.get(HALT, ())) == halts
+        if not returns or any([region.variable for region in changed]):
+            raise UnprovedError(f"the callback {function.name} exits, or writes a private variable")
+        lanes = flattened(pointers.as_lanes(run, result or (), function.return_type))
+        summary = intrinsics.finish(run, "none", lanes)
+        run.guard, run.state = guard, state
+        return t.ite(is_called, summary, run.get(run.world.trace))
 
     def _function(self, function: Function, arguments: list[Data]) -> Data:
         run = self.run

@@ -47,9 +47,9 @@ class Induction:
         self.twins: dict[Recurrence, Recurrence] = {}  # A's loop for each of B's
         self._assume([], set())
 
-    def prove(self) -> None:
+    def prove(self, can_unroll_more: bool) -> None:
         if self.b.loops:
-            self._pair_loops()
+            self._pair_loops(can_unroll_more)
         refinement = self.refinement(len(self.a.hazards))
         mine, theirs, ends = map(self.substitute, (self.a.outcome, self.b.outcome, self.a.guard))
         if not refinement.holds(mine, theirs, ends):
@@ -116,13 +116,16 @@ class Induction:
 
     # The classes
 
-    def _pair_loops(self) -> None:
+    def _pair_loops(self, can_unroll_more: bool) -> None:
         a, b = self.a, self.b
         live = self._reached([a.outcome, b.outcome], set())
         changing = {term.loop for term in live if term in self.carried}
         pairing = Pairing(self.t, changing, self.constants)
         pairing.pair(a.loops, b.loops)
         self.twins = {theirs: mine for mine, theirs in pairing.pairs}
+        single = changing - self.in_b - {mine.number for mine, _ in pairing.pairs}
+        if single and can_unroll_more:  # that is the likelier way to a proof
+            raise UnprovedError("a loop of A has no counterpart in B")
         roots = [x for pair in pairing.pairs for loop in pair for x in (loop.guard, loop.repeats)]
         for run in (a, b):
             roots += [term for hazard in run.hazards + run.decisions for term in hazard[:2]]

@@ -7,7 +7,7 @@ same contents in the memory that it may touch. What it may write is unknown afte
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Final
 
 from nirpy.ir import modes, types
@@ -34,6 +34,7 @@ from nirpy.prover.pointers import (
     as_lanes,
     choices,
     from_number,
+    indexed,
     length,
     part,
 )
@@ -153,12 +154,21 @@ def _atomic(run: Run, instr: Intrinsic, sources: list[Data]) -> Data:
 
 
 def _opaque_element(run: Run, instr: Intrinsic, sources: list[Data]) -> Data:
+    """The last index is into a value without lanes, and any others into arrays of those."""
     pointer, whole = sources[0], instr.srcs[0].type.element
-    is_element = whole.kind == types.OPAQUE and len(sources) == 2 and instr.type.element.components
-    if not is_element or not isinstance(pointer, Pointer) or pointer.element:
+    arrays = []
+    while whole.kind == types.ARRAY:
+        arrays.append(whole)
+        whole = whole.element
+    is_element = whole.kind == types.OPAQUE and len(sources) == len(arrays) + 2
+    if not (is_element and instr.type.element.components):
         return by_row(run, instr, instr.op, sources)
+    if not isinstance(pointer, Pointer) or pointer.element:
+        return by_row(run, instr, instr.op, sources)
+    for array, (index,) in zip(arrays, sources[1:]):
+        pointer = indexed(run, pointer, array, index)
     made = pointer.at(pointer.place)
-    made.element = whole, run.t.resize(sources[1][0], 32)
+    made.element = whole, run.t.resize(sources[-1][0], 32)
     return made
 
 
@@ -219,6 +229,10 @@ def _result(run: Run, instr: Instr, event: Term) -> Data:
     return None if is_void else function_of(run, "answer", instr.type, [event])
 
 
+def forget_memory(run: Run, name: str) -> None:
+    _forget(run, run.event((name,)), run.world.writable)
+
+
 def finish(run: Run, stage: str, result: list[Term]) -> Term:
     """The last event. Workgroup memory ends with its workgroup, and a geometry shader's outputs
     count only where it emits them."""
@@ -227,7 +241,10 @@ def finish(run: Run, stage: str, result: list[Term]) -> Term:
     return run.event(("the end",), *result, *_contents(run, mask))
 
 
-def by_row(run: Run, instr: Instr, op: IntrinsicOp, sources: list[Data]) -> Data:
+def by_row(
+    run: Run, instr: Instr, op: IntrinsicOp, sources: list[Data], callbacks: Sequence[Term] = ()
+) -> Data:
+    """`callbacks` say what the functions among its operands do."""
     t, name = run.t, operation(instr, op.name)
     reads, writes = op.reads, op.writes
     released = acquired = reads & writes & modes.SHARED  # as for Mesa's older barriers
@@ -238,7 +255,7 @@ def by_row(run: Run, instr: Instr, op: IntrinsicOp, sources: list[Data]) -> Data
         reads |= modes.VISIBLE_MODES
     operands = _Operands(run, instr, op, sources)
     is_image = bool(op.flags & TEXTURE_OP)  # a restrict buffer is no image
-    args = operands.args + _contents(run, reads | writes, is_image)
+    args = [*operands.args, *callbacks, *_contents(run, reads | writes, is_image)]
     is_volatile = isinstance(instr, Intrinsic) and instr.access & access.UNSTABLE
     is_volatile = is_volatile or (reads & modes.IMAGE and operands.has_unstable_image)
     company = [run.running, *[loop.counter for loop in run.nest]] if op.flags & CONVERGENT else []

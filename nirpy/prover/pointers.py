@@ -145,10 +145,23 @@ def _element(run: Run, parent: Pointer, deref: Deref, index: Term) -> Pointer:
         made = _stepped(run, parent, index, step, count)
         if is_fixed and index.op == "const" and parent.region.modes & modes.PRIVATE_MODES:
             return _void(run, made, deref)
-    wide = t.resize(index, max(index.width, 32), True)
-    inside = t.ult(wide, t.resize(length(run, parent, whole), wide.width))
-    made.strays += (t.negated(inside),)
+    made.strays += (_is_outside(run, parent, whole, index),)
     return made
+
+
+def indexed(run: Run, parent: Pointer, array: Type, index: Term) -> Pointer:
+    """A step into an array that is no deref of its own."""
+    is_fixed = array.length != UNSIZED and array.length_spec is None
+    count = array.part_count if is_fixed else _LONGEST
+    made = _stepped(run, parent, index, layout_of(array).step, count)
+    made.strays += (_is_outside(run, parent, array, index),)
+    return made
+
+
+def _is_outside(run: Run, parent: Pointer, array: Type, index: Term) -> Term:
+    t = run.t
+    wide = t.resize(index, max(index.width, 32), True)
+    return t.negated(t.ult(wide, t.resize(length(run, parent, array), wide.width)))
 
 
 def _is_non_uniform(deref: Deref) -> bool:

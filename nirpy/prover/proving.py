@@ -217,6 +217,6 @@ class _EntryPair:
         world.check_variables(set(b.pointers))
         self.is_cut = a.is_cut or b.is_cut
         induction = Induction(a, b, self.solver, self.models)
-        induction.prove()
+        induction.prove(self.could_unroll_more and 0 < unroll < _UNROLL_LIMITS[-1])
         check_obligations(induction)
         induction.check_that_a_can_end()

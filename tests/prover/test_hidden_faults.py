@@ -169,14 +169,14 @@ void main() {
 
 
 @pytest.fixture
-def fragment(tmp_path, program):
-    (tmp_path / "a.frag").write_text(FRAGMENT)
-    subprocess.run(
-        [program("glslang", "glslangValidator"), "-V", "a.frag", "-o", "a.spv"],
-        cwd=tmp_path,
-        check=True,
-    )
-    return nirpy.load(tmp_path / "a.spv")
+def compiled(tmp_path, program):
+    def compile(source, stage):
+        command = [program("glslang", "glslangValidator"), "-V", "--target-env", "vulkan1.3"]
+        command += ["--stdin", "-S", stage, "-o", tmp_path / "a.spv"]
+        subprocess.run(command, input=source, text=True, check=True)
+        return nirpy.load(tmp_path / "a.spv")
+
+    return compile
 
 
 def without_flag(flag):
@@ -211,7 +211,8 @@ def with_signed_output(shader):
         with_signed_output,
     ],
 )
-def test_what_the_driver_is_told_must_stay(fragment, edit):
+def test_what_the_driver_is_told_must_stay(compiled, edit):
+    fragment = compiled(FRAGMENT, "frag")
     wrong = nirpy.clone(fragment)
     edit(wrong)
     assert_told_apart(fragment, wrong)
@@ -232,3 +233,31 @@ def test_rounded_table_must_stay():
     for shader in pair:
         shader.variables[-1].inexact_initializer = True
     assert_told_apart(*pair)
+
+
+MATRICES = """#version 450
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_KHR_cooperative_matrix : require
+#extension GL_NV_cooperative_matrix2 : require
+layout(local_size_x = 32) in;
+layout(binding = 0) buffer Data { float data[]; };
+layout(push_constant) uniform Push { uint which; };
+float bias;
+float shifted(const in uint row, const in uint column, const in float x) { return x + bias; }
+void main() {
+    coopmat<float, gl_ScopeSubgroup, 16, 16, gl_MatrixUseAccumulator> tiles[2], result;
+    coopMatLoad(tiles[0], data, 0, 16, gl_CooperativeMatrixLayoutRowMajor);
+    tiles[1] = tiles[0];
+    tiles[which][3] = 8.0;
+    bias = 2.0;
+    coopMatPerElementNV(result, tiles[1], shifted);
+    coopMatStore(result, data, 0, 16, gl_CooperativeMatrixLayoutRowMajor);
+}
+"""
+
+
+@pytest.mark.parametrize(
+    "edit", [("x + bias", "x * bias"), ("= 2.0", "= 3.0"), ("[3]", "[2]"), ("[which]", "[0]")]
+)
+def test_callbacks_and_elements_of_matrices_are_compared(compiled, edit):
+    assert_told_apart(compiled(MATRICES, "comp"), compiled(MATRICES.replace(*edit), "comp"))

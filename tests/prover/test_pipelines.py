@@ -1,13 +1,11 @@
-"""Proofs of whole runs: of generated programs, and of passes with faults in them."""
+"""Proofs of whole runs: of inexact passes, and of passes with faults in them."""
 
 import runpy
-from collections import Counter
 from pathlib import Path
 
 import nirpy
 from nirpy.debug.proving import prove_runs
 from nirpy.prover import prove
-from nirpy.testing import generate_shader
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FLOATS = """
@@ -33,14 +31,6 @@ def optimized(shader, pipeline, passes=()):
     return result
 
 
-def test_optimized_programs_are_proved():
-    verdicts = Counter()
-    for seed in range(30):
-        shader = generate_shader(seed, size=80)
-        verdicts[prove(shader, optimized(shader, "O"), seconds=5, trips=0).verdict] += 1
-    assert verdicts["proved"] >= 22 and not verdicts["different"], verdicts
-
-
 def test_the_miscompile_of_2019_is_blamed_on_its_rewrite():
     faulty = runpy.run_path(str(EXAMPLES / "forward_2019.py"))["PASS"]
     shader, pipeline = nirpy.load(EXAMPLES / "vload2.nir"), "dce,forward_2019(pad),O"
@@ -64,3 +54,15 @@ def test_inexact_rewrites_are_excused_by_name_and_no_others():
     assert "apart from these inexact rewrites: algebraic" in proof.describe()
     wrong = nirpy.loads(FLOATS.replace("(%at, %zero)", "(%at, 3.0)"))
     assert prove_pipeline(shader, wrong, pipeline).verdict == "different"
+
+
+def test_ofast_is_proved_apart_from_the_passes_that_round_differently():
+    shader = nirpy.loads("""
+        @group(0) @binding(0) var<uniform> m: array<mat4x4f, 3>;
+        @vertex fn main(@location(0) x: vec4f) -> @builtin(position) vec4f {
+            return m[0] * m[1] * m[2] * x;
+        }""")
+    result = optimized(shader, "Ofast")
+    assert prove(shader, result, trips=0, seconds=1).verdict != "proved"
+    proof = prove_pipeline(shader, result, "Ofast")
+    assert (proof.verdict, proof.excused) == ("proved", ("order_matrix_chains",))

@@ -236,6 +236,13 @@ def test_limits_give_unknown():
     assert "memory limit" in prove(long, long, megabytes=0).reason
 
 
+def test_the_time_limit_stops_the_solver():
+    product = "%p = u2u64 %x; %q = u2u64 %y; %m = imul %p, %q; %c = ieq %m, 0x7fffffffffffffe7;"
+    original, hard = parsed("store a[0], 0"), parsed(product + "%z = b2i32 %c; store a[0], %z")
+    proof = prove(original, hard, seconds=0.5)
+    assert proof.verdict == "unknown" and "time" in proof.reason
+
+
 def test_the_recursion_limit_is_put_back():
     before = sys.getrecursionlimit()
     prove(*map(parsed, PROVED["a loop is unrolled"]))
