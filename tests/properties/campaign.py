@@ -3,8 +3,8 @@
 
 An example is a program and a pipeline that changes it: one pass, a preset, or random passes with
 random options. The result must validate after each pass, behave as the program does, and survive
-printing and reading. One example in ten goes through SPIR-V and spirv-val instead. To share a run
-among processes, give each a range of its own.
+printing and reading, and the prover must find no difference. One example in ten goes through SPIR-V
+and spirv-val instead. To share a run among processes, give each a range of its own.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from random import Random
 
 import nirpy
 from nirpy.api.registry import builtin_names
+from nirpy.debug.proving import prove_runs
 from nirpy.ir import Decoration, Intrinsic, modes
 from nirpy.rewrite import builder_before
 from nirpy.testing import generate_shader, run_checked
@@ -28,6 +29,7 @@ KINDS = ("pass", "O", "pass", "pipeline", "pass", "O", "pass", "pipeline", "pass
 # The first three sets of inputs have small and wide numbers, whole workgroups and aliased buffers.
 # Beyond those, another program finds more than another input.
 ROUNDS = 3
+PROOF_SECONDS = 1
 MAX_DRAWS = 1000
 
 
@@ -85,8 +87,16 @@ def keep_textures_in_locals(shader):
                 instr.set_src(0, build.load(home))
 
 
+def run_and_prove(pipeline, shader, **options):
+    """Returns the prover's verdict. Only "different" fails, since it may give up on right code."""
+    result = nirpy.loads(run_checked(pipeline, shader, **options))
+    proof = prove_runs([(shader, result, pipeline)], seconds=PROOF_SECONDS, trips=0)
+    assert proof.verdict != "different", proof.describe()
+    return proof.verdict
+
+
 def check(pipelines, random, size):
-    """Check the first of `pipelines` that changes a drawn program, and return it."""
+    """Check the first of `pipelines` that changes a drawn program. Returns it, and the verdict."""
     for _ in range(MAX_DRAWS):
         seed = random.getrandbits(32)
         shader = generate_shader(seed, size=size)
@@ -94,8 +104,7 @@ def check(pipelines, random, size):
             keep_textures_in_locals(shader)
         if pipeline := first_to_change(shader, pipelines):
             with example(pipeline, shader, f"generate_shader({seed}, size={size})"):
-                run_checked(pipeline, shader, rounds=ROUNDS)
-            return pipeline
+                return pipeline, run_and_prove(pipeline, shader, rounds=ROUNDS)
     raise AssertionError(f"{pipelines} changes no generated program: add a statement that it would")
 
 
@@ -129,12 +138,15 @@ def check_example(number, kind, checked, validator):
     size = 600 if random.random() < 0.005 else random.choice((30, 50, 80, 120))
     if kind == "pass":
         steps = {with_options(name, random): name for name in sorted(NAMES, key=checked.get)}
-        checked[steps[check(list(steps), random, size)]] += 1
+        step, verdict = check(list(steps), random, size)
+        checked[steps[step]] += 1
     elif kind == "spirv":
         check_spirv(random, size, random.choice(("vulkan", "vulkan", "kernel")), validator)
+        verdict = "not tried"
     else:
         first = random.choice(("O", "O", "Ofast", "Os")) if kind == "O" else random_pipeline(random)
-        check([first, "O"], random, size)
+        _, verdict = check([first, "O"], random, size)
+    return verdict
 
 
 def main():
@@ -146,10 +158,11 @@ def main():
     options = parser.parse_args()
     validator = shutil.which("spirv-val") or parser.error("spirv-val is not installed")
     done, checked, failures = Counter(), dict.fromkeys(NAMES, 0), 0
+    verdicts = Counter()
     for number in range(options.first, options.first + options.count):
         kind = options.only or KINDS[number % len(KINDS)]
         try:
-            check_example(number, kind, checked, validator)
+            verdicts[check_example(number, kind, checked, validator)] += 1
         except (AssertionError, nirpy.NirpyError) as error:
             failures += 1
             print(f"example {number}:", *getattr(error, "__notes__", ()))
@@ -161,6 +174,7 @@ def main():
         if done.total() % 1000 == 0 or done.total() == options.count:
             cost = f"{1000 * sum(os.times()[:4]) / done.total():.0f} ms of CPU each"
             print(f"{done.total()} examples, {failures} failures, {cost}: {dict(done)}", flush=True)
+    print("proofs:", dict(verdicts))
     if done["pass"]:
         print("alone:", ", ".join(f"{name} {count}" for name, count in checked.items()))
     return int(failures > 0)

@@ -24,9 +24,11 @@ def test_pass_fires_and_keeps_the_property(name):
         campaign.check([name], random, size=120)
 
 
-@pytest.mark.parametrize("seed", range(16))
-def test_optimizing_keeps_the_property(seed):
-    campaign.check(["O"], Random(seed), size=150 if seed else 600)
+@pytest.mark.parametrize(("preset", "count"), [("O", 16), ("Ofast", 4)])
+def test_optimizing_keeps_the_property_and_is_mostly_proved(preset, count):
+    sizes = [600 if preset == "O" else 150] + [150] * (count - 1)
+    verdicts = [campaign.check([preset], Random(seed), size)[1] for seed, size in enumerate(sizes)]
+    assert verdicts.count("proved") >= count / 2, verdicts
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -38,7 +40,7 @@ def test_random_pipeline_keeps_the_property(seed):
 @settings(max_examples=20, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(pipelines(), shaders())
 def test_drawn_pipelines_keep_the_property(pipeline, shader):
-    run_checked(pipeline, shader)
+    campaign.run_and_prove(pipeline, shader)
 
 
 @pytest.mark.parametrize("path", FOUND, ids=lambda path: path.stem)
