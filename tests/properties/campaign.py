@@ -20,7 +20,8 @@ from random import Random
 import nirpy
 from nirpy.api.registry import builtin_names
 from nirpy.debug.proving import prove_runs
-from nirpy.ir import Decoration, Intrinsic, modes
+from nirpy.ir import INTRINSICS, Decoration, Intrinsic, modes
+from nirpy.ir.types import U32
 from nirpy.rewrite import builder_before
 from nirpy.testing import generate_shader, run_checked
 
@@ -95,6 +96,20 @@ def run_and_prove(pipeline, shader, **options):
     return proof.verdict
 
 
+def reach_buffers_as_mesa_does(shader):
+    """Through a descriptor, and a cast to the type that the address has already."""
+    shader.info["name"] = ""
+    for root in [deref for function in shader.functions for deref in function.derefs()]:
+        block = root.variable
+        if block and block.mode == modes.SSBO and block.type.is_block and block.binding >= 0:
+            block.access &= ~modes.RESTRICT
+            build = builder_before(root)
+            index = build.intrinsic(INTRINSICS["vulkan_resource_index"], U32, [shader.integer(0)])
+            place = {"desc_set": block.descriptor_set, "binding": block.binding}
+            index.indices = {**place, "desc_type": "SSBO"}
+            root.replace_with(build.deref_cast(build.deref_cast(index, root.type), root.type))
+
+
 def check(pipelines, random, size):
     """Check the first of `pipelines` that changes a drawn program. Returns it, and the verdict."""
     for _ in range(MAX_DRAWS):
@@ -102,6 +117,8 @@ def check(pipelines, random, size):
         shader = generate_shader(seed, size=size)
         if pipelines[0] == "legalize_hlsl" and not shader.target.casts:
             keep_textures_in_locals(shader)
+        if pipelines[0] in ("raise_descriptors", "raise_dump"):
+            reach_buffers_as_mesa_does(shader)
         if pipeline := first_to_change(shader, pipelines):
             with example(pipeline, shader, f"generate_shader({seed}, size={size})"):
                 return pipeline, run_and_prove(pipeline, shader, rounds=ROUNDS)
