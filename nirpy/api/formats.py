@@ -185,11 +185,16 @@ def _lift_spirv_names(shader: Shader, types: list[Type]) -> None:
 
 
 def _read_nir(source: Source) -> list[Shader | InputError]:
-    """Intrinsics that the reader does not know get the caller's rows, or a plug-in's."""
     from nirpy.formats import text as nir
 
     shaders = nir.read_each(source.text, _lift_spirv_names, source.known_types)
-    rows = {op.name: op for op in source.intrinsics}
+    give_rows(shaders, source.intrinsics)
+    return shaders
+
+
+def give_rows(shaders: list[Shader | InputError], own: Iterable[IntrinsicOp] = ()) -> None:
+    """Intrinsics that the text reader does not know get the caller's rows, or a plug-in's."""
+    rows = {op.name: op for op in own}
     foreign = [i for s in shaders if isinstance(s, Shader) for i in foreign_intrinsics(s)]
     missing = {instr.op.name for instr in foreign if not instr.op.is_carried}
     if missing := missing - rows.keys():
@@ -200,7 +205,6 @@ def _read_nir(source: Source) -> list[Shader | InputError]:
                 rows[name] = row
     for instr in foreign:
         instr.op = rows.get(instr.op.name, instr.op)
-    return shaders
 
 
 def _read_wgsl(source: Source) -> Shader:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 
 from nirpy.api.dump_types import known_types
+from nirpy.api.formats import give_rows
 from nirpy.api.recognition import decode
 from nirpy.cli.options import overrides_from, types_from
 from nirpy.cli.streams import name_of
@@ -22,7 +23,9 @@ def read_snapshots(
     known = types_from(args, overrides_from(args))
     if known is None and module is not None:
         known = known_types(module[1], name_of(module[0]))
-    return read_logs([(name_of(path), decode(data)) for path, data in logs], known)
+    found = read_logs([(name_of(path), decode(data)) for path, data in logs], known)
+    give_rows([snapshot.shader for log in found for snapshot in log])
+    return found
 
 
 def find_faulty_pass(
