@@ -41,8 +41,8 @@ def atomic(
             region.write(offset, size, new)
             if machine.trace is not None and is_ordered:
                 what, operand = name, operands[-1][lane]
-                if name == "isub":  # Mesa has only the addition
-                    what = "iadd"
+                if name is Combiner.ISUB:  # Mesa has only the addition
+                    what = Combiner.IADD
                     operand = _combine(name, 0, [operand], type.bit_size)
                 machine.trace.log(f"atomic {what}", region, offset, size, operand)
     return tuple(old)

@@ -14,7 +14,7 @@ from nirpy.ir import modes
 from nirpy.ir.clone import clone_shader
 from nirpy.ir.freezing import freeze_constants
 from nirpy.ir.instructions import Alu, Call, Deref, Instr, Intrinsic
-from nirpy.ir.ops.index_table import ATOMIC_OP, MEM_SEMANTICS, MEMORY_SCOPE
+from nirpy.ir.ops.index_table import ATOMIC_OP, MEM_SEMANTICS, MEMORY_SCOPE, Combiner
 from nirpy.ir.ops.intrinsics import ATOMIC, CAN_ELIMINATE, TEXTURE_OP
 from nirpy.ir.ops.known import ALU_OPS, STORE_DEREF
 from nirpy.ir.restrict import restrict_bindings
@@ -90,7 +90,7 @@ def _respelled(module: Shader, dump: Shader) -> str:
         if "interlock" in instr.op.name:
             return "an interlock"
         if instr.op.flags & ATOMIC:
-            if MEM_SEMANTICS.of(instr) or ATOMIC_OP.of(instr) in ("load", "store"):
+            if MEM_SEMANTICS.of(instr) or ATOMIC_OP.of(instr) in (Combiner.LOAD, Combiner.STORE):
                 return "an atomic that orders memory, loads or stores"
         elif instr.op.deref_srcs and MEMORY_SCOPE.name in instr.indices:
             return "an access that makes memory available or visible"
