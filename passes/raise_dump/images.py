@@ -90,5 +90,5 @@ def _atomic(builder: Builder, old: Intrinsic, shape: TextureShape) -> Value:
     )
     op = INTRINSICS["deref_atomic_swap" if len(old.srcs) > 4 else "deref_atomic"]
     new = builder.intrinsic(op, old.type, [builder.deref_cast(texel, texel.type), *old.srcs[3:]])
-    new.indices = {ATOMIC_OP.name: ATOMIC_OP.of(old)}
+    new.indices = {ATOMIC_OP.name: ATOMIC_OP.of(old).value}
     return new
