@@ -102,13 +102,13 @@ def _dispatch(argv: list[str]) -> int:
         words = getattr(command, "respell", list)(argv[1:])
         status: int = command.main(parser.parse_intermixed_args(words))
         return status
-    parser = argparse.ArgumentParser("nirpy", description=nirpy.__doc__)
-    parser.add_argument("--version", action="version", version=version())
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    top = argparse.ArgumentParser("nirpy", description=nirpy.__doc__)
+    top.add_argument("--version", action="version", version=version())
+    commands = top.add_subparsers(title="commands", metavar="COMMAND")
     for name, summary in _COMMANDS.items():
         commands.add_parser(name, help=summary)
-    parser.parse_args(argv)
-    parser.print_help(sys.stderr)
+    top.parse_args(argv)
+    top.print_help(sys.stderr)
     return 2
 
 
