@@ -34,6 +34,9 @@ from nirpy.rewrite.values import forward
 
 MAX_NESTING: Final = 500  # well inside SPIR-V's 1,023, as writers add levels of their own
 SMALL_BODY: Final = 8
+# In a chain of calls each body moves again with its caller's. So a round joins only this many
+# links at a time, and the next round joins those runs.
+MAX_MOVES: Final = 8
 
 
 def inline_functions(shader: Shader, context: Context) -> bool:
@@ -70,11 +73,21 @@ class _Inliner:
         self.context = context
         self.callees: dict[Function, _Callee] = {}
         self.calls_left: dict[Function, int] = {}
+        self.moves: dict[Function, int] = {}  # the most that any of its code made in this round
+        self.needs_another_round = False
         self.kept = pinned_functions(shader)
         size = shader.instruction_count()
         self.budget = size * (context.options["growth"] - 1) + context.options["slack"]
 
     def run(self) -> bool:
+        progress = self._run_round()
+        while self.needs_another_round:
+            self._run_round()
+        return progress
+
+    def _run_round(self) -> bool:
+        self.callees, self.calls_left, self.moves = {}, {}, {}
+        self.needs_another_round = False
         order = callees_first(self.shader)
         for function in order:
             for call in calls_in(function):
@@ -136,6 +149,9 @@ class _Inliner:
             return False
         if callee.may_stop and is_in_continue_list(call):
             return False
+        if self.moves.get(function, 0) >= MAX_MOVES and self._is_last_use(function):
+            self.needs_another_round = True
+            return False
         if not self.context.rewrite("inline a call", call):
             return False
         self.budget -= cost
@@ -164,6 +180,7 @@ class _Inliner:
                     for inner in instr.bodies:
                         inner.function = caller
             move_range(function.body.first, None, body, before)
+            self.moves[caller] = max(self.moves.get(caller, 0), self.moves.get(function, 0) + 1)
             returns = callee.returns
         else:
             returns = self._copy_body(call, callee, variables, body, before)

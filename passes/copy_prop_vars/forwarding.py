@@ -21,7 +21,7 @@ from nirpy.ir.builder import Builder
 from nirpy.ir.control import Construct, Jump, Loop
 from nirpy.ir.instructions import Alu, Deref, Instr, Intrinsic, full_mask
 from nirpy.ir.layout import layout_of
-from nirpy.ir.modes import CONSTANT, NON_UNIFORM, PRIVATE_MODES
+from nirpy.ir.modes import ALL_MODES, CONSTANT, NON_UNIFORM, PRIVATE_MODES
 from nirpy.ir.ops.known import (
     COPY_DEREF,
     COPY_LOGICAL,
@@ -38,7 +38,7 @@ from nirpy.manager.protocol import Context
 from nirpy.passes.copy_prop_vars import explain
 from nirpy.passes.copy_prop_vars.copies import follow, load_in_source_layout, route_to_source
 from nirpy.passes.copy_prop_vars.facts import Contents, Copy, Fact
-from nirpy.passes.copy_prop_vars.joins import build_from, merge, plan_from
+from nirpy.passes.copy_prop_vars.joins import JoinBudget, build_from, merge, plan_from
 from nirpy.passes.copy_prop_vars.members import split_load
 from nirpy.passes.copy_prop_vars.memory import Changes, Memory
 from nirpy.rewrite.values import forward
@@ -64,6 +64,7 @@ class _Forwarder:
         self.memory = Memory()
         self.marks: dict[Construct, tuple[int, int]] = {}
         self.edge_changes: dict[Instr, Changes] = {}
+        self.budget = JoinBudget(len(self.listing))
         self.loop_depth = 0
         self.load_times: dict[Value, int] = {}  # of aggregates, whose store is a copy
         self.progress = False
@@ -108,7 +109,9 @@ class _Forwarder:
             memory.open_constructs += 1
             return
         if isinstance(instr, Jump) and not instr.is_back_edge:
-            self.edge_changes[instr] = memory.changes_since(self.marks[instr.join.owner])
+            mark = self.marks[instr.join.owner]
+            if self.budget.allows(memory.count_since(mark)):
+                self.edge_changes[instr] = memory.changes_since(mark)
         body = instr.body
         assert body is not None
         owner, join = body.owner, body.next_join()
@@ -119,10 +122,14 @@ class _Forwarder:
             memory.open_constructs -= 1
             self.loop_depth -= isinstance(owner, Loop)
         if join is not None and join.edges:
-            merge(memory, join, [self._take_changes(edge) for edge in join.edges])
+            taken = [self._take_changes(edge) for edge in join.edges]
+            edges = [changes for changes in taken if changes is not None]
+            if len(edges) < len(taken) or not merge(memory, join, edges, self.budget):
+                memory.write_everything(owner)
+                memory.release(ALL_MODES, owner)
 
-    def _take_changes(self, edge: Instr) -> Changes:
-        return self.edge_changes.pop(edge) if isinstance(edge, Jump) else Changes()
+    def _take_changes(self, edge: Instr) -> Changes | None:
+        return self.edge_changes.pop(edge, None) if isinstance(edge, Jump) else Changes()
 
     def _enter_loop(self, loop: Loop) -> None:
         """What any iteration may write is unknown at the head."""

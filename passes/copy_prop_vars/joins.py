@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import Final, final
 
 from nirpy.ir import Builder, Join, Target, Type, Value
 from nirpy.ir.layout import lane_bytes, layout_of
@@ -14,17 +14,38 @@ from nirpy.passes.copy_prop_vars.writes import Log, merged
 from nirpy.rewrite.reassembly import ALL_LANES, Piece, Plan, build_value, pieces_used, plan_value
 
 MAX_MERGE_DEPTH: Final = 4
+FREE_CHANGES: Final = 32  # on one edge
+CHANGES_PER_INSTRUCTION: Final = 4
+SPARE_CHANGES: Final = 2048
 
 
-def merge(memory: Memory, join: Join, edges: list[Changes]) -> None:
-    """Move `memory` from the state where the construct began to the state after `join`."""
+@final
+class JoinBudget:
+    """The changes that a function's edges may carry in all. Each could carry every one so far."""
+
+    def __init__(self, instructions: int) -> None:
+        self.left = CHANGES_PER_INSTRUCTION * instructions + SPARE_CHANGES
+
+    def allows(self, changes: int, edges: int = 1) -> bool:
+        cost = 0 if changes <= FREE_CHANGES else changes * edges
+        if cost > self.left:
+            return False
+        self.left -= cost
+        return True
+
+
+def merge(memory: Memory, join: Join, edges: list[Changes], budget: JoinBudget) -> bool:
+    """Move `memory` from the state where the construct began to the state after `join`.
+
+    Past the budget it does nothing, and gives False.
+    """
     if len(edges) == 1:
         for cell, fact in edges[0].facts.items():
             if cell.fact is not fact:
                 memory.set_cell(cell, fact)
         for log, write in edges[0].logs.items():
             memory.set_log(log, write)
-        return
+        return True
     touched: dict[FactTable, dict[Cell, None]] = {}
     logs: dict[Log, None] = {}
     for edge in edges:
@@ -32,9 +53,14 @@ def merge(memory: Memory, join: Join, edges: list[Changes]) -> None:
             touched.setdefault(cell.table, {})[cell] = None
         for log in edge.logs:
             logs[log] = None
+    # Each of these is looked up on every edge. Two edges have paid for that already.
+    if not budget.allows(len(touched) + len(logs), len(edges) - 2):
+        return False
     writes_time, facts_time = memory.tick(), memory.tick()
     for table, cells in touched.items():
-        agreed = _common_facts(memory, join, edges, list(cells), facts_time)
+        agreed: list[Fact] = []
+        if budget.allows(len(cells), len(edges) - 2):
+            agreed = _common_facts(memory, join, edges, list(cells), facts_time)
         for cell in cells:
             if cell.fact is not None:
                 memory.set_cell(cell, None)
@@ -43,6 +69,7 @@ def merge(memory: Memory, join: Join, edges: list[Changes]) -> None:
     for log in logs:
         branches = [edge.logs.get(log, log.latest) for edge in edges]
         memory.set_log(log, merged(log.latest, branches, writes_time))
+    return True
 
 
 def _start_of(cell: Cell) -> int:

@@ -141,6 +141,9 @@ class Memory:
     def mark(self) -> tuple[int, int]:
         return len(self.cell_trail), len(self.log_trail)
 
+    def count_since(self, mark: tuple[int, int]) -> int:
+        return len(self.cell_trail) - mark[0] + len(self.log_trail) - mark[1]
+
     def changes_since(self, mark: tuple[int, int]) -> Changes:
         changes = Changes()
         for index in range(mark[0], len(self.cell_trail)):

@@ -12,7 +12,8 @@ from those that it overlaps, or taken apart into them.
 That is sound because nothing but these accesses can reach the variable. One run-time index or
 volatile access keeps its own variable in memory, and no other; `split_struct_vars` first moves
 the indexed member out of a struct. A variable stays too where promotion would take a large array
-apart, or merge handles or logical pointers in a phi.
+apart, merge handles or logical pointers in a phi, or give the function's phis several times as many
+sources as it has instructions.
 """
 
 from nirpy.manager.protocol import function_pass
