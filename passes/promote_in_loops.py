@@ -17,7 +17,7 @@ The store after the loop is unconditional if one stood just ahead of the loop, o
 is sure to make one; if there may be no trip, a copy of the loop's test guards it all. Otherwise a
 flag says whether anything was stored. The load ahead of the loop likewise needs an access that was
 sure to happen. A vector that is written in part goes through a new local, for `vars_to_ssa` to
-promote. Volatile and coherent memory, and outputs, are left alone.
+promote. Volatile and coherent memory, outputs and locals are left alone.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ from nirpy.analysis.loops import enclosing
 from nirpy.ir import Deref, Function, If, Instr, Intrinsic, Loop, Type, Value, Variable
 from nirpy.ir.instructions import DEREF_ARRAY, NO_INDICES, full_mask
 from nirpy.ir.layout import layout_of
-from nirpy.ir.modes import GLOBAL, PRIVATE_MODES, SHARED, SSBO
+from nirpy.ir.modes import GLOBAL, SHARED, SSBO
 from nirpy.ir.ops.known import LOAD_DEREF, STORE_DEREF
 from nirpy.ir.spills import Spills
 from nirpy.ir.types import B1, VECTOR
@@ -45,7 +45,7 @@ MAX_LANES: Final = 16  # kept in registers across one loop
 MAX_WAYS_OUT: Final = 4  # besides the loop's own exit; each gets a store
 MAX_ADDRESS: Final = 32  # instructions of the loop that compute one address
 LOOK_BACK: Final = 64  # instructions, for the store ahead of the loop
-_MODES: Final = SSBO | GLOBAL | SHARED | PRIVATE_MODES
+_MODES: Final = SSBO | GLOBAL | SHARED
 
 
 @final
@@ -109,7 +109,7 @@ def _loops_with_fixed_stores(function: Function) -> list[Loop]:
         if isinstance(instr, Loop) and instr in offered:
             around.append(instr)
         elif around and isinstance(instr, Intrinsic) and instr.op is STORE_DEREF:
-            for loop in reversed(around):
+            for loop in reversed(around) if instr.deref().modes & _MODES else []:
                 address = sources_in(loop.order, instr.srcs[0], MAX_ADDRESS)
                 if address is None or any([step.kind == PHI for step in address]):
                     break
@@ -199,8 +199,6 @@ def _plan(body: LoopBody, cell: _Cell, invariants: dict[Instr, int]) -> bool:
     _find_store_ahead(body, cell)
     if cell.earlier_store is None:
         cell.when = min(cell.when, _plan_accesses(body, cell))
-    if deref.modes & PRIVATE_MODES:  # a driver may have it in registers already
-        return cell.when == ALWAYS and not cell.needs_flag
     return cell.when != NEVER
 
 
