@@ -1,6 +1,6 @@
 """An optimizing pass pipeline for GPU shaders and OpenCL kernels."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Importing takes longer than optimizing a small shader, so each name waits for its first use.
 # isort: off

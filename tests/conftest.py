@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import ROOT, give_up
+from tests.support.missing import summarize_skips
 from tests.support.spirv_tools import Tools
 
 
@@ -80,3 +81,12 @@ def pytest_sessionstart(session):
 
         if "(compiled)" not in version():
             raise pytest.UsageError(f"the tests would run on {version()}")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_terminal_summary(terminalreporter):
+    reasons = [report.longrepr[2] for report in terminalreporter.stats.get("skipped", [])]
+    if reasons:
+        terminalreporter.section("why tests were skipped")
+        for line in summarize_skips(reasons):
+            terminalreporter.line(line)

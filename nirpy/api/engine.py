@@ -51,11 +51,12 @@ def run_each(
             submit = partial(executor.submit, task)
             yield from _in_order(submit, _CHUNKS_AHEAD, iter(inputs), chunk_size)
         elif needs_processes:
-            from nirpy.api.processes import Processes
+            from nirpy.api.processes import MAX_PROCESSES, Processes
 
             with Processes(task, time_limit, memory_limit) as processes:
                 size = 1 if time_limit else chunk_size
-                yield from _in_order(processes.submit, jobs or usable_cores(), iter(inputs), size)
+                width = min(jobs or usable_cores(), MAX_PROCESSES)
+                yield from _in_order(processes.submit, width, iter(inputs), size, processes.collect)
         else:
             yield from ((given, task([given])[0]) for given in inputs)
 
@@ -84,8 +85,12 @@ def _in_order(
     width: int,
     inputs: Iterator[_In],
     size: int,
+    collect: Callable[[bool], None] = lambda must_wait: None,
 ) -> Iterator[tuple[_In, _Out | NirpyError]]:
-    """Keep `width` chunks running. One whose worker is lost is tried again, input by input."""
+    """Keep `width` chunks running. One whose worker is lost is tried again, input by input.
+
+    `collect` completes futures that no thread of an executor does.
+    """
     from queue import SimpleQueue
 
     numbered = enumerate(inputs)
@@ -101,6 +106,7 @@ def _in_order(
                     break
                 running[future := submit(list(chunk.values()))] = chunk
                 future.add_done_callback(ended.put)
+            collect(due not in finished and ended.empty())
             if due in finished and ended.empty():
                 yield finished.pop(due)
                 due += 1

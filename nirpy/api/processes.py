@@ -1,23 +1,32 @@
 """Worker processes, of which one can die or be killed without harm to the others.
 
-A ProcessPoolExecutor fails all of its tasks when one worker dies, so each worker gets its own.
+A ProcessPoolExecutor fails all of its tasks when one worker dies, and waits for ever if that was
+halfway through a message, or if one of its threads cannot start. Here each worker has a pipe of
+its own, whose end shows its death, and the caller needs no thread.
 """
 
 from __future__ import annotations
 
+import _thread
 import multiprocessing
 import os
 import signal
 import sys
-import threading
+import time
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from nirpy.errors import WorkerLost
+from nirpy.errors import WorkerLost, as_nirpy_error
 
-_task: Callable[[Any], Any]  # set in a worker only
+MAX_PROCESSES = 61 if sys.platform == "win32" else sys.maxsize  # Windows waits on no more pipes
+
+# A forked worker starts with everything imported, but only on Linux is forking safe.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+
+_WATCHER_STACK_BYTES = 256 << 10
 
 
 class Processes(ExitStack):
@@ -27,88 +36,104 @@ class Processes(ExitStack):
         super().__init__()
         self._setup = (task, memory)
         self._seconds = seconds
-        self._idle: list[Any] = []
-        self._dead: list[Any] = []
+        # A worker is known by our end of its pipe.
+        self._processes: dict[Any, Any] = {}
+        self._busy: dict[Any, tuple[Future[Any], float]] = {}  # with the time of the request
+        self.callback(lambda: [self._discard(worker) for worker in list(self._processes)])
 
     def submit(self, argument: object) -> Future[Any]:
-        """The future fails with WorkerLost if the process dies or runs out of time."""
-        while self._dead:
-            self._dead.pop().shutdown()  # or many deaths would use up the file descriptors
-        worker = self._idle.pop() if self._idle else self._start()
-        try:
-            running = worker.submit(_run, argument)
-        except BrokenExecutor:  # it was killed while it was idle
-            return self.submit(argument)
+        """`collect` completes the future, with WorkerLost if the process dies or takes too long."""
+        idle = (w for w, p in self._processes.items() if w not in self._busy and p.is_alive())
+        worker = next(idle, None) or self._start()
+        with suppress(ConnectionError):  # it has died, which `collect` will see
+            worker.send(argument)
         answer: Future[Any] = Future()
-        answer.set_running_or_notify_cancel()
-        verdict = threading.Lock()  # the timer or the answer takes it, whichever is first
-
-        def expire() -> None:
-            if verdict.acquire(blocking=False):
-                _kill(worker)
-                self._dead.append(worker)
-                answer.set_exception(WorkerLost(f"it took more than {self._seconds:g} s"))
-
-        def finish(running: Future[Any]) -> None:
-            timer.cancel()
-            if not verdict.acquire(blocking=False):
-                return
-            if isinstance(error := running.exception(), BrokenExecutor):
-                error = WorkerLost("its worker process died, perhaps for lack of memory")
-                self._dead.append(worker)
-            else:
-                self._idle.append(worker)
-            answer.set_exception(error) if error else answer.set_result(running.result())
-
-        timer = threading.Timer(self._seconds or 0, expire)
-        timer.daemon = True
-        if self._seconds:
-            timer.start()
-        running.add_done_callback(finish)
+        self._busy[worker] = answer, time.monotonic()
         return answer
 
+    def collect(self, must_wait: bool) -> None:
+        """Complete the futures whose work has ended: at least one, if `must_wait`."""
+        while self._busy:
+            count = len(self._busy)
+            for worker in wait(list(self._busy), self._patience() if must_wait else 0):
+                self._receive(worker)
+            for worker, (_, start) in list(self._busy.items()):
+                if self._seconds and time.monotonic() - start > self._seconds and not worker.poll():
+                    self._lose(worker, f"it took more than {self._seconds:g} s")
+            if not must_wait or len(self._busy) < count:
+                return
+
+    def _patience(self) -> float | None:
+        if not self._seconds:
+            return None
+        earliest = min(start for _, start in self._busy.values())
+        return min(max(earliest + self._seconds - time.monotonic(), 0), 3600)  # poll() has a limit
+
+    def _receive(self, worker: Any) -> None:
+        try:
+            result = worker.recv()
+        except (EOFError, OSError):
+            result = WorkerLost("its worker process died, perhaps for lack of memory")
+        if isinstance(result, WorkerLost):
+            self._lose(worker, str(result))
+        else:
+            self._busy.pop(worker)[0].set_result(result)
+
+    def _lose(self, worker: Any, reason: str) -> None:
+        self._discard(worker)
+        self._busy.pop(worker)[0].set_exception(WorkerLost(reason))
+
+    def _discard(self, worker: Any) -> None:
+        process = self._processes.pop(worker)
+        process.kill()
+        process.join()
+        worker.close()
+
     def _start(self) -> Any:
-        # A forked worker starts with everything imported.
-        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        worker: Any = ProcessPoolExecutor(1, context, _prepare, self._setup)
-        self.callback(worker.shutdown)
-        self.callback(_kill, worker)
-        with ExitStack() as afterwards:
+        context: Any = multiprocessing.get_context(START_METHOD)
+        ours, theirs = context.Pipe()
+        # As a daemon, it does not keep Python from exiting when a batch is left unfinished.
+        process = context.Process(target=_serve, args=(theirs, *self._setup), daemon=True)
+        with theirs, ExitStack() as afterwards:
             if sys.platform != "win32":  # Python loses a Ctrl-C that comes during a fork
                 before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
                 afterwards.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
-            worker.submit(int)  # the first task starts the process
-            # The executor also keeps the worker's ends of its pipes open, and would then wait for
-            # ever on a worker that died halfway through a message. It offers no public remedy.
-            worker._call_queue._reader.close()
-            worker._result_queue._writer.close()
-        return worker
+            process.start()
+            self._processes[ours] = process
+        return ours
 
 
-def _kill(worker: Any) -> None:
-    for process in list((worker._processes or {}).values()):
-        process.kill()
+def _serve(connection: Connection, task: Callable[[Any], Any], memory: int | None) -> None:
+    try:
+        _prepare(memory)
+        while True:
+            result = task(connection.recv())
+            sys.stdout.flush()  # what a plug-in printed: a worker is not left time to do it
+            connection.send(result)
+    except Exception as fault:
+        connection.send(WorkerLost(str(as_nirpy_error(fault))))
+    finally:
+        os._exit(1)  # the parent reports it, so there is to be no traceback
 
 
-def _prepare(task: Callable[[Any], Any], memory: int | None) -> None:
+def _prepare(memory: int | None) -> None:
     """Ctrl-C is for the parent to handle. If that is killed outright, the worker follows it."""
 
     def follow(parent: multiprocessing.process.BaseProcess) -> None:
         parent.join()
         os._exit(1)
 
-    global _task
-    _task = task
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow, args=[multiprocessing.parent_process()], daemon=True).start()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    multiprocessing.current_process().daemon = False  # a pass may start processes of its own
+    # threading.Thread would wait for the thread to report, which it cannot without memory.
+    usual = _thread.stack_size(_WATCHER_STACK_BYTES)
+    try:
+        _thread.start_new_thread(follow, (multiprocessing.parent_process(),))
+    except RuntimeError:
+        raise MemoryError from None
+    _thread.stack_size(usual)
     if memory and sys.platform == "linux":
         import resource
 
         resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
-
-
-def _run(argument: object) -> object:
-    try:
-        return _task(argument)
-    finally:
-        sys.stdout.flush()  # what a plug-in printed: a worker is not left time to do it

@@ -20,6 +20,8 @@ from nirpy.cli.streams import is_input, write_output
 from nirpy.cli.terminal import Log, wants_colour
 from nirpy.errors import NirpyError, UsageError, as_nirpy_error
 
+_NAMES_IGNORE_CASE = sys.platform in ("win32", "darwin")
+
 
 def optimize_many(args: argparse.Namespace) -> int:
     _check_usage(args)
@@ -123,10 +125,9 @@ class _Writer:
             write_output(path, content)
 
     def _identity(self, path: str) -> str:
-        if os.path.islink(path):
-            return os.path.realpath(path)
-        folder, name = os.path.split(path)
-        return os.path.join(self.real_folder(folder), name)
+        folder, name = os.path.split(os.path.realpath(path) if os.path.islink(path) else path)
+        real = os.path.join(self.real_folder(folder), name)
+        return real.casefold() if _NAMES_IGNORE_CASE else real
 
 
 def _holds(path: str, content: str | bytes) -> bool:

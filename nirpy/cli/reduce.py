@@ -7,6 +7,7 @@ import os
 import shlex
 import sys
 import tempfile
+from contextlib import suppress
 from time import monotonic
 
 from nirpy.api.formats import (
@@ -110,7 +111,10 @@ def _test_file(found: Reduction, plugins: list[str], path: str) -> str:
     """The test finds the plug-in that holds the pass from where the test itself lies."""
     name = found.culprit.pass_name
     homes = [file for file in plugins if name in [p.name for p in defined_in([file], Pass)]]
-    return found.as_test(os.path.relpath(homes[-1], os.path.dirname(path) or ".") if homes else "")
+    home = os.path.abspath(homes[-1]) if homes else ""
+    with suppress(ValueError):  # there is none, or it is on another of Windows' drives
+        home = os.path.relpath(home, os.path.dirname(path) or ".")
+    return found.as_test(home.replace(os.sep, "/"))
 
 
 def _reduce_for_command(
@@ -118,8 +122,10 @@ def _reduce_for_command(
 ) -> Shader:
     if len(shaders) > 1:
         raise UsageError(f"the input holds {len(shaders)} shaders, and --command takes one")
+    # On Windows a backslash separates folders, and escapes nothing.
+    command_line = args.command.replace("\\", "\\\\") if os.name == "nt" else args.command
     try:
-        words = shlex.split(args.command)
+        words = shlex.split(command_line)
     except ValueError as error:
         raise UsageError(f"bad --command: {error}") from None
     if not words:

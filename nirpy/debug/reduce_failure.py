@@ -220,7 +220,7 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
     if process.returncode is not None:
         return
     if hasattr(os, "killpg"):
-        with suppress(ProcessLookupError):
+        with suppress(ProcessLookupError, PermissionError):  # the second is macOS, for a zombie
             os.killpg(process.pid, signal.SIGKILL)
     else:
         process.kill()

@@ -2,7 +2,9 @@ import itertools
 import os
 import signal
 import struct
+import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
@@ -80,9 +82,9 @@ def test_a_mistake_in_the_call_is_raised_at_once(mistake):
 def die_while_answering():
     """Send the start of a long message where the answer belongs, as a killed worker may."""
     frame = sys._getframe()
-    while "result_queue" not in frame.f_locals:
+    while "connection" not in frame.f_locals:
         frame = frame.f_back
-    os.write(frame.f_locals["result_queue"]._writer.fileno(), struct.pack("!i", 1 << 20))
+    os.write(frame.f_locals["connection"].fileno(), struct.pack("!i", 1 << 20))
     os._exit(1)
 
 
@@ -113,3 +115,18 @@ def test_closing_a_batch_ends_its_processes():
     assert next(items).output == optimized(VLOAD2.read_bytes(), "nir")
     items.close()
     assert not active_children()
+
+
+def test_a_batch_needs_no_thread_in_the_caller():
+    """With little address space none can start, and a batch that waited for one would hang."""
+    before = threading.active_count()
+    for item in nirpy.optimize_batch([VLOAD2] * 3, jobs=2, chunk_size=1, time_limit=100):
+        assert item.error is None
+        assert threading.active_count() <= before
+
+
+def test_a_batch_that_is_left_open_lets_python_exit():
+    program = f"""import nirpy
+items = nirpy.optimize_batch([{str(VLOAD2)!r}] * 9, jobs=2, chunk_size=1)
+assert next(items).output"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=100)
