@@ -24,11 +24,11 @@ def check(folder, kind):
         print(f"ok: {command}")
 
     (folder / "wgsl").mkdir()
-    for name in ("vload2.nir", "vload2_log.txt", "wgsl/blur.wgsl", "wgsl/fft.wgsl"):
+    for name in ("vload2.nir", "wgsl/blur.wgsl", "wgsl/fft.wgsl"):
         shutil.copy(EXAMPLES / name, folder / name)
     run("nirpy --version", f"({kind})")
     run("nirpy opt vload2.nir", "= vec2 ")
-    run("nirpy opt vload2_log.txt -p copy_prop_vars --html report.html", "impl")
+    run("nirpy opt vload2.nir -p copy_prop_vars --html report.html", "impl")
     run("nirpy opt wgsl -j 2 --emit msl -o métal", "2 done, 0 failed")
     run("nirpy opt wgsl/blur.wgsl -p dce -o plain.spv")
     run("nirpy-spirv-opt -O --strip-debug plain.spv -o small.spv")

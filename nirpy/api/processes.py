@@ -39,7 +39,7 @@ class Processes(ExitStack):
         # A worker is known by our end of its pipe.
         self._processes: dict[Any, Any] = {}
         self._busy: dict[Any, tuple[Future[Any], float]] = {}  # with the time of the request
-        self.callback(lambda: [self._discard(worker) for worker in list(self._processes)])
+        self.callback(self._discard_all)
 
     def submit(self, argument: object) -> Future[Any]:
         """`collect` completes the future, with WorkerLost if the process dies or takes too long."""
@@ -89,6 +89,10 @@ class Processes(ExitStack):
         process.join()
         worker.close()
 
+    def _discard_all(self) -> None:
+        for worker in list(self._processes):
+            self._discard(worker)
+
     def _start(self) -> Any:
         context: Any = multiprocessing.get_context(START_METHOD)
         ours, theirs = context.Pipe()
@@ -119,7 +123,7 @@ def _serve(connection: Connection, task: Callable[[Any], Any], memory: int | Non
 def _prepare(memory: int | None) -> None:
     """Ctrl-C is for the parent to handle. If that is killed outright, the worker follows it."""
 
-    def follow(parent: multiprocessing.process.BaseProcess) -> None:
+    def follow(parent: Any) -> None:
         parent.join()
         os._exit(1)
 
