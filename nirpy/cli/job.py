@@ -132,7 +132,8 @@ class Job(Settings):
                 log.note(subject, note)
         if prover and final:
             is_readable = format.name in ("spv", "nir")
-            proof = prover.prove(final, self._read_back(output) if is_readable else None)
+            written = self._read_back(output) if is_readable else None
+            proof = prover.prove(final, written, format.name == "spv")
             outcome.proofs.append(proof.verdict)
             if proof.verdict == "different":
                 log.error(subject, proof.describe())

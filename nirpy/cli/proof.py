@@ -8,15 +8,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Final
 
+from nirpy.api.optimizing import optimize
 from nirpy.cli.options import positive
 from nirpy.errors import UsageError
 from nirpy.ir import Shader, clone_shader
+from nirpy.ir.host import needs_loop_guards
 
 if TYPE_CHECKING:
     from nirpy.manager.protocol import Pass
     from nirpy.prover import Proof
 
 UNPROVED: Final = 4  # the exit status for a bounded or unknown proof
+_GUARDS: Final = "guard_loops"
 # The prover's own defaults apply where none is given, so that this imports nothing of it.
 _LIMITS: Final = {"prove_seconds": "seconds", "prove_memory": "megabytes", "prove_trips": "trips"}
 
@@ -63,9 +66,15 @@ class Prover:
         yield
         self.runs.append((before, clone_shader(shader), pipeline))
 
-    def prove(self, final: Shader, written: Shader | None) -> Proof:
+    def prove(self, final: Shader, written: Shader | None, guards_loops: bool) -> Proof:
         """`written` is the output as it reads back, if its format has a reader."""
+        from dataclasses import replace
+
         from nirpy.debug.proving import prove_runs
 
-        runs = self.runs if written is None else [*self.runs, (final, written, "")]
-        return prove_runs(runs, self.passes, **self.options)
+        if written is None:
+            return prove_runs(self.runs, self.passes, **self.options)
+        # The writer ends such loops after some 2 ** 64 trips, on purpose.
+        is_guarded = guards_loops and needs_loop_guards(final) and optimize(final, _GUARDS).changed
+        proof = prove_runs([*self.runs, (final, written, "")], self.passes, **self.options)
+        return replace(proof, excused=(*proof.excused, _GUARDS)) if is_guarded else proof

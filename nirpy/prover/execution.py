@@ -49,7 +49,10 @@ class Executor:
     def execute(self, entry: EntryPoint) -> None:
         run, function = self.run, entry.function
         for variable in run.shader.variables:
-            if variable.initializer and variable.mode & (modes.SHARED | modes.SHADER_OUT):
+            is_own_output = variable in entry.interface or not run.shader.entry_points[1:]
+            if variable.initializer and variable.mode & (
+                modes.SHARED | modes.SHADER_OUT * is_own_output
+            ):
                 start = access.variable_pointer(run, variable)
                 run.state[start.region] = access.initialized(run, variable, start)
         arguments = [

@@ -160,6 +160,8 @@ def indexed(run: Run, parent: Pointer, array: Type, index: Term) -> Pointer:
 
 def _is_outside(run: Run, parent: Pointer, array: Type, index: Term) -> Term:
     t = run.t
+    if array.length_spec is not None and index is t.const(0, index.width):
+        return t.false  # no specialization may leave an array empty
     wide = t.resize(index, max(index.width, 32), True)
     return t.negated(t.ult(wide, t.resize(length(run, parent, array), wide.width)))
 

@@ -20,6 +20,7 @@ from nirpy.ir.restrict import restrict_bindings
 from nirpy.ir.shader import EntryPoint, Function, Shader
 from nirpy.prover.budget import DEFAULT_MEGABYTES, DEFAULT_SECONDS, Budget, UnprovedError
 from nirpy.prover.induction import Induction, OtherEntryError
+from nirpy.prover.launch import assume_launch
 from nirpy.prover.loops import LoopExecutor
 from nirpy.prover.memory import Algebra
 from nirpy.prover.obligations import check_obligations
@@ -207,6 +208,7 @@ class _EntryPair:
         world = World(t, *self.shaders, self.private_volatile)
         world.add_arguments(self.entries[0].function, trusts_restrict)
         runs = [Run(world, self.shaders[side], side, self.entries[side].stage) for side in (0, 1)]
+        assume_launch(runs[0], self.entries[0])
         for run, entry in zip(runs, self.entries):
             executor = LoopExecutor(run, unroll, bound, guards)
             try:
@@ -214,7 +216,7 @@ class _EntryPair:
             finally:
                 self.could_unroll_more = self.could_unroll_more or executor.could_unroll_more
         a, b = runs
-        world.check_variables(set(b.pointers))
+        world.check_variables({*a.pointers, *b.pointers})
         self.is_cut = a.is_cut or b.is_cut
         induction = Induction(a, b, self.solver, self.models)
         induction.prove(self.could_unroll_more and 0 < unroll < _UNROLL_LIMITS[-1])

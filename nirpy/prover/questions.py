@@ -104,7 +104,10 @@ class Questions:
         script.require(script.holds(guard))
         script.require(f"(not {script.refines(a, b)})")
         for condition, where in facts:
-            script.require(f"(=> {script.holds(where)} {script.refines(self.t.false, condition)})")
+            is_false = script.refines(self.t.false, condition)
+            if condition.op == "apply":  # an operation that does not fault may have unused operands
+                is_false = f"(not {script.holds(condition)})"
+            script.require(f"(=> {script.holds(where)} {is_false})")
         for lemma in self.lemmas:
             if lemma.a in script.names and lemma.b in script.names:
                 script.require(f"(=> {script.holds(lemma.guard)} {script.refines(*lemma[:2])})")

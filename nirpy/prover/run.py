@@ -28,7 +28,7 @@ class Hazard(NamedTuple):
 
     condition: Term
     guard: Term
-    what: str  # empty for the fact that a loop has ended, which needs no proof
+    what: str  # empty for a fact that needs no proof, such as that a loop has ended
     loop: Recurrence | None
 
 

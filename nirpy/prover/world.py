@@ -164,10 +164,16 @@ class World:
         return shapes
 
     def check_variables(self, used: set[Variable]) -> None:
-        """B must declare the variables that it uses as A does."""
+        """B must declare the variables that it uses as A does. Other entry points of A may have
+        variables of their own in the same places."""
         for key, variables in self._shapes[1].items():
             originals = self._shapes[0].get(key, [])
-            for variable in used.intersection(variables) if originals else ():
+            originals = [variable for variable in originals if variable in used] or originals
+            for variable in used.intersection(variables):
+                if not originals:
+                    if variable.binding >= 0:
+                        raise UnprovedError(f"B uses {key}, which A does not declare")
+                    continue
                 if _declaration(variable) not in map(_declaration, originals):
                     raise UnprovedError(f"A and B declare {key} differently")
                 if is_restrict(variable) and not any(map(is_restrict, originals)):

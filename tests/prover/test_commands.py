@@ -25,6 +25,12 @@ def test_opt_proves_its_passes_and_its_writer(cli, tmp_path):
     assert cli("check", "in.wgsl", "out.spv", "--prove").stdout.startswith("proved")
 
 
+def test_opt_names_the_guards_that_the_writer_adds_to_loops(cli, tmp_path):
+    (tmp_path / "in.wgsl").write_text(SHADER.replace("i < data[0]; i++", "i != data[0]; i += 2u"))
+    done = cli("opt", "in.wgsl", "-o", "out.spv", "--prove")
+    assert "proved" in done.stderr and "guard_loops" in done.stderr
+
+
 def test_opt_writes_what_it_cannot_prove(cli, tmp_path):
     (tmp_path / "in.nir").write_text(UNKNOWN)
     done = cli("opt", "in.nir", "-p", "", "-o", "out.nir", "--prove", status=4)

@@ -261,3 +261,22 @@ void main() {
 )
 def test_callbacks_and_elements_of_matrices_are_compared(compiled, edit):
     assert_told_apart(compiled(MATRICES, "comp"), compiled(MATRICES.replace(*edit), "comp"))
+
+
+STAGES = """
+@fragment fn first(@location(0) @interpolate(flat) x: f32) -> @location(0) f32 { return x; }
+@fragment fn second(@location(0) x: f32) -> @location(0) f32 { return x + 1.0; }
+"""
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        (" @interpolate(flat)", ""),
+        ("(0) x", "(0) @interpolate(flat) x"),
+        ("1.0", "2.0"),
+        ("second", "other"),
+    ],
+)
+def test_each_entry_point_keeps_its_own_code_and_interface(edit):
+    assert_told_apart(nirpy.loads(STAGES), nirpy.loads(STAGES.replace(*edit)))

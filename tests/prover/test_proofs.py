@@ -253,3 +253,13 @@ def test_without_z3_it_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "z3", None)
     with pytest.raises(nirpy.UsageError, match=r"pip install 'nirpy-compiler\[prove\]'"):
         prove(parsed(""), parsed(""))
+
+
+@pytest.mark.parametrize(("size", "verdict"), [(8, "proved"), (9, "different")])
+def test_a_mask_is_idle_within_the_workgroup(size, verdict):
+    source = """
+        @group(0) @binding(0) var<storage, read_write> out: u32;
+        @compute @workgroup_size(%d) fn main(@builtin(local_invocation_index) at: u32) { out = %s; }
+    """
+    pair = [nirpy.loads(source % (size, value)) for value in ("at & 7u", "at")]
+    assert prove(*pair).verdict == verdict
