@@ -25,7 +25,7 @@ from nirpy.ir import Body, Construct, Function, If, Instr, Jump, Loop, Scope, Sw
 from nirpy.ir.control import UNREACHABLE, Exit, Join
 from nirpy.ir.spills import Spills
 from nirpy.ir.types import B1
-from nirpy.ir.values import Variable
+from nirpy.ir.values import LOOP, SCOPE, Variable
 from nirpy.manager.protocol import Context, function_pass
 from nirpy.passes.dead_cf import MAX_EARLY_EXITS, dead_cf, exits_are_tails
 from nirpy.passes.lower_jumps import (
@@ -40,6 +40,8 @@ MAX_CASES: Final = 6
 
 
 def nest_early_exits(function: Function, context: Context) -> bool:
+    if not any([instr.kind & (LOOP | SCOPE) for instr in function.actions()]):
+        return False
     if any([entry.stage == "kernel" for entry in function.shader.entry_points]):
         return False
     progress = False

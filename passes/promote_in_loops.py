@@ -17,7 +17,8 @@ The store after the loop is unconditional if one stood just ahead of the loop, o
 is sure to make one; if there may be no trip, a copy of the loop's test guards it all. Otherwise a
 flag says whether anything was stored. The load ahead of the loop likewise needs an access that was
 sure to happen. A vector that is written in part goes through a new local, for `vars_to_ssa` to
-promote. Volatile and coherent memory, outputs and locals are left alone.
+promote. Volatile and coherent memory, outputs and locals are left alone, and so is a loop with
+more than 32 breaks and continues, or with stores to more than 128 locations.
 """
 
 from __future__ import annotations
@@ -43,6 +44,8 @@ from nirpy.rewrite.loops import hoist_from
 
 MAX_LANES: Final = 16  # kept in registers across one loop
 MAX_WAYS_OUT: Final = 4  # besides the loop's own exit; each gets a store
+MAX_EDGES: Final = 32  # breaks and continues; each gives each register's phis a source
+MAX_CELLS: Final = 128  # in a loop with more, every round would promote a few of them
 MAX_ADDRESS: Final = 32  # instructions of the loop that compute one address
 LOOK_BACK: Final = 64  # instructions, for the store ahead of the loop
 _MODES: Final = SSBO | GLOBAL | SHARED
@@ -120,11 +123,14 @@ def _loops_with_fixed_stores(function: Function) -> list[Loop]:
 def _choose(body: LoopBody, promoted: set[Instr], context: Context) -> list[_Cell]:
     if not body.loop.exit.edges or len(body.ways_out) > MAX_WAYS_OUT:
         return []
+    cells = _cells(body, promoted)
+    if len(cells) > MAX_CELLS or len(body.loop.exit.edges) + len(body.loop.latch.edges) > MAX_EDGES:
+        return []
     invariants = body.invariants()
     footprint = Footprint(body.locations, body.contents, True)
     chosen: list[_Cell] = []
     lanes = 0
-    for cell in _cells(body, promoted):
+    for cell in cells:
         store = cell.stores[0]
         if body.holds(cell.deref) and cell.deref not in invariants:
             continue

@@ -24,6 +24,10 @@ class DominatorWalk:
         self._parent = 0  # of the current block
         self._tip = 0  # of the marked path
         self._on_path = [True]
+        # An ancestor, chosen so that any other is a logarithmic climb away (Myers, "An applicative
+        # random-access stack", 1983), and how many levels up it is.
+        self._far = [0]
+        self._spans = [0]
 
     def dominates(self, earlier: Instr) -> bool:
         """Does an instruction that the walk has left dominate the current point?"""
@@ -44,24 +48,16 @@ class DominatorWalk:
             self._enter(body.owner.block if join is None else self._common_dominator(join))
 
     def _common_dominator(self, join: Join) -> int:
-        edges, on_path = join.edges, self._on_path
-        if not edges:
+        if not join.edges:
             return join.owner.block
-        common = edges[0].block
-        climbed: set[int] | None = set() if len(edges) > 2 else None  # all below `common`
-        for edge in edges:
+        common = join.edges[0].block
+        for edge in join.edges:
             other = edge.block
             while other != common:
-                if on_path[other] and on_path[common]:
-                    common = other = min(common, other)
-                elif on_path[other] or (common > other and not on_path[common]):
-                    common = self.parents[common]
-                elif climbed is not None and other in climbed:
-                    break
-                else:
-                    if climbed is not None:
-                        climbed.add(other)
-                    other = self.parents[other]
+                if other < common:
+                    other, common = common, other
+                far = self._far[other]
+                other = far if far >= common else self.parents[other]
         return common
 
     def _enter(self, parent: int) -> None:
@@ -78,3 +74,7 @@ class DominatorWalk:
         self.current, self._parent = len(self.parents), parent
         self.parents.append(parent)
         self._on_path.append(False)
+        far, span = self._far[parent], self._spans[parent]
+        doubles = span == self._spans[far]
+        self._far.append(self._far[far] if doubles else parent)
+        self._spans.append(2 * span + 1 if doubles else 1)

@@ -11,7 +11,15 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from nirpy.api.recognition import decode, is_nir, may_be_wgsl, not_utf8, other_language
+from nirpy.api.recognition import (
+    ADVICE_SPAN,
+    decode,
+    is_nir,
+    may_be_nir,
+    may_be_wgsl,
+    not_utf8,
+    other_language,
+)
 from nirpy.api.spirv_options import SpirvOptions
 from nirpy.arguments import wrong
 from nirpy.errors import InputError, UsageError
@@ -118,7 +126,7 @@ def not_spirv(data: bytes) -> InputError:
     """The error for an input that had to be SPIR-V, which says what it is if that can be told."""
     if not data:
         return InputError("the input is empty")
-    return other_language(data.decode(errors="replace")) or InputError(
+    return other_language(data[:ADVICE_SPAN].decode(errors="replace")) or InputError(
         "the input is not SPIR-V, whose magic number is 0x07230203"
     )
 
@@ -208,6 +216,9 @@ def give_rows(shaders: list[Shader | InputError], own: Iterable[IntrinsicOp] = (
 
 
 def _read_wgsl(source: Source) -> Shader:
+    start = source.content[:2]
+    if "\0" in start if isinstance(start, str) else 0 in start:
+        raise not_utf8(source.data, source.data.index(0))
     text = source.text or decode(source.content)
     if not text or text.isspace():
         raise InputError("the input is empty")
@@ -218,8 +229,6 @@ def _read_wgsl(source: Source) -> Shader:
             text, source.bounds_checks, source.name, source.overrides, source.robust_access
         )
     except InputError as error:
-        if "\0" in text[:2]:
-            raise not_utf8(source.data, source.data.index(0)) from None
         if mistaken := other_language(text):
             raise mistaken from None
         if not may_be_wgsl(text):
@@ -262,7 +271,7 @@ def _msl_passes(shader: Shader) -> str:
 
 BUILTIN = (
     InputFormat("spv", ".spv", lambda source: is_spirv(source.content), _read_spirv),
-    InputFormat("nir", ".nir", lambda source: is_nir(source.text), _read_nir),
+    InputFormat("nir", ".nir", lambda s: may_be_nir(s.content) and is_nir(s.text), _read_nir),
     InputFormat("wgsl", ".wgsl", lambda source: True, _read_wgsl),
     OutputFormat("nir", ".nir", _write_text),
     _SpirvFormat("spv", ".spv", _write_spirv),

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from nirpy.errors import InputError
 
 _NIR = r"shader:\s+MESA_SHADER_|\bdecl_(?:function|var)\s+[\w@#\"]|(?m:^[> \t]{0,80}impl \S.*\{)"
+_NIR_WORDS = ("MESA_SHADER_", "decl_", "impl ")
 _WGSL = r"\b(?:fn|var|struct|const|const_assert|alias|override|enable|requires|diagnostic)\b"
 _OTHER_LANGUAGES = {
     r"\bOp(?:Capability|MemoryModel)\s": "SPIR-V assembly: assemble it with spirv-as",
@@ -19,7 +20,15 @@ _OTHER_LANGUAGES = {
     r"<metal_stdlib>": "Metal, which nirpy writes but does not read",
     r"\b_{0,2}kernel\s+void\b": "OpenCL C: compile it to SPIR-V with clang and llvm-spirv",
 }
+ADVICE_SPAN = 1 << 20  # how much of a refused input is searched, to say what it is
 _COMMENT = r"//[^\n\v\f\r\x85\u2028\u2029]*|/\*"
+
+
+def may_be_nir(data: str | bytes) -> bool:
+    """A quick look, which spares a large file of something else the decoding and the search."""
+    if isinstance(data, str):
+        return any(word in data for word in _NIR_WORDS)
+    return any(word.encode() in data for word in _NIR_WORDS)
 
 
 def is_nir(text: str) -> bool:
@@ -27,11 +36,12 @@ def is_nir(text: str) -> bool:
 
 
 def may_be_wgsl(text: str) -> bool:
-    return _says(text, _WGSL)
+    return _says(text[:ADVICE_SPAN], _WGSL)
 
 
 def other_language(text: str) -> InputError | None:
     """The error for a language that nirpy does not read."""
+    text = text[:ADVICE_SPAN]
     # WGSL may use the magic number, or a name such as SV_Target, and have a mistake elsewhere.
     if not _says(text, r"\bfn\s+\w+\s*\(|@group\s*\("):
         for mark, advice in _OTHER_LANGUAGES.items():

@@ -46,6 +46,7 @@ class Layout:
         self.holds_open_struct = False
         self.leaves = 1  # vectors, pointers and handles in all
         self.leaf_types: dict[Type, None] = {}  # each distinct one
+        self.alike: set[Type] = set()  # large types that `same_structure` has matched with this one
         self.access = 0  # the qualifiers of all members, at any depth
 
     def offset(self, index: int) -> int:

@@ -370,6 +370,9 @@ def compatible(left: Type, right: Type) -> bool:
 
 def same_structure(left: Type, right: Type) -> bool:
     """Do the types differ in layout alone, so that one can be copied to the other by members?"""
+    layout, compared = left.cached_layout, 0
+    if layout is not None and right in layout.alike:
+        return True
     pending = [(left, right)]
     seen: set[tuple[Type, Type]] = set()
     while pending:
@@ -382,6 +385,9 @@ def same_structure(left: Type, right: Type) -> bool:
             return False
         distinct = one.part_count if one.kind == STRUCT else 1
         pending.extend([(one.part(index), other.part(index)) for index in range(distinct)])
+        compared += len(one.members)
+    if compared > 16 and layout is not None and layout.is_whole and not right.is_open:
+        layout.alike.add(right)
     return True
 
 

@@ -38,8 +38,8 @@ def can_split(copy: Intrinsic) -> bool:
     )
 
 
-def is_splittable(type: Type) -> bool:
-    return _member_count(type, {}) <= MAX_MEMBERS
+def is_splittable(type: Type, members: int = MAX_MEMBERS) -> bool:
+    return _member_count(type, {}) <= members
 
 
 def _member_count(type: Type, counts: dict[Type, int]) -> int:

@@ -18,7 +18,7 @@ from nirpy.rewrite.values import aggregate_of, part_of
 
 ALL_LANES: Final = -1
 MAX_LEAVES: Final = 4096  # of an aggregate built from its parts, each of which takes an operand
-MAX_SPARE_PARTS: Final = 64  # of such an aggregate, beyond one for each piece
+MAX_SPARE_PARTS: Final = 16  # of such an aggregate, beyond one for each piece
 
 
 @final

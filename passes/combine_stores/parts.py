@@ -26,16 +26,17 @@ _STAGES_SHARING_OUTPUTS: Final = ("tess_ctrl", "mesh", "task", "none")
 
 def combine_parts(function: Function, context: Context) -> bool:
     modes = PRIVATE_MODES
-    entries = function.shader.entry_points
-    if entries and not any([entry.stage in _STAGES_SHARING_OUTPUTS for entry in entries]):
-        modes |= SHADER_OUT
-    partial = 0
+    partial = 0  # the modes with a store to a part
     for instr in function.actions():
         if isinstance(instr, Intrinsic) and instr.op is STORE_DEREF:
             deref = instr.deref()
             is_part = deref.variable is None or instr.write_mask != full_mask(deref.pointee)
-            partial += is_part and not deref.modes & ~modes
-    return partial > 0 and _Combiner(function, context, modes).run()
+            if is_part and not deref.modes & ~(PRIVATE_MODES | SHADER_OUT):
+                partial |= deref.modes
+    entries = function.shader.entry_points if partial & SHADER_OUT else []
+    if entries and not any([entry.stage in _STAGES_SHARING_OUTPUTS for entry in entries]):
+        modes |= SHADER_OUT
+    return partial & modes != 0 and _Combiner(function, context, modes).run()
 
 
 @final

@@ -17,6 +17,7 @@ from nirpy.ir.values import LITERAL_KINDS, constant_int
 from nirpy.manager.protocol import Context
 from nirpy.passes.legalize_hlsl.obstacles import Legality
 from nirpy.passes.legalize_hlsl.resources import address_read_by, is_fixed, remake
+from nirpy.rewrite.reassembly import MAX_LEAVES
 from nirpy.rewrite.values import forward, in_layout, part_of
 
 _TEXEL_POINTER: Final = INTRINSICS["image_texel_pointer"]
@@ -130,7 +131,11 @@ def _can_split(variable: Variable, roots: list[Deref]) -> bool:
             if isinstance(user, Deref):
                 if not 0 <= _part_number(user) < type.part_count:
                     return False
-            elif not isinstance(user, Intrinsic) or user.op not in (LOAD_DEREF, STORE_DEREF):
+            elif (
+                not isinstance(user, Intrinsic)
+                or user.op not in (LOAD_DEREF, STORE_DEREF)
+                or type.part_count > MAX_LEAVES
+            ):
                 return False
     return True
 

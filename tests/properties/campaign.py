@@ -112,6 +112,8 @@ def reach_buffers_as_mesa_does(shader):
 
 def check(pipelines, random, size):
     """Check the first of `pipelines` that changes a drawn program. Returns it, and the verdict."""
+    if pipelines == ["lower_large_copies"]:  # generated arrays are short
+        pipelines = ["lower_large_copies(max_unrolled=1)"]
     for _ in range(MAX_DRAWS):
         seed = random.getrandbits(32)
         shader = generate_shader(seed, size=size)

@@ -29,14 +29,16 @@ _PASSES: Final = (
     "lower_texture_fences",
     "lower_discard_stores",
     "lower_halt",
+    "flatten_else_if(length=8)",
     "lower_jumps(c_breaks=1)",
 )
+_DEEP: Final = 32  # levels, past which the indentation of an else-if chain outweighs its code
 
 
 def required_passes(shader: Shader) -> str:
     """The pipeline to run, once, on a clone that `write_msl` is to print. It may be empty."""
     needed: set[str] = set()
-    entries = [entry.function for entry in shader.entry_points]
+    entries = {entry.function for entry in shader.entry_points}
     for function in shader.functions:
         for instr in function.instructions():
             if isinstance(instr, Intrinsic):
@@ -47,7 +49,11 @@ def required_passes(shader: Shader) -> str:
                 needed.add("lower_halt")
         if may_not_end(function):
             needed.add("guard_loops")
-        if function.is_defined and not JumpPlan(function, c_breaks=True).is_legal:
+        plan = JumpPlan(function, c_breaks=True)
+        is_deep = any([nesting.depth > _DEEP for nesting in plan.nestings.values()])
+        if is_deep:
+            needed.add("flatten_else_if(length=8)")
+        if is_deep or not plan.is_legal:
             needed.add("lower_jumps(c_breaks=1)")
     uses = TextureUses(shader.functions).uses.values()
     if any([use & READ for use in uses]) and any([use & WRITTEN for use in uses]):

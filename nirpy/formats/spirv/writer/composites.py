@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Final
 
 from nirpy.formats.spirv import opcodes as Op
-from nirpy.formats.spirv.writer.conversions import check_splittable
 from nirpy.formats.spirv.writer.declarations import lanes_id
 from nirpy.formats.spirv.writer.gathers import plan_inserts
+from nirpy.formats.spirv.writer.helpers import needs_helper, selector
 from nirpy.formats.spirv.writer.images import copy_handle
 from nirpy.formats.spirv.writer.operands import lanes_of, use, use_lanes, use_src
 from nirpy.formats.spirv.writer.operations import emit_operation
@@ -90,7 +90,6 @@ def write_select(values: Values, instr: Alu) -> None:
     ids = [_source(values, instr, 1, type), _source(values, instr, 2, type)]
     condition = _condition(values, instr)
     if type.is_aggregate and values.out.version < V1_4:
-        check_splittable(type)
         id = _select_parts(values, type, condition, ids)
     else:
         id = values.emit(Op.Select, type, [condition] + ids)
@@ -116,6 +115,8 @@ def _select_parts(values: Values, type: Type, condition: int, arms: list[int]) -
             bools = vector(BOOL, 1, type.components)
             condition = values.emit(Op.CompositeConstruct, bools, [condition] * type.components)
         return values.emit(Op.Select, type, [condition] + arms)
+    if needs_helper(type):
+        return values.emit(Op.FunctionCall, type, [selector(values.out, type), condition] + arms)
     parts: list[int] = []
     for index in range(type.part_count):
         inner = [values.emit(Op.CompositeExtract, type.part(index), [arm, index]) for arm in arms]

@@ -61,8 +61,8 @@ def is_initialized_by_code(out: Output, variable: Variable) -> bool:
 def initialize_by_code(values: Values) -> None:
     """Store such initializers at the start of a function."""
     out, function = values.out, values.function
-    is_entry = any([entry.function is function for entry in out.shader.entry_points])
-    for variable in function.locals + (out.shader.variables if is_entry else []):
+    is_entry = function in out.entry_functions
+    for variable in function.locals + (out.globals_set_by_code if is_entry else []):
         if variable.initializer is not None and is_initialized_by_code(out, variable):
             if variable.mode != FUNCTION_TEMP:
                 values.globals_used[variable] = None

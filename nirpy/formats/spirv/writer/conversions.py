@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirpy.formats.spirv import opcodes as Op
+from nirpy.formats.spirv.writer.helpers import converter, needs_helper
 from nirpy.formats.spirv.writer.output import V1_4, unsupported
 from nirpy.formats.spirv.writer.storage import is_physical
 from nirpy.formats.spirv.writer.values import Result, Values
 from nirpy.ir import types
-from nirpy.ir.layout import layout_of
+from nirpy.ir.block_layout import without_layout
 from nirpy.ir.modes import GENERIC_MODES
 from nirpy.ir.types import ARRAY, FLOAT, POINTER, STRUCT, VECTOR, Type
-
-MAX_SPLIT_LEAVES: Final = 1 << 16
 
 
 def convert(values: Values, place: Result, id: int, old: Type, new: Type) -> int:
@@ -27,7 +24,8 @@ def convert(values: Values, place: Result, id: int, old: Type, new: Type) -> int
         raise unsupported(f"a value of type {old!r} is used as {new!r}")
     if values.out.version >= V1_4 and _match_logically(values, old, new):
         return values.emit_after(place, Op.CopyLogical, new, [id])
-    check_splittable(new)
+    if needs_helper(new):
+        return _convert_by_call(values, place, id, old, new)
     parts: list[int] = []
     for index in range(new.part_count):
         part = values.emit_after(place, Op.CompositeExtract, old.part(index), [id, index])
@@ -35,10 +33,13 @@ def convert(values: Values, place: Result, id: int, old: Type, new: Type) -> int
     return values.emit_after(place, Op.CompositeConstruct, new, parts)
 
 
-def check_splittable(type: Type) -> None:
-    layout = layout_of(type)
-    if not layout.is_whole or layout.leaves > MAX_SPLIT_LEAVES:
-        raise unsupported(f"{type!r} is too large, or too open, to handle part by part")
+def _convert_by_call(values: Values, place: Result, id: int, old: Type, new: Type) -> int:
+    out, source, target = values.out, old, new
+    if out.version > V1_4:  # where the function's variables may have no layout
+        source, target = without_layout(old, out.bare_types), without_layout(new, out.bare_types)
+    operands = [converter(out, source, target), convert(values, place, id, old, source)]
+    result = values.emit_after(place, Op.FunctionCall, target, operands)
+    return convert(values, place, result, target, new)
 
 
 def _match_logically(values: Values, old: Type, new: Type) -> bool:

@@ -26,8 +26,9 @@ _MODELS: Final = {stage: model for model, stage in reversed(STAGES.items())}
 def write_entry_points(out: Output, written: dict[Function, Values]) -> list[int]:
     words: list[int] = []
     modes: dict[tuple[Function, Decoration], None] = {}
+    alive = set(out.shader.variables)
     for entry in out.shader.entry_points:
-        variables = _interface(out, entry, written)
+        variables = _interface(out, entry, written, alive)
         ids = [operand_id(out, variable) for variable in variables] + _untyped_variables(out)
         head = [_model(out, entry), operand_id(out, entry.function)]
         put(words, Op.EntryPoint, head + string_words(entry.name) + ids)
@@ -52,9 +53,10 @@ def _model(out: Output, entry: EntryPoint) -> int:
     return out.infer(enumerant("ExecutionModel", model))
 
 
-def _interface(out: Output, entry: EntryPoint, written: dict[Function, Values]) -> list[Variable]:
+def _interface(
+    out: Output, entry: EntryPoint, written: dict[Function, Values], alive: set[Variable]
+) -> list[Variable]:
     """What was declared and still exists, then what else is used. Before 1.4, only stage I/O."""
-    alive = set(out.shader.variables)
     found = {variable: None for variable in entry.interface if variable in alive}
     seen, pending = {entry.function}, [entry.function]
     while pending:

@@ -100,6 +100,10 @@ class Output:
         self.value_ids: dict[Value, int] = {}
         self.variable_ids: dict[Variable, int] = {}
         self.function_ids: dict[Function, int] = {}
+        self.entry_functions = {entry.function for entry in shader.entry_points}
+        self.helpers: dict[tuple[Type, Type], int] = {}
+        self.unwritten_helpers: list[Function] = []
+        self.globals_set_by_code: list[Variable] = []
         self.storage_classes: dict[Space, int] = {}
         self.buffer_blocks: set[Type] = set()
         self.coherent_blocks: set[Type] = set()

@@ -6,14 +6,23 @@ from typing import Final
 
 from nirpy.analysis.jumps import JumpPlan
 from nirpy.analysis.termination import may_not_end
+from nirpy.formats.spirv.writer.helpers import MAX_INLINE_LEAVES
 from nirpy.formats.spirv.writer.limits import MAX_NESTING
-from nirpy.formats.spirv.writer.output import has_sized_copies, is_kernel
+from nirpy.formats.spirv.writer.output import V1_4, Output, has_sized_copies, is_kernel
 from nirpy.formats.spirv.writer.wgpu import may_reach_wgpu
 from nirpy.ir.control import Construct
 from nirpy.ir.host import needs_loop_guards
-from nirpy.ir.instructions import DEREF_WILDCARD, Deref, Intrinsic
+from nirpy.ir.instructions import DEREF_WILDCARD, Alu, Deref, Intrinsic
+from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import RELAXED_PRECISION
-from nirpy.ir.ops.known import INTRINSICS, MEMCPY_DEREF, OFFSET_ACCESSES
+from nirpy.ir.ops.known import (
+    COPY_DEREF,
+    COPY_LOGICAL,
+    INTRINSICS,
+    MEMCPY_DEREF,
+    OFFSET_ACCESSES,
+    STORE_DEREF,
+)
 from nirpy.ir.shader import Shader
 from nirpy.ir.values import CONTROL_KINDS, DEREF, IF, INTRINSIC
 
@@ -30,7 +39,7 @@ def required_passes(shader: Shader, has_demote: bool = False) -> str:
     """
     is_structured = not is_kernel(shader)
     switch_breaks = not may_reach_wgpu(shader)
-    memcpy = offsets = wildcards = jumps = demotes = is_deep = False
+    memcpy = offsets = wildcards = jumps = demotes = is_deep = converts = False
     is_spirv = any([fact.name == "Version" for fact in shader.preamble])
     # SPIR-V that demotes has declared the capability, and a helper test needs it in any case.
     has_demote = has_demote or is_spirv
@@ -45,6 +54,8 @@ def required_passes(shader: Shader, has_demote: bool = False) -> str:
                 offsets = offsets or instr.op in _BY_OFFSET
                 demotes = demotes or instr.op in _DEMOTES
                 has_demote = has_demote or instr.op is _HELPER_TEST
+                if instr.op is COPY_DEREF or instr.op is STORE_DEREF:
+                    converts = converts or _converts_much(instr)
             elif kind & CONTROL_KINDS:
                 constructs += kind != IF
                 if isinstance(instr, Construct):
@@ -59,6 +70,7 @@ def required_passes(shader: Shader, has_demote: bool = False) -> str:
     passes += ["lower_memcpy"] if memcpy and not has_sized_copies(shader) else []
     passes += ["lower_var_copies"] if wildcards else []
     passes += ["raise_buffer_access"] if offsets else []
+    passes += ["lower_large_copies"] if converts and Output(shader).version < V1_4 else []
     if not is_spirv and any([v.flags & RELAXED_PRECISION for v in shader.variables]):
         passes.append("lower_half_io")
     reshaping = ["lower_demote"] if demotes and not has_demote else []
@@ -66,3 +78,13 @@ def required_passes(shader: Shader, has_demote: bool = False) -> str:
     passes += reshaping
     passes += [f"lower_jumps(switch_breaks={int(switch_breaks)})"] if jumps or reshaping else []
     return ",".join(passes)
+
+
+def _converts_much(write: Intrinsic) -> bool:
+    """Does this store or copy bring a large aggregate from another layout?"""
+    source, type = write.srcs[1], write.deref().pointee
+    if write.op is COPY_DEREF:
+        converts = write.deref(1).pointee is not type
+    else:
+        converts = isinstance(source, Alu) and source.op is COPY_LOGICAL
+    return converts and layout_of(type).leaves > MAX_INLINE_LEAVES

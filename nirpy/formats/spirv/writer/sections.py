@@ -8,6 +8,7 @@ from typing import Final
 from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.grammar import CORE, MAGIC
 from nirpy.formats.spirv.writer.blocks import write_blocks
+from nirpy.formats.spirv.writer.constants import is_initialized_by_code
 from nirpy.formats.spirv.writer.control import BodyWriter
 from nirpy.formats.spirv.writer.debug import write_extended_declarations
 from nirpy.formats.spirv.writer.declarations import (
@@ -47,6 +48,7 @@ def write_spirv(shader: Shader) -> bytes:
     for function in shader.functions:
         out.function_ids[function] = out.new_id()
     _write_globals(out)
+    out.globals_set_by_code = [v for v in shader.variables if is_initialized_by_code(out, v)]
     last: list[int] = []
     definitions = write_extended_declarations(out, last)
     written: dict[Function, Values] = {}
@@ -54,6 +56,8 @@ def write_spirv(shader: Shader) -> bytes:
         for function in shader.functions:
             if function.is_defined == is_defined:
                 written[function] = _write_function(out, function, definitions.get(function))
+    while out.unwritten_helpers:
+        _write_function(out, out.unwritten_helpers.pop(), None)
     close_indices(out)
     entry_points = write_entry_points(out, written)
     sources, processes = _facts(out, _SOURCES), _facts(out, ("ModuleProcessed",))
@@ -167,9 +171,8 @@ def _describe_function(out: Output, function: Function) -> int:
             put(out.code, Op.Line, encode(out, CORE.row(Op.Line).operands, decoration.operands, []))
         elif decoration.name != "LinkageAttributes" or _is_linked(function):
             decorations.append(decoration)
-    is_entry = any([entry.function is function for entry in out.shader.entry_points])
     has_linkage = any([decoration.name == "LinkageAttributes" for decoration in decorations])
-    if _is_linked(function) and not has_linkage and not is_entry:
+    if _is_linked(function) and not has_linkage and function not in out.entry_functions:
         linkage = "Export" if function.is_defined else "Import"
         decorations.append(Decoration("LinkageAttributes", (function.name, linkage)))
     decorate(out, id, tuple(decorations))
