@@ -22,7 +22,11 @@ ORDERED: Final = 1 << 16  # barriers order it, in Vulkan's memory model
 SCOPE: Final = 1 << 17  # times the number of the scope of a coherent access
 UNSTABLE: Final = modes.VOLATILE | modes.COHERENT
 UNSTABLE_ANSWER: Final = "loaded"  # names what a volatile or coherent load gives
-_CHANGING_INPUTS: Final = ("HelperInvocation", "gl_HelperInvocation", "RayTmaxKHR", "RayTmaxNV")
+# The inputs that change while an invocation runs, each with the stage in which it does.
+_CHANGING_INPUTS: Final = {
+    **dict.fromkeys(["HelperInvocation", "gl_HelperInvocation"], "fragment"),
+    **dict.fromkeys(["RayTmaxKHR", "RayTmaxNV"], "intersection"),
+}
 _CONTESTED_MODES: Final = modes.BUFFER_MODES | modes.SHARED | modes.TASK_PAYLOAD
 _MAX_CELLS: Final = 64
 
@@ -37,7 +41,8 @@ def variable_pointer(run: Run, variable: Variable) -> Pointer:
     else:
         region = run.world.regions[run.world.key_of_region(variable, run.keys[variable])]
     found = run.pointers[variable] = start_of(run, variable, region)
-    if variable.builtin in _CHANGING_INPUTS or variable.mode == modes.OTHER:
+    stage = _CHANGING_INPUTS.get(variable.builtin)
+    if (stage and run.stage in (stage, "none")) or variable.mode == modes.OTHER:
         found.access |= modes.COHERENT
     if region.variable is not None and variable.initializer is not None:
         region.initial = initialized(run, variable, found)

@@ -22,6 +22,7 @@ from nirpy.prover.solver import Solver
 from nirpy.prover.substitution import Substitution
 from nirpy.prover.terms import Term, by_age, cone
 
+UNROLL_MORE: Final = "a loop of A has no counterpart in B"
 _MAX_SOLVED_PAIRINGS: Final = 2  # of A's variables that the solver tries for one of B's
 
 
@@ -125,7 +126,7 @@ class Induction:
         self.twins = {theirs: mine for mine, theirs in pairing.pairs}
         single = changing - self.in_b - {mine.number for mine, _ in pairing.pairs}
         if single and can_unroll_more:  # that is the likelier way to a proof
-            raise UnprovedError("a loop of A has no counterpart in B")
+            raise UnprovedError(UNROLL_MORE)
         roots = [x for pair in pairing.pairs for loop in pair for x in (loop.guard, loop.repeats)]
         for run in (a, b):
             roots += [term for hazard in run.hazards + run.decisions for term in hazard[:2]]

@@ -19,7 +19,7 @@ from nirpy.ir.instructions import Call
 from nirpy.ir.restrict import restrict_bindings
 from nirpy.ir.shader import EntryPoint, Function, Shader
 from nirpy.prover.budget import DEFAULT_MEGABYTES, DEFAULT_SECONDS, Budget, UnprovedError
-from nirpy.prover.induction import Induction, OtherEntryError
+from nirpy.prover.induction import UNROLL_MORE, Induction, OtherEntryError
 from nirpy.prover.launch import assume_launch
 from nirpy.prover.loops import LoopExecutor
 from nirpy.prover.memory import Algebra
@@ -155,6 +155,8 @@ class _EntryPair:
             failure = self._attempt(budget.share(0.6 if mine or theirs else 0.9), limit, 0)
             if not failure:
                 return Proof("proved")
+            if failure == UNROLL_MORE:
+                continue
             problem = self._confirmed(budget)
             if not problem and not reason:
                 problem = self.replay.generated(budget.share(0.2))
