@@ -51,6 +51,14 @@ def suggestion(given: object, known: Iterable[str]) -> str:
     return f": did you mean {close[0]}?" if close else ""
 
 
+def op_advice(given: object, known: Iterable[str]) -> str:
+    """`suggestion` for an ALU operation. The name closest to `ugt` would mean the opposite."""
+    name = str(given)
+    if name[:1] in ("f", "i", "u") and name[1:] in ("gt", "le"):
+        return f": use {name[0]}{'lt' if name[1:] == 'gt' else 'ge'}, with the operands swapped"
+    return suggestion(given, known)
+
+
 def one_of(given: object, known: Iterable[str], what: str) -> str:
     names = list(known)
     if not isinstance(given, str) or given not in names:

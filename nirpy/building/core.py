@@ -135,7 +135,7 @@ class Core:
 
     def _check_open(self) -> None:
         if self._is_finished:
-            raise UsageError("the builder has been finished")
+            raise UsageError("the builder has been finished: make a new one for another shader")
         if name := self._unentered:
             self._unentered = ""
             raise UsageError(f"{name} was called without `with`")
@@ -204,7 +204,7 @@ class Core:
         if not isinstance(value, Value):
             raise UsageError(f"expected a value of this builder, not {type(value).__name__}")
         if value.type.kind == VOID:
-            raise UsageError("that call has no result")
+            raise UsageError("expected a value, but that call has no result")
         if isinstance(value, Const):
             return rules.interned(self._shader, value)
         if isinstance(value, Declaration):

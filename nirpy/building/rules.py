@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from nirpy.analysis.references import variables_reached
-from nirpy.arguments import one_of, plain, suggestion, whole_number, wrong
+from nirpy.arguments import one_of, op_advice, plain, whole_number, wrong
 from nirpy.errors import LimitError, UsageError
 from nirpy.ir import (
     ALU_OPS,
@@ -218,13 +218,13 @@ def _bits(number: float, type: Type) -> int:
         lowest = -(1 << size - 1) if type.base == INT else 0
         if isinstance(number, int) and lowest <= number < lowest + (1 << size):
             return number & (1 << size) - 1
-    raise UsageError(f"{number!r} is no value of type {type!r}")
+    raise UsageError(f"{number!r} is not a value of type {type!r}")
 
 
 def alu_op(name: str, count: int) -> AluOp:
     op = ALU_OPS.get(name) if isinstance(name, str) else None
     if op is None or op.is_structural:
-        hint = suggestion(name, [n for n, o in ALU_OPS.items() if not o.is_structural])
+        hint = op_advice(name, [n for n, o in ALU_OPS.items() if not o.is_structural])
         raise UsageError(f"there is no operation '{name}' on scalars and vectors{hint}")
     if op in LIBRARY_ROWS and name != "fround":
         raise UsageError(f"{name} is an operation that only OpenCL or an extension has")
@@ -303,7 +303,7 @@ def swizzle(type: Type, letters: str) -> tuple[int, ...]:
     if not isinstance(letters, str):
         raise wrong("a swizzle", 'letters, such as "xy"', letters)
     if not 1 <= len(letters) <= 4 or not set(letters) <= set(known):
-        raise UsageError(f"'{letters}' is no swizzle of {type!r}")
+        raise UsageError(f"'{letters}' is not a swizzle of {type!r}")
     return tuple(known.index(letter) for letter in letters)
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import final
 
-from nirpy.arguments import Mistaken, suggestion, wrong
+from nirpy.arguments import Mistaken, op_advice, wrong
 from nirpy.errors import UsageError
 from nirpy.ir.control import RETURN, Body, Exit, If, Join, Jump, Loop, Phi, Scope, Switch
 from nirpy.ir.instructions import (
@@ -116,7 +116,7 @@ class Builder:
         """An ALU operation typed by its signature. A scalar among vectors fills every lane."""
         op = ALU_OPS.get(name) if isinstance(name, str) else None
         if op is None:
-            raise UsageError(f"there is no ALU operation {name!r}{suggestion(name, ALU_OPS)}")
+            raise UsageError(f"there is no ALU operation {name!r}{op_advice(name, ALU_OPS)}")
         srcs = [checked_value(operand, "an operand of `op`") for operand in operands]
         type = result_type(op, srcs, [src.type.components for src in srcs])
         if type is None:
@@ -206,7 +206,7 @@ class Builder:
         parent = _address(parent, "the parent of deref_struct")
         if not isinstance(member, int) or not 0 <= member < len(parent.pointee.members):
             names = [f"{n} for {each.name}" for n, each in enumerate(parent.pointee.members)]
-            advice = ", ".join(names) or "it is no struct"
+            advice = ", ".join(names) or "it is not a struct"
             raise wrong(f"a member of {parent.pointee!r}", "given by its number", member, advice)
         type = pointer(parent.pointee.members[member].type, parent.type.space)
         instr = self.deref(DEREF_STRUCT, type, [parent])

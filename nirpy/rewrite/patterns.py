@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Final, final
 
+from nirpy.arguments import op_advice, wrong
 from nirpy.errors import UsageError
 from nirpy.ir.numbers import float_to_bits
 from nirpy.ir.ops.alu import AluOp
@@ -17,31 +18,39 @@ INTEGER: Final = 3
 REAL: Final = 4
 
 NAMES: Final = "abcd"
-Pairs = Iterable[tuple[object, object]]
+Pairs = Iterable[object]
 
 
 @final
 class Pattern:
-    def __init__(self, expression: object) -> None:
+    def __init__(self, expression: object, read_as: str = "x") -> None:
+        """`read_as` is the kind of operand that it stands for: a float rule may say 2 for 2.0."""
         self.op: AluOp | None = None
         self.srcs: list[Pattern] = []
         self.number = 0  # an integer, or which name
         self.real = 0.0
-        if isinstance(expression, tuple) and expression[0] in ALU_OPS:
-            self.kind, self.op = OPERATION, ALU_OPS[expression[0]]
-            self.srcs = [Pattern(src) for src in expression[1:]]
+        if isinstance(expression, tuple) and expression:
+            op = _operation(expression)
+            self.kind, self.op = OPERATION, op
+            for port, src in zip(op.inputs, expression[1:]):
+                self.srcs.append(Pattern(src, read_as if port.kind == "x" else port.kind))
         elif isinstance(expression, str) and expression.removeprefix("#") in list(NAMES):
             self.kind = CONSTANT_NAME if expression[0] == "#" else NAME
             self.number = NAMES.index(expression[-1])
-        elif isinstance(expression, int):
+        elif isinstance(expression, int) and read_as != "f":
             self.kind, self.number = INTEGER, expression
-        elif isinstance(expression, float):
-            self.kind, self.real = REAL, expression
+        elif isinstance(expression, int | float):
+            if read_as not in "fx":
+                raise wrong("an integer operand in a rule", "a whole number", expression)
+            self.kind, self.real = REAL, float(expression)
         else:
-            raise UsageError(f"{expression!r} in a rule is no ALU operation, number or name a to d")
-        if self.op is not None and len(self.srcs) != len(self.op.inputs):
-            raise UsageError(f"{expression!r} in a rule needs {len(self.op.inputs)} sources")
+            raise wrong("an operand in a rule", "a tuple, a number or a name a to d", expression)
         self.is_literal = self.kind in (INTEGER, REAL)
+
+    def names(self) -> set[str]:
+        if self.kind in (NAME, CONSTANT_NAME):
+            return {NAMES[self.number]}
+        return {name for src in self.srcs for name in src.names()}
 
     def bits(self, bit_size: int) -> int:
         if self.kind == REAL:
@@ -49,11 +58,30 @@ class Pattern:
         return self.number if self.number >= 0 else self.number + (1 << bit_size)
 
 
+def _operation(expression: tuple[object, ...]) -> AluOp:
+    name = str(expression[0])
+    op = ALU_OPS.get(name)
+    if op is None:
+        raise UsageError(f"{name!r} in a rule is not an ALU operation{op_advice(name, ALU_OPS)}")
+    if len(expression) - 1 != len(op.inputs):
+        raise UsageError(f"{expression!r} in a rule needs {len(op.inputs)} sources")
+    return op
+
+
 @final
 class Rule:
-    def __init__(self, pattern: object, replacement: object, is_exact: bool) -> None:
-        self.pattern = Pattern(pattern)
-        self.replacement = Pattern(replacement)
+    def __init__(self, pair: object, is_exact: bool) -> None:
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise wrong("each item in a rule list", "a pair (pattern, replacement)", pair)
+        self.pattern = Pattern(pair[0])
+        op = self.pattern.op
+        if op is None:
+            raise UsageError(f"the pattern {pair[0]!r} in a rule must be an operation")
+        self.op = op
+        self.replacement = Pattern(pair[1], op.output.kind)
+        unbound = self.replacement.names() - self.pattern.names()
+        if unbound:
+            raise UsageError(f"{min(unbound)!r} in a rule's replacement is not in its pattern")
         self.is_exact = is_exact
         self.is_single_use = False
         # What rules out most instructions without a match.
@@ -75,9 +103,7 @@ class Rules:
         limited = list(single_use)
         self.by_op: dict[AluOp, list[Rule]] = {}
         for pairs, is_exact in ((exact, True), (inexact, False)):
-            for pattern, replacement in pairs:
-                rule = Rule(pattern, replacement, is_exact)
-                rule.is_single_use = (pattern, replacement) in limited
-                if rule.pattern.op is None:
-                    raise UsageError(f"the pattern {pattern!r} in a rule must be an operation")
-                self.by_op.setdefault(rule.pattern.op, []).append(rule)
+            for pair in pairs:
+                rule = Rule(pair, is_exact)
+                rule.is_single_use = pair in limited
+                self.by_op.setdefault(rule.op, []).append(rule)

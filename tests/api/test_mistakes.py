@@ -44,7 +44,7 @@ IN_A_PASS = {
     "a Variable, not 'pair'": lambda b, v: b.deref_var("pair"),
     "the index of deref_array must be a Value": lambda b, v: b.deref_array(v.pair, 0),
     "0 for first, 1 for second": lambda b, v: b.deref_struct(v.pair, "second"),
-    "it is no struct": lambda b, v: b.deref_struct(v.first, 0),
+    "it is not a struct": lambda b, v: b.deref_struct(v.first, 0),
     "gives its address": lambda b, v: b.load(v.variable),
     "first argument of store must be a Deref": lambda b, v: b.store(v.x, v.first),
     "a bit for each lane, not 'x'": lambda b, v: b.store(v.first, v.x, "x"),

@@ -13,6 +13,7 @@ from nirpy.ir.numbers import float_to_bits
 from nirpy.passes.algebraic.rules_table import EXACT_RULES, INEXACT_RULES
 from nirpy.rewrite.patterns import Rules
 from nirpy.rewrite.rules import apply_rules
+from nirpy.testing import assert_rewrites
 
 INEXACT = "algebraic(inexact=true)"
 LANES = 16
@@ -212,3 +213,32 @@ def test_literal_in_a_replacement(rewrites, pattern, replacement, before, after)
 def test_a_malformed_rule_is_refused(pattern):
     with pytest.raises(nirpy.UsageError, match="in a rule"):
         Rules([(pattern, "a")])
+
+
+@pytest.mark.parametrize(
+    ("rules", "message"),
+    [
+        ((("iadd", "a", 0), "a"), "must be a pair"),
+        ([(("iadd", "a", "a"), ("ishl", "b", 1))], "'b' in a rule's replacement is not in its"),
+        ([(("imul", "a", 0.5), "a")], "must be a whole number, not 0.5"),
+        ([(("ugt", "a", "a"), 0)], "use ult, with the operands swapped"),
+        ([(("fle", "a", "a"), 0)], "use fge, with the operands swapped"),
+    ],
+)
+def test_a_mistake_in_a_rule_is_named(rules, message):
+    with pytest.raises(nirpy.UsageError, match=message):
+        Rules(rules)
+
+
+@pytest.mark.parametrize(
+    ("rule", "before", "after"),
+    [
+        ((("fadd", "a", "a"), ("fmul", "a", 2)), "fadd %x, %x", "fmul %x, 2.0"),
+        ((("fmul", "a", 2), ("fadd", "a", "a")), "fmul %x, 2.0", "fadd %x, %x"),
+        ((("b2f32", "a"), ("bcsel", "a", 1, 0)), "b2f32 %c", "bcsel %c, 1.0, 0.0"),
+    ],
+)
+def test_a_whole_number_in_a_float_rule_is_a_value_and_not_bits(rule, before, after):
+    own = nirpy.function_pass("own", "", partial(apply_rules, Rules([rule])))
+    program = "impl main (float x, bool c) {{\n32 %r = {}\n@use (%r)\n}}".format
+    assert_rewrites(own, program(before), program(after), behaviour=False)
