@@ -125,7 +125,7 @@ def _part_at_path(alu: Alu) -> Type:
             raise ValidationError(f"{type!r} has no part {index}", alu)
         type = type.part(index)
     if not alu.path:
-        raise ValidationError(f"{alu.op.name} needs a path", alu)
+        raise ValidationError(f"{alu.op.name} needs a path of indices, such as [0]", alu)
     return type
 
 

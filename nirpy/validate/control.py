@@ -97,13 +97,15 @@ class ControlRules:
             raise ValidationError("a jump's target does not enclose it", jump)
         if join.body is None:
             if isinstance(owner, If) and jump.body is not inside:
-                raise ValidationError("only the end of its own arm may leave an if", jump)
+                raise ValidationError(
+                    "a jump to the end of an if must stand directly in its arm", jump
+                )
         elif isinstance(owner, Loop) and join is owner.head:
             if inside is not owner.bodies[1] or len(join.edges) > 2:
                 rule = "only one jump, in the continue list, may go back to a loop's head"
                 raise ValidationError(rule, jump)
         elif join.body is not inside.following:
-            raise ValidationError("a jump may enter only the body after its own", jump)
+            raise ValidationError("a jump may enter only the next case, or the continue list", jump)
         self.jumps_seen[join] = self.jumps_seen.get(join, 0) + 1
 
     def _check_exit(self, exit: Exit) -> None:
@@ -124,7 +126,9 @@ def check_body(body: Body) -> None:
 def check_phi(phi: Phi) -> None:
     prev = phi.prev
     if phi.join is not (prev.join if isinstance(prev, Phi) else join_before(phi)):
-        raise ValidationError("a phi must come first where its edges meet", phi)
+        raise ValidationError(
+            "a phi must stand where its edges meet, before other instructions", phi
+        )
     edges = len(phi.join.edges)
     if len(phi.srcs) != edges:
         raise ValidationError(f"the phi has {len(phi.srcs)} sources for {edges} edges", phi)
@@ -146,7 +150,8 @@ def check_call(call: Call) -> None:
             rule += difference(given, param.type)
             raise ValidationError(rule, call)
     if not compatible(call.type, callee.return_type):
-        raise ValidationError(f"{callee.name} returns {shape_text(callee.return_type)}", call)
+        rule = mismatch("the call", call.type, f"the result of {callee.name}", callee.return_type)
+        raise ValidationError(rule, call)
 
 
 def _check_cases(switch: Switch) -> None:

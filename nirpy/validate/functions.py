@@ -126,7 +126,9 @@ class _FunctionRules:
         if src.mark > src.use_count:
             self.has_uncounted_use = True
         if src.first_user is not user and not self._is_listed(src, user):
-            raise ValidationError("the use list of a source lacks this instruction", user)
+            raise ValidationError(
+                "the use list of a source lacks this instruction: use set_src", user
+            )
 
     def _check_definition(self, src: Instr, user: Instr, place: Instr) -> None:
         body = src.body

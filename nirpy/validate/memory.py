@@ -38,15 +38,16 @@ def check_deref(deref: Deref) -> None:
     type, step = deref.type, deref.step
     indexed = step in (DEREF_ARRAY, DEREF_PTR_AS_ARRAY)
     if type.kind != POINTER or len(deref.srcs) != (0 if step == DEREF_VAR else 2 if indexed else 1):
-        raise ValidationError("a deref must be a pointer, with the sources of its kind", deref)
+        raise ValidationError(
+            "a deref needs a pointer type, and as many sources as its step takes", deref
+        )
     if step == DEREF_VAR:
         variable = deref.variable
         if variable is None:
             raise ValidationError("the deref has no variable", deref)
         if type.element is not variable.type:
-            rule = f"the deref's type is not that of its variable, {type.element!r} against "
-            detail = difference(type.element, variable.type)
-            raise ValidationError(f"{rule}{variable.type!r}{detail}", deref)
+            rule = f"the deref has type {type.element!r}, but its variable has {variable.type!r}"
+            raise ValidationError(rule + difference(type.element, variable.type), deref)
         if type.space is not variable.space:
             raise _wrong_modes(deref, variable.mode, "its variable")
     elif step == DEREF_CAST:
@@ -54,7 +55,9 @@ def check_deref(deref: Deref) -> None:
     else:
         parent = deref.srcs[0]
         if not isinstance(parent, Deref):
-            raise ValidationError("only a cast may have a parent that is no deref", deref)
+            raise ValidationError(
+                "the parent is not a deref: put it through deref_cast first", deref
+            )
         if type.space is not parent.type.space:
             raise _wrong_modes(deref, parent.modes, "its parent")
         expected = _pointee_after_step(deref, parent.pointee)

@@ -56,7 +56,7 @@ def _declare(variable: Variable, declared: set[Variable]) -> None:
     if value is not None and (
         not value.kind & MODULE_KINDS or not compatible(value.type, variable.type)
     ):
-        raise ValidationError(f"the initializer of {variable.name} is no constant of its type")
+        raise ValidationError(f"the initializer of {variable.name} is not a constant of its type")
 
 
 def _check_variables(function: Function, declared: set[Variable]) -> None:

@@ -17,7 +17,9 @@ def check_row(instr: Intrinsic) -> None:
         raise ValidationError(f"{op.name} takes {len(letters)} sources, not {len(srcs)}", instr)
     has_result = op.has_result
     if has_result is not None and has_result == (instr.type.kind == VOID):
-        raise ValidationError(f"{op.name} has {'a' if has_result else 'no'} result", instr)
+        raise ValidationError(
+            f"{op.name} {'must' if has_result else 'cannot'} have a result", instr
+        )
     if op.signature:
         check_signature(instr, op.name, op.inputs, op.output)
     if op.needs_index or instr.indices:

@@ -94,8 +94,8 @@ EDITS = {
     "Pair has no part 2": lambda ir: change(ir.part, path=(2,)),
     "extract needs a path": lambda ir: change(ir.part, path=()),
     # Derefs
-    "a deref must be a pointer": lambda ir: change(ir.s, type=types.U32),
-    "type is not that of its variable": lambda ir: change(ir.s, type=pointer(types.U32)),
+    "a deref needs a pointer type": lambda ir: change(ir.s, type=types.U32),
+    "has type uint, but its variable has": lambda ir: change(ir.s, type=pointer(types.U32)),
     "has mode shared, but its variable has function_temp": lambda ir: change(
         ir.s, type=pointer(ir.s.pointee, modes.SHARED)
     ),
@@ -108,25 +108,25 @@ EDITS = {
     "has type float, but its parent gives uint": lambda ir: change(
         ir.member, type=pointer(types.F32)
     ),
-    "only a cast may have a parent that is no deref": lambda ir: ir.member.set_src(0, ir.x),
+    "the parent is not a deref": lambda ir: ir.member.set_src(0, ir.x),
     "Pair has no member 2": lambda ir: change(ir.member, member=2),
     "uint has no elements to index": index_a_scalar,
     # Intrinsics
     "store_deref takes 2 sources, not 1": lambda ir: ir.store.remove_src(1),
-    "store_deref has no result": lambda ir: change(ir.store, type=types.U32),
-    "load_deref has a result": lambda ir: change(ir.whole, type=types.VOID_TYPE),
+    "store_deref cannot have a result": lambda ir: change(ir.store, type=types.U32),
+    "load_deref must have a result": lambda ir: change(ir.whole, type=types.VOID_TYPE),
     "source 0 of store_deref must be a deref": lambda ir: ir.store.set_src(0, ir.x),
     "the write mask is empty": lambda ir: change(ir.store, write_mask=0),
     "needs one role": lambda ir: change(ir.texel, roles=("coord",)),
     # Control
     "a body must end in a jump": lambda ir: ir.main.body.last.remove(),
     "an instruction follows a jump": lambda ir: ir.main.body.insert(Exit(RETURN, []), ir.last),
-    "a phi must come first": lambda ir: move(ir.merged, ir.branch),
+    "a phi must stand where its edges meet": lambda ir: move(ir.merged, ir.branch),
     "the phi has 1 sources for 2 edges": lambda ir: ir.merged.remove_src(1),
     "a jump's target does not enclose it": lambda ir: (
         end_with_jump(ir.main.body, ir.branch.exit) or ir.branch.exit.edges.pop()
     ),
-    "may enter only the body after its own": lambda ir: end_with_jump(
+    "may enter only the next case": lambda ir: end_with_jump(
         ir.switch.bodies[0], ir.switch.entry(2)
     ),
     "lists an edge that does not reach it": lambda ir: ir.switch.exit.edges.append(ir.branch),
@@ -134,7 +134,7 @@ EDITS = {
     "a switch needs a default case": lambda ir: change(ir.switch, default=3),
     "does not fit the selector": lambda ir: change(ir.switch, cases=[(1 << 32,), (2,), ()]),
     "same takes 1 arguments, not 0": lambda ir: ir.called.remove_src(0),
-    "same returns 1 component of 32 bits": lambda ir: change(ir.called, type=types.U64),
+    "the result of same has 1 component of 32 bits": lambda ir: change(ir.called, type=types.U64),
     # The module
     "function same is not in the shader": lambda ir: ir.shader.functions.remove(ir.same),
     "entry point main has no function": lambda ir: ir.shader.functions.remove(ir.main),
@@ -142,7 +142,7 @@ EDITS = {
     "variable counter is declared twice": lambda ir: ir.shader.variables.append(
         ir.shader.variables[0]
     ),
-    "initializer of s is no constant of its type": lambda ir: change(
+    "initializer of s is not a constant of its type": lambda ir: change(
         ir.main.locals[0], initializer=ir.shader.integer(1)
     ),
 }

@@ -113,7 +113,7 @@ CONTROL = {
     ">switch %c {\ndefault:\n}": "the selector must be one integer",
     ">switch %x {\ncase 1:\ncase 1:\ndefault:\n}": "two cases have the same value",
     "loop {\n}\n>%r = ineg %x": "no edge reaches this instruction",
-    "out: if %c {\nif %c {\n>break out\n}\n}": "only the end of its own arm may leave an if",
+    "out: if %c {\nif %c {\n>break out\n}\n}": "must stand directly in its arm",
     "loop {\n>repeat\n}": "only one jump, in the continue list, may go back",
     "if %c {\n%t = ineg %x\n}\n>%r = ineg %t": "does not dominate this use",
     "if %c {\n%t = ineg %x\n}\n>%r = phi %x, %t": "does not dominate this use",
