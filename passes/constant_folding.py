@@ -1,10 +1,14 @@
 """Compute ALU operations whose sources are all constants, by their rows in the op table.
 
-Nothing is folded where devices may disagree with the row: an undefined result such as a
-division by zero, a NaN or a denormal, an approximated function that leaves the finite range,
-or float arithmetic under a rounding mode other than the default. Nor is an operation folded where
-devices use a formula that can be off by more than rounding, as in `mod(1.0, 0.1)`, or promise no
-precision, as in a shader's `sin(1000.0)`. A specialization constant is no constant here.
+    %a = imul 6, 7       =>  %b = iadd %x, 42
+    %b = iadd %x, %a
+
+The row is the operation's definition, which the interpreter uses too. Nothing is folded where
+devices may disagree with it: an undefined result such as a division by zero, a NaN or a denormal,
+an approximated function that leaves the finite range, or float arithmetic under a rounding mode
+other than the default. Nor is an operation folded where devices use a formula that can be off by
+more than rounding, as in `mod(1.0, 0.1)`, or promise no precision, as in a shader's `sin(1000.0)`.
+A specialization constant does not count as a constant, since the host may change it.
 """
 
 from __future__ import annotations

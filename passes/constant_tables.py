@@ -7,6 +7,9 @@
 A load that runs before those stores reads an undefined value, which may as well be the constant.
 Front ends emit such a store each time a constant table is indexed; as an initializer the table
 costs nothing at run time. Locals that hold the same table and are never written become one.
+
+A local stays as it is if its address escapes, if it is volatile, or if anything else is written to
+it or to a part of it.
 """
 
 from __future__ import annotations

@@ -1,7 +1,10 @@
 """Read values from where they were made, past moves, vecN, aggregates and phis of one value.
 
-Each of these only renames or rearranges bits, so its users can read its sources through a
-swizzle or a shorter path. What is left unused is for `dce`. A move that marks its value as
+    %v = vec2 %x, %y        =>  %s = fadd %y, %x
+    %s = fadd %v.y, %v.x
+
+Each of these only renames or rearranges bits, so its users can read its sources through a swizzle
+or a shorter path. `dce` then removes what is left unused. A move that marks its value as
 non-uniform stays.
 """
 

@@ -1,9 +1,16 @@
 """Reuse the result of an equal pure instruction that dominates this one.
 
-ALU operations, derefs, phis of one join, and intrinsics whose row says that they can be
-reordered take part. Loads from memory are `copy_prop_vars`' business. Instructions that differ
-in a flag or a decoration stay apart. A derivative is not reused after its loop, whose last trip
-the neighbouring invocations may have missed.
+    %a = imul %x, %y     =>  %a = imul %x, %y
+    %b = imul %y, %x         %s = iadd %a, %a
+    %s = iadd %a, %b
+
+Such an instruction gives the same result whenever its sources are the same, and the earlier one has
+always run by then. ALU operations, derefs, phis of one join, and intrinsics whose row says that
+they can be reordered take part.
+
+Loads from memory are left to `copy_prop_vars`. Instructions that differ in a flag or a decoration
+stay apart. A derivative is not reused after its loop, whose last trip the neighbouring invocations
+may have missed.
 """
 
 from __future__ import annotations

@@ -1,9 +1,16 @@
 """Remove instructions, branches and loops on which no effect depends.
 
-Everything starts dead. Effects and exits are live; so are the sources of what is live, the
-constructs around it, and the jumps of those constructs. A dead loop is assumed to end, as GPU
-languages allow, unless it has no exit at all or polls volatile or coherent memory. WGSL with bounds
-checks allows no such assumption, so there a dead loop goes only if it surely ends.
+    %a = imul %x, %x              =>  @store_deref (&out, %x)
+    if %c { %b = iadd %a, 1 }
+    @store_deref (&out, %x)
+
+The pass first marks as live each instruction that has an effect or leaves the function. It then
+marks the sources of what is live, the constructs around it, and the jumps of those constructs.
+Nothing observable depends on the rest, which is dead.
+
+A dead loop is assumed to end, as GPU languages allow, unless it has no exit at all or polls
+volatile or coherent memory. WGSL with bounds checks allows no such assumption, so there a dead loop
+goes only if it surely ends.
 """
 
 from __future__ import annotations

@@ -1,10 +1,13 @@
 """Remove control flow that decides nothing.
 
-An if or a switch on a constant becomes the code that it picks. A loop that never repeats becomes
-a scope, and a scope that is left only at its end dissolves. Where an if leaves a scope early,
-as an inlined early return does, the rest moves into its other arm, which ends the need for the
-scope. Invocations meet again at the same points as before, so subgroup operations keep their
-meaning. Constructs without effects are `dce`'s to remove.
+    if true { X } else { Y }         =>  X
+    scope { if %c { leave }; Z }         if %c { } else { Z }
+
+An if or a switch on a constant becomes the code that it picks. A loop that never repeats becomes a
+scope, and a scope that is left only at its end dissolves. Where an if leaves a scope early, as an
+inlined early return does, the rest moves into its other arm, which ends the need for the scope.
+Invocations meet again at the same points as before, so subgroup operations keep their meaning.
+Constructs that merely have no effect are left to `dce`.
 """
 
 from __future__ import annotations

@@ -1,5 +1,10 @@
 """Stop computing the components of a vector that nothing reads.
 
+    %y = fsqrt %a                    =>  %v = vec2 %x, undefined
+    %v = vec2 %x, %y                     %w = fmul %v, %u
+    %w = fmul %v, %u                     @store_deref (&out, %w.x)
+    @store_deref (&out, %w.x)
+
 The lanes that each value must supply are traced backwards, through swizzles, lane-wise operations
 and phis, and so round loops. A vecN then takes an undefined value for each lane that is not asked
 for, or becomes a swizzle if the others come from one value, and `dce` removes what computed it.

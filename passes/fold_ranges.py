@@ -1,4 +1,4 @@
-"""Remove the tests, clamps and masks that the ranges of their operands make idle.
+"""Remove the tests, clamps and masks that cannot act, given the ranges of their operands.
 
     if (ult %i, 4) {                    =>  if (ult %i, 4) {
         %safe = umin %i, 7                      @use (%i, true)

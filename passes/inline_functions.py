@@ -1,12 +1,17 @@
 """Replace calls by the callee's body, which lets its pointer arguments become SSA values.
 
-Callees go first. Early returns become exits from a scope, and a callee's locals become the
-caller's, with their initializers run at each call. A function's last call takes the body
-itself; other calls take copies while the shader is within `growth` times its size plus `slack`
-instructions. A call stays if the callee takes an aggregate by value through a pointer, has a
-volatile or coherent parameter, or may end the invocation inside a continue list. Without `force`,
-so does a call of a function marked DontInline, or of an exported one that is not tiny and is given
-no local's address.
+    impl bump (p) { *p += 1 }     =>  impl main { n += 1 }
+    impl main { call bump &n }
+
+The same instructions run in the same order as before. Callees are dealt with before their callers.
+Early returns become exits from a scope, and a callee's locals become the caller's, with their
+initializers run at each call.
+
+The last call of a function takes its body. Other calls take copies, as long as the shader stays
+within `growth` times its size plus `slack` instructions. A call stays if the callee takes an
+aggregate by value through a pointer, has a volatile or coherent parameter, or may end the
+invocation inside a continue list. Without `force`, so does a call of a function marked DontInline,
+or of an exported one that is not tiny and is given no local's address.
 """
 
 from __future__ import annotations

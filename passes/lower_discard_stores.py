@@ -1,9 +1,14 @@
 """Keep a demoted fragment from writing to buffers and images.
 
-The IR says that nobody sees a helper's writes, but some Metal devices carry them out after
+    if %c { @demote }          =>  if %c { discarded = true; @demote }
+    @store_deref (&out, 1)         if !discarded { @store_deref (&out, 1) }
+
+A demoted fragment runs on as a helper, for the sake of its neighbours' derivatives. The IR says
+that nobody sees a helper's writes, but some Metal devices carry them out after
 `discard_fragment()`. Each demote now also sets a private flag, and each store or atomic that may
 follow one runs only while the flag is clear. A skipped atomic gives zero, where a helper's result
-is undefined. The helper test reads the flag too. A `terminate` needs none of this: it returns.
+is undefined. A test for being a helper reads the flag too. A `terminate` needs none of this: it
+returns.
 """
 
 from __future__ import annotations

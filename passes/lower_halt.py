@@ -1,8 +1,13 @@
 """Make a called function that ends the invocation return instead, and its callers after it.
 
-Metal cannot end a thread but by returning from the entry point, and its discard only demotes. So
-a `halt` or `terminate` in a callee sets a private flag and returns, and each call that may do so
-is followed by a test of the flag. Nothing runs between the old end and the new.
+    impl f { if %c { halt }; X }    =>  impl f { if %c { halted = true; return }; X }
+    impl main { call f; Y }             impl main { call f; if halted { return }; Y }
+
+Metal can end a thread only by returning from the entry point, and its discard only demotes. So a
+`halt` or `terminate` in a callee sets a private flag and returns, and each call that may do so is
+followed by a test of the flag. Nothing runs between the old end and the new.
+
+A halt in a function that nothing calls stays, since it can be written as a return.
 """
 
 from __future__ import annotations

@@ -1,9 +1,18 @@
 """Rewrite the jumps that SPIR-V, or with `c_breaks` a C-like language, cannot express.
 
+    outer: loop {                      =>  loop {
+        loop { if %c { break outer } }         loop { if %c { left = true; break } }
+        X                                      if left { break }
+    }                                          X
+                                           }
+
 A jump out of several constructs leaves one at a time, and a flag after each says whether to go
 on. A case that falls through early gets a scope to leave instead, and a continue list with exits
 moves to the end of the loop's body. No instruction moves past another, so each invocation runs
 what it ran before. `nirpy.analysis.jumps` says what is expressible; all of that is left alone.
+
+With `c_breaks`, or without `switch_breaks`, a jump from inside a switch cannot leave the loop
+around it either. C has no such jump, and wgpu misreads it.
 """
 
 from __future__ import annotations

@@ -1,5 +1,8 @@
 """Give each texel read and write one coordinate of unsigned 32-bit lanes, and no offset.
 
+    txf %t, %p (coord), %d (offset)    =>  %q = iadd %p, %d
+                                           txf %t, %q (coord)
+
 That is all that Metal takes, on every kind of texture. A narrow coordinate is widened by its
 sign, and the offset is added with wrapping, so a negative coordinate that an offset brings back
 into range names the right texel. Sampling, whose coordinates are floats, is left alone.

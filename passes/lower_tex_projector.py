@@ -1,8 +1,13 @@
 """Turn a projective sample into a division and an ordinary sample.
 
-The coordinate, but for its layer, and the depth reference are divided by the projector, which
-is how the operation is defined. Mesa gives the projector as a source; `tex_proj` and
+    tex %t, %p (coord), %w (projector)    =>  %q = fdiv %p, %w.xx
+                                              tex %t, %q (coord)
+
+The depth reference and the coordinate, except for its array layer, are divided by the projector,
+which is how the operation is defined. Mesa gives the projector as a source; `tex_proj` and
 `txl_proj` have it in the lane after the coordinate.
+
+A sample stays as it is if the shape of its texture is not known.
 """
 
 from __future__ import annotations

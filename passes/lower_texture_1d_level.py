@@ -1,5 +1,7 @@
 """Make every operation on a 1D texture use level zero, given as a constant.
 
+    txf %t, %x (coord), %level (lod)    =>  txf %t, %x (coord), 0 (lod)
+
 Metal's 1D textures have one level, and its compiler rejects any other argument for it, whatever
 the type. With one level, a bias, a gradient or a clamp cannot change the result, and any other
 level is out of range, where WGSL allows any texel. A host cannot make a 1D texture with more

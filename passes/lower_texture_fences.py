@@ -1,11 +1,17 @@
 """Put a fence before each read or atomic on a texture that the invocation may have written.
 
-On Metal a thread need not see its own write to a `read_write` texture until it calls `fence()`
-on it. A texture is followed through the parameters that it is passed to. No fence is added where
-no write can have come before, nor right after another. A write through another binding counts
-too, unless one of the two is restrict. The fence makes the texture that is read `read_write`, so
-one that is declared read-only gets none: its host need not allow that. Vulkan promises
-such a read, like a sample, nothing written through another descriptor until a barrier, and
+    image_store %t, %p, %v     =>  image_store %t, %p, %v
+    %x = image_load %t, %q         fence %t
+                                   %x = image_load %t, %q
+
+On Metal a thread need not see its own write to a `read_write` texture until it calls `fence()` on
+it. A fence only orders accesses, so adding one changes no defined result. A texture is followed
+through the parameters that it is passed to.
+
+No fence is added where no write can have come before, nor right after another. A write through
+another binding counts too, unless one of the two is restrict. The fence makes the texture that is
+read `read_write`, so one that is declared read-only gets none: its host need not allow that. Vulkan
+promises such a read, like a sample, nothing written through another descriptor until a barrier, and
 barriers are written with a fence of their own.
 """
 

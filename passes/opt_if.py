@@ -1,5 +1,8 @@
 """Flatten ifs that only choose between values, and straighten others.
 
+    if %c { %a = iadd %x, 1 }    =>  %a = iadd %x, 1
+    %r = phi %a, %x                  %r = bcsel %c, %a, %x
+
 An if whose arms hold at most a few cheap, pure operations becomes selects: running both arms
 costs less than branching, and can have no effect. Memory accesses, divisions and anything that
 depends on other invocations are never speculated, and a DontFlatten hint is obeyed. An if on a

@@ -1,6 +1,11 @@
 """Remove the functions that no entry point or exported function can reach.
 
-A shader with neither keeps all its functions, since any of them may be the one that matters.
+    impl unused { ... }     =>  impl main { ... }
+    impl main { ... }
+
+Such a function can never run. One that an instruction names as a callback counts as reached. A
+shader with neither entry points nor exported functions keeps all its functions, since any of them
+may be the one that matters.
 """
 
 from __future__ import annotations

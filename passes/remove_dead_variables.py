@@ -4,9 +4,10 @@
     @store_deref (&unread, %x)
     @store_deref (&out, %x)
 
-A variable stays if its address escapes, if it is accessed as volatile or atomically, or if it
-is a workgroup block, which others overlay. Bindings and the entry points' inputs and outputs
-always stay, used or not, since the host and the neighbouring stages rely on them.
+The host cannot see such a variable, so without a read its contents affect nothing. A variable stays
+if its address escapes, if it is accessed as volatile or atomically, or if it is a workgroup block,
+which others overlay. Bindings and the entry points' inputs and outputs always stay, used or not,
+since the host and the neighbouring stages rely on them.
 """
 
 from __future__ import annotations

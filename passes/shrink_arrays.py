@@ -4,9 +4,9 @@
     %k = iand %x, 3                         %k = iand %x, 3
     %y = @load_deref (&a[%k])               %y = @load_deref (&a[%k])
 
-A device keeps a small array in registers and a large one in slow memory. Each dimension is cut by
-itself, to the range of all its indices. Unused elements at the start cost a subtraction at each
-access, so they go only if that halves the dimension.
+No access can reach the elements that go. A device keeps a small array in registers and a large one
+in slow memory. Each dimension is cut by itself, to the range of all its indices. Unused elements at
+the start cost a subtraction at each access, so they go only if that halves the dimension.
 
 An array stays whole if its address escapes or is cast, if it is volatile, or if it is loaded or
 copied whole. A constant that is stored to it whole, or that initializes it, is cut to match.

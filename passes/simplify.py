@@ -1,7 +1,14 @@
 """Run `copy_prop`, `constant_folding`, `algebraic`, `opt_deref` and `cse` in one walk.
 
+    %a = mov %x          =>  %c = %x
+    %b = isub 3, 3
+    %c = iadd %a, %b
+
 Each instruction gets all five before the next is looked at, so a chain in which one rewrite
 enables another collapses in one pass, not in one round of the pipeline for each link.
+
+It makes only the rewrites of those five passes, so it is sound for their reasons and stops where
+they do. `inexact` is the option of `algebraic`.
 """
 
 from __future__ import annotations

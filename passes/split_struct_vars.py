@@ -3,11 +3,11 @@
     @store_deref (&s.count, %n)      =>  @store_deref (&count, %n)
     %x = @load_deref (&s.items[%i])      %x = @load_deref (&items[%i])
 
-The indexed member must stay in memory; apart from it, the others can be promoted. Only members
-that are used get a variable, and a load or store of the whole goes member by member. A struct
-whose address escapes or is cast, or that takes part in a copy or a volatile access, is left alone.
-C lets an index run on into the next member, so on a target with casts each index must visibly stay
-in its array.
+The indexed member must stay in memory, but `vars_to_ssa` can now promote the others. Members do not
+overlap, and nobody else sees a local's layout. Only members that are used get a variable, and a
+load or store of the whole goes member by member. A struct whose address escapes or is cast, or that
+takes part in a copy or a volatile access, is left alone. C lets an index run on into the next
+member, so on a target with casts each index must visibly stay in its array.
 """
 
 from __future__ import annotations

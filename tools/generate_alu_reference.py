@@ -15,16 +15,19 @@ TEMPLATE = """\
 
 # ALU operations
 
-These are the names in [the text](ir.md), in `instr.op.name` and for `build.op`. What each computes
-is its row in `nirpy/ir/ops/alu_table.py`, `math_table.py` or `library_table.py`.
+An ALU operation computes a value from its operands alone. The names here are those of
+[the text](ir.md), of `instr.op.name` and of a builder's `op`, and are NIR's wherever NIR has the
+operation. Each is defined by its row in `nirpy/ir/ops/alu_table.py`, `math_table.py` or
+`library_table.py`.
 
-A shape lists the operands and the result, each as `[lanes]kind[bits]`:
+The table groups them by shape. For example, `Nx, 1u* -> 1x` takes a vector of any length and one
+unsigned number of any size, and gives one lane. Each operand and result is `[lanes]kind[bits]`:
 
-- The kind is `f` float, `i` signed, `u` unsigned, `b` bool or `x` any bits. It says how the bits
-  are read, so `iadd` serves signed and unsigned numbers alike.
-- Without lanes, the operation works lane by lane. `N` is any number, the same wherever it stands,
-  and `M` is any number of its own.
-- Without bits, a bool has one, and all the others have the same size. `*` is any size.
+- The kind is `f` for float, `i` for signed, `u` for unsigned, `b` for bool or `x` for any bits. It
+  only says how the bits are read, so `iadd` serves signed and unsigned numbers alike.
+- Where no lanes are given, the operation works lane by lane. `N` is any number of lanes, the same
+  wherever it stands, and `M` is any number of its own.
+- Where no bits are given, a bool has one bit, and all others share one size. `*` is any size.
 
 A shift count has as many lanes as the value, and any bit size. It is unsigned and taken modulo the
 value's bit size, so a 32-bit `ishl` by 33 shifts by 1. `ishr` keeps the sign, and `ushr` fills with
@@ -32,8 +35,9 @@ zeros. A shift marked `#[in_bounds]`, as those read from SPIR-V are, has an unde
 count is not below the bit size, and so needs no mask in SPIR-V.
 
 `idiv` rounds toward zero. `irem` has the sign of the dividend, and `imod` that of the divisor.
-Integer division by zero is undefined. There is no greater-than: swap the operands. `fequ`, `fneu`,
-`fltu` and `fgeu` are true for NaN. † marks results whose last bits may differ between devices.
+Integer division by zero is undefined. For `>` and `<=`, swap the operands of `<` and `>=`.
+`fequ`, `fneu`, `fltu` and `fgeu` are true if an operand is NaN. A † marks a result whose last bits
+may differ between devices.
 
 | Shape | Operations |
 |---|---|

@@ -1,8 +1,13 @@
 """Apply algebraic identities, written as data in `rules_table`.
 
-By default every rule gives the same bits for all inputs, NaN payloads aside. The option
-`inexact` adds those that may change rounding, the sign of a zero or a NaN; they never touch an
-operation marked exact (NoContraction). A pattern looks into a source only if that is not swizzled.
+    %a = iadd %x, 0      =>  %b = ineg %x
+    %b = imul %a, -1
+
+By default every rule gives the same bits for all inputs, NaN payloads aside. The option `inexact`
+adds those that may change rounding, the sign of a zero or a NaN; they never touch an operation
+marked exact (NoContraction).
+
+A pattern does not look inside a source that is swizzled.
 """
 
 from functools import partial

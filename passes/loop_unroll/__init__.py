@@ -1,5 +1,9 @@
 """Unroll small loops with a constant trip count, where that frees a local array.
 
+    for %k in 0 .. 2 {               =>  @store_deref (&a[0], 0)
+        @store_deref (&a[%k], %k)        @store_deref (&a[1], 1)
+    }
+
 An array is freed if every run-time index into it follows from the counters of such loops: the
 indices become constants, and `vars_to_ssa` can promote it. Each trip but the last is copied ahead
 of the loop, and the loop is left at its first test; `simplify` and `dead_cf` clear up. The trip
