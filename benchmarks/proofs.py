@@ -71,6 +71,7 @@ def mutants(path: Path, count: int, seed: int) -> Iterator[tuple[str, bytes]]:
 def measure_mutants(paths: list[Path], options: argparse.Namespace) -> bool:
     """A mutant is optimized too, so that the two programs differ as they do after a wrong pass."""
     counts: Counter[tuple[bool, str]] = Counter()
+    told_apart: Counter[Path] = Counter()
     for path in paths:
         for kind, data in mutants(path, options.mutants, options.seed):
             try:
@@ -81,12 +82,15 @@ def measure_mutants(paths: list[Path], options: argparse.Namespace) -> bool:
             differs = nirpy.compare(original, mutant).verdict == "different"
             verdict = prove(original, mutant, seconds=options.seconds, trips=0).verdict
             counts[differs, verdict] += 1
+            told_apart[next(filter(path.is_relative_to, options.folders))] += differs
             if differs and verdict == "proved":
                 print(f"  {path}: a wrong proof, of a mutant of the kind {kind}", flush=True)
     for differs, label in ((True, "tell apart"), (False, "do not tell apart")):
         total = sum([counts[differs, verdict] for verdict in VERDICTS])
         verdicts = ", ".join([f"{counts[differs, v]} {v}" for v in reversed(VERDICTS)])
         print(f"{total} mutants that generated inputs {label}: {verdicts}")
+    for folder, count in told_apart.items():
+        print(f"  {count} of those told apart come from {folder}")
     return not counts[True, "proved"]
 
 
