@@ -203,12 +203,24 @@ class Induction:
                     continue
                 mine = [other for other in groups if other not in theirs]
                 if effort == SOLVING:
-                    mine.sort(key=lambda other: (other[0] is not key[0], other[1].op != key[1].op))
+                    mine.sort(key=partial(_unlikeness, key, _leaves(key[1])))
                     mine = mine[:_MAX_SOLVED_PAIRINGS]
                 for other in mine:
                     if is_refined(other, key, effort):
                         groups[key] = groups.pop(other) + groups[key]
         return [_Class(loop, members) for members in groups.values()]
+
+
+def _leaves(term: Term) -> set[Term]:
+    """What a value takes from outside its loops."""
+    return {part for part in cone([term], lambda x: x.loop > 0) if not part.loop}
+
+
+def _unlikeness(
+    one: tuple[Term, Term], leaves: set[Term], other: tuple[Term, Term]
+) -> tuple[int, ...]:
+    """Of two variables, each given by its first and its next value."""
+    return one[0] is not other[0], len(leaves ^ _leaves(other[1])), one[1].op != other[1].op
 
 
 def _at(loop: Recurrence) -> str:
