@@ -37,6 +37,7 @@ CALL: Final = 12
 MEMORY_CALL: Final = 13
 TEXTURE_CALL: Final = 14
 SUBGROUP_CALL: Final = 15
+BUFFER_VIEW: Final = 16  # a pointer to a buffer, an offset and perhaps a size
 _RUN_TIME_KINDS: Final = (LOAD, CALL, MEMORY_CALL, TEXTURE_CALL, SUBGROUP_CALL)
 
 NO_EXPRS: Final[list[Expr]] = []
@@ -146,4 +147,5 @@ class Module:
         self.symbols: list[Symbol] = []  # in `order`
         self.extensions: set[str] = set()
         self.needs_standard_layout = False  # a uniform buffer is packed like a storage buffer
+        self.f16_view_spaces: set[str] = set()  # where a view can store an f16 in a `buffer`
         self.barriers: set[str] = set()  # the barrier functions that it calls

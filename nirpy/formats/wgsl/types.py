@@ -20,6 +20,7 @@ POINTER: Final = 7
 REFERENCE: Final = 8
 TEXTURE: Final = 9
 SAMPLER: Final = 10
+BUFFER: Final = 11
 LANE_KINDS: Final = (SCALAR, VECTOR)
 NUMERIC_KINDS: Final = (*LANE_KINDS, MATRIX)
 
@@ -29,6 +30,7 @@ HOST_SHAREABLE: Final = 2
 FIXED_SIZE: Final = 4  # known when the shader is compiled
 PLAIN: Final = 8  # may be a member or an element
 WITHOUT_ATOMICS: Final = 16
+VIEWABLE: Final = PLAIN | HOST_SHAREABLE | WITHOUT_ATOMICS
 _NUMERIC: Final = 31
 
 
@@ -51,7 +53,8 @@ class Type:
         self.size = 0
         self.align = 1
         self.depth: int = 0 if element is None else element.depth + 1
-        # Lanes, columns or elements; 0 in a run-time array, or one sized by `count_override`.
+        self.holds_f16: bool = name == "f16" or (element is not None and element.holds_f16)
+        # Lanes, columns, elements or a buffer's bytes; 0 if the host or `count_override` sets it.
         self.count = 1
         self.count_override: Expr | None = None
         self.element: Type = self if element is None else element
@@ -180,6 +183,7 @@ def add_field(owner: Type, field: Field, align: int, size: int) -> None:
     owner.count += 1
     owner.size, owner.align = field.offset + size, max(owner.align, align)
     owner.traits &= field.type.traits
+    owner.holds_f16 = owner.holds_f16 or field.type.holds_f16
     owner.depth = max(owner.depth, field.type.depth + 1)
 
 
@@ -212,6 +216,15 @@ class TypeTable:
         made.count_override, made.size = count, made.stride
         made.traits &= WITHOUT_ATOMICS
         return self.made.setdefault((element, symbol or count), made)
+
+    def buffer(self, size: int, override: Expr | None = None) -> Type:
+        """Of `size` bytes, or of as many as `override` says. With neither it is runtime-sized."""
+        symbol = None if override is None else override.symbol
+        spelled = size if override is None else "..." if symbol is None else symbol.name
+        made = Type(BUFFER, f"buffer<{spelled}>" if spelled else "buffer")
+        made.count, made.size, made.count_override = size, size, override
+        made.traits = WITHOUT_ATOMICS
+        return self.made.setdefault(("buffer", symbol or override or size), made)
 
     def atomic(self, scalar: Type) -> Type:
         made = Type(ATOMIC, f"atomic<{scalar.name}>", scalar)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from nirpy.formats.wgsl import tree, types
 from nirpy.formats.wgsl.builtin_table import ATOMICS, BARRIERS, OVERLOADS
 from nirpy.formats.wgsl.check import constructors, type_names
+from nirpy.formats.wgsl.check.buffers import BUFFER_FUNCTIONS, buffer_call, converted_argument
 from nirpy.formats.wgsl.check.context import Context, require_count
 from nirpy.formats.wgsl.check.overloads import operation
 from nirpy.formats.wgsl.check.textures import texture_call
@@ -18,7 +19,7 @@ from nirpy.formats.wgsl.types import ATOMIC, NOTHING, POINTER, Type
 def is_builtin(name: str) -> bool:
     if name in OVERLOADS or name in TEXTURE_FUNCTIONS or name in ATOMICS or name in BARRIERS:
         return True
-    return name == "bitcast" or name == "arrayLength" or name == "workgroupUniformLoad"
+    return name in BUFFER_FUNCTIONS or name in ("bitcast", "arrayLength", "workgroupUniformLoad")
 
 
 def call(context: Context, callee: Node, args: list[Expr]) -> Expr:
@@ -32,6 +33,8 @@ def call(context: Context, callee: Node, args: list[Expr]) -> Expr:
             raise Fault(at, "bitcast takes one template argument: the type of its result")
         type = type_names.resolve_type(context, callee.template[0])
         return constructors.bitcast(context, type, args, at)
+    if symbol is None and name in BUFFER_FUNCTIONS:
+        return buffer_call(context, callee, args)
     if symbol is None and not is_builtin(name):
         raise Fault(at, f"unknown function `{name}`")
     if callee.template:
@@ -69,7 +72,8 @@ def _function_call(context: Context, symbol: Symbol, args: list[Expr], at: int) 
     require_count(f"`{symbol.name}`", args, len(routine.params), at)
     passed: list[Expr] = []
     for param, arg in zip(routine.params, args):
-        passed.append(context.coerce(arg, param.type, f"argument `{param.name}`"))
+        given = converted_argument(arg, param.type)
+        passed.append(context.coerce(given, param.type, f"argument `{param.name}`"))
     made = Expr(tree.CALL, symbol.type, at, passed)
     made.symbol = symbol
     return made

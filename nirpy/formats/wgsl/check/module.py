@@ -38,6 +38,7 @@ _EXTENSIONS: Final = {
         "linear_indexing",
         "fragment_depth",
         "swizzle_assignment",
+        "buffer_view",
         "uniform_buffer_standard_layout",
     ),
 }

@@ -10,7 +10,7 @@ from nirpy.formats.wgsl.check.context import Context, require_override
 from nirpy.formats.wgsl.source import Fault
 from nirpy.formats.wgsl.syntax import Node
 from nirpy.formats.wgsl.texture_table import FAMILIES, FORMATS
-from nirpy.formats.wgsl.tree import CONSTANT
+from nirpy.formats.wgsl.tree import CONSTANT, Expr
 from nirpy.formats.wgsl.types import ARRAY, F16, F32, SCALAR, SCALARS, STRUCT, Type
 from nirpy.ir.layout import round_up
 from nirpy.limits import MAX_TYPE_DEPTH
@@ -36,9 +36,11 @@ def _simple_types() -> dict[str, Type]:
 
 _SIMPLE: Final = _simple_types()
 TYPE_NAMES: Final = frozenset(
-    [*_SIMPLE, *SHAPES, "array", "atomic", "ptr", *[f"texture_{name}" for name in FAMILIES]]
+    [*_SIMPLE, *SHAPES, "array", "atomic", "buffer", "ptr"]
+    + [f"texture_{name}" for name in FAMILIES]
 )
 _HOST_SPACES: Final = ("uniform", "storage", "immediate")
+_BUFFER_SPACES: Final = ("storage", "uniform", "workgroup")
 _SPACES: Final = ("function", "private", "workgroup", *_HOST_SPACES)
 _ACCESSES: Final = ("read", "write", "read_write")
 
@@ -63,6 +65,8 @@ def resolve_type(context: Context, node: Node) -> Type:
         return types.matrix(scalar, columns, rows)
     if name == "array":
         return _array(context, node)
+    if name == "buffer":
+        return _buffer(context, node)
     if name == "atomic":
         return context.types.atomic(_scalar_argument(context, node, "iu"))
     if name == "ptr":
@@ -111,7 +115,10 @@ def _pointer(context: Context, node: Node) -> Type:
     arguments = _arguments(node, 2, 3)
     space, access = space_and_access(context, arguments[0], arguments[2:])
     stored = resolve_type(context, arguments[1])
-    check_storable(stored, space, arguments[1].at)
+    # A view, or a buffer that has lost its size, can be where no such variable can.
+    may_be_view = stored.kind == types.BUFFER or stored.has(types.VIEWABLE)
+    if not (may_be_view and space in _BUFFER_SPACES and stored.count_override is None):
+        check_storable(stored, space, arguments[1].at)
     return context.types.view(types.POINTER, space, stored, access)
 
 
@@ -136,16 +143,32 @@ def _array(context: Context, node: Node) -> Type:
         raise Fault(arguments[0].at, message)
     if len(arguments) == 1:
         return within_limits(context.types.array(element, 0), node.at)
-    with context.with_given_values():
-        length = context.check_value(context, arguments[1])
-        count = require_override(length, "the length of an array")
-    if not types.is_integer(count.type):
-        raise Fault(count.at, f"the length of an array must be an integer, not {count.type.name}")
+    count = _count(context, arguments[1], "the length of an array")
     if count.kind != CONSTANT:
         return within_limits(context.types.override_array(element, count), node.at)
-    if count.data <= 0:
-        raise Fault(count.at, f"the length of an array must be positive, not {count.data}")
     return within_limits(context.types.array(element, count.data), node.at)
+
+
+def _buffer(context: Context, node: Node) -> Type:
+    if not _arguments(node, 0, 1):
+        return context.types.buffer(0)
+    size = _count(context, node.template[0], "the size of a buffer")
+    if size.kind != CONSTANT:
+        return context.types.buffer(0, size)
+    unit = 2 if "f16" in context.module.extensions else 4
+    if size.data % unit:
+        raise Fault(size.at, f"the size of a buffer must be a multiple of {unit}, not {size.data}")
+    return within_limits(context.types.buffer(size.data), node.at)
+
+
+def _count(context: Context, node: Node, what: str) -> Expr:
+    with context.with_given_values():
+        count = require_override(context.check_value(context, node), what)
+    if not types.is_integer(count.type):
+        raise Fault(count.at, f"{what} must be an integer, not {count.type.name}")
+    if count.kind == CONSTANT and count.data <= 0:
+        raise Fault(count.at, f"{what} must be positive, not {count.data}")
+    return count
 
 
 def within_limits(type: Type, at: int) -> Type:
@@ -161,6 +184,13 @@ def check_storable(type: Type, space: str, at: int) -> None:
     reason = ""
     if type.is_handle:
         reason = "textures and samplers are declared at module scope, with no address space"
+    elif type.kind == types.BUFFER:
+        if space not in _BUFFER_SPACES:
+            reason = "a buffer belongs in storage, uniform or workgroup memory"
+        elif type.count_override is not None and space != "workgroup":
+            reason = "an override may size only a workgroup buffer"
+        elif type.count_override is None and not type.count and space != "storage":
+            reason = "it needs a size there, as in buffer<256>"
     elif not type.has(types.PLAIN) and type.count_override is None:
         reason = "a pointer cannot be stored"
     elif type.count_override is not None and space != "workgroup":

@@ -35,10 +35,12 @@ class Reference:
         self.parent: Reference | None = None
         self.number = -1  # which part of the parent, unless `index` says
         self.index: Value | None = None  # already within bounds
+        self.window: Window | None = None  # of a `buffer`, or of a place in a view of one
 
     def part(self, number: int, index: Value | None = None) -> Reference:
         made = Reference(self.root, self.space, self.type.part(number))
         made.parent, made.number, made.index = self, number, index
+        made.window = self.window
         return made
 
     def path(self) -> list[Reference]:
@@ -49,8 +51,26 @@ class Reference:
         return path[::-1]
 
 
+@final
+class Window:
+    """The bytes from `start` to `end` of a `buffer`, which is stored as the array `cells`."""
+
+    def __init__(self, cells: Reference, start: Value, end: Value) -> None:
+        self.cells = cells
+        self.start = start
+        self.end = end
+
+    def as_type(self, type: wgsl.Type) -> Reference:
+        made = Reference(self.cells.root, self.cells.space, type)
+        made.window = self
+        return made
+
+
 PointerShape: TypeAlias = tuple[Variable | None, str, wgsl.Type, tuple[int, ...]]
-"""The variable (None for a local), its space and type, and the path: members, or -1 to index."""
+"""The variable (None for a local), its space and type, and the path: members, or -1 to index.
+
+Into a `buffer` there is no path, and the type is the one that is pointed to.
+"""
 
 
 @final
@@ -65,6 +85,8 @@ class ModuleState:
         self.shader = Shader()
         self.types = IrTypes(self.shader)
         self.places: dict[Symbol, Reference] = {}
+        self.cells: dict[Variable | Param, Reference] = {}  # of each `buffer`
+        self.buffer_sizes: dict[Symbol, Value] = {}  # in bytes, unless the host sets it
         self.overrides: dict[Symbol, Value] = {}  # those that are constants of either kind
         self.twins: dict[Symbol, tuple[Value, Value]] = {}  # of each that is derived from others
         self.defaults = Specialization(self.shader)

@@ -7,13 +7,13 @@ from itertools import pairwise
 from nirpy.formats.wgsl import tree
 from nirpy.formats.wgsl import types as wgsl
 from nirpy.formats.wgsl.builtin_table import ATOMICS, BARRIERS
-from nirpy.formats.wgsl.emit import memory, operations
-from nirpy.formats.wgsl.emit.context import Emitter, PointerShape, Reference
+from nirpy.formats.wgsl.emit import memory, operations, windows
+from nirpy.formats.wgsl.emit.context import Emitter, PointerShape, Reference, Window
 from nirpy.formats.wgsl.emit.subgroups import subgroup_call
 from nirpy.formats.wgsl.emit.textures import texture_call
-from nirpy.formats.wgsl.tree import LOGICAL, OPERATION, Expr
-from nirpy.ir.types import B1, VECTOR
-from nirpy.ir.values import Param, Value
+from nirpy.formats.wgsl.tree import LOGICAL, OPERATION, Expr, Symbol
+from nirpy.ir.types import B1, U32, VECTOR
+from nirpy.ir.values import Param, Value, Variable
 
 
 def is_place(type: wgsl.Type) -> bool:
@@ -70,8 +70,14 @@ def _access(emitter: Emitter, expr: Expr) -> Value | Reference:
     if kind == tree.NAMED:
         symbol = expr.symbol
         assert symbol is not None
+        if symbol.type.kind == wgsl.BUFFER:
+            return _whole_buffer(emitter, symbol)
         found = emitter.values.get(symbol) or emitter.places.get(symbol)
         return found or emitter.module.places.get(symbol) or emitter.module.overrides[symbol]
+    if kind == tree.BUFFER_VIEW:
+        buffer = place(emitter, expr.args[0])
+        numbers = [value(emitter, arg) for arg in expr.args[1:]]
+        return windows.view(emitter, buffer, expr.type.element, numbers)
     if kind != tree.VIEW and kind != tree.PART and kind != tree.INDEX:
         return value(emitter, expr)
     base = _access(emitter, expr.args[0])
@@ -91,6 +97,14 @@ def _access(emitter: Emitter, expr: Expr) -> Value | Reference:
     if emitter.module.bounds_checks:
         index = memory.below(emitter, index, emitter.number(base.type.components))
     return emitter.op("vector_extract", base.type.element, base, index)
+
+
+def _whole_buffer(emitter: Emitter, symbol: Symbol) -> Reference:
+    cells, size = emitter.module.places[symbol], emitter.module.buffer_sizes.get(symbol)
+    if size is None:
+        stride = emitter.number(cells.type.stride)
+        size = emitter.op("imul", U32, memory.length(emitter, cells), stride)
+    return Window(cells, emitter.number(0), size).as_type(symbol.type)
 
 
 def _chain(emitter: Emitter, expr: Expr) -> Value:
@@ -130,16 +144,21 @@ def _call(emitter: Emitter, expr: Expr) -> Value:
     shapes: list[PointerShape] = []
     for arg in expr.args:
         if is_place(arg.type):
-            shapes.append(_pass_pointer(emitter, place(emitter, arg), args))
+            shapes.append(_pass_pointer(emitter, place(emitter, arg), arg.type.element, args))
         else:
             args.append(value(emitter, arg))
     assert expr.symbol is not None
     return emitter.builder.call(emitter.module.instance(expr.symbol, tuple(shapes)), args)
 
 
-def _pass_pointer(emitter: Emitter, target: Reference, args: list[Value]) -> PointerShape:
+def _pass_pointer(
+    emitter: Emitter, target: Reference, pointee: wgsl.Type, args: list[Value]
+) -> PointerShape:
     """Logical SPIR-V passes only whole variables: the callee is given the indices as well."""
     path, root = target.path(), target.root
+    if target.window is not None and isinstance(root, Variable):
+        args += [windows.position(emitter, target, 1), target.window.end]
+        return root, target.space, pointee, ()
     if target.space == "function":
         args.append(root if isinstance(root, Param) else emitter.builder.deref_var(root))
     steps: list[int] = []
@@ -159,6 +178,8 @@ def _memory_call(emitter: Emitter, expr: Expr) -> Value:
     if name in ATOMICS:
         operands = [value(emitter, arg) for arg in expr.args[1:]]
         return memory.atomic(emitter, name, type, target, operands)
+    if name == "bufferLength" and target.window is not None:
+        return target.window.end
     if name == "arrayLength":
         return memory.length(emitter, target)
     return memory.uniform_load(emitter, type, target)

@@ -6,12 +6,14 @@ from typing import Final
 
 from nirpy.formats.wgsl import types as wgsl
 from nirpy.formats.wgsl.builtin_table import ATOMICS
+from nirpy.formats.wgsl.emit import windows
 from nirpy.formats.wgsl.emit.context import Emitter, Reference
 from nirpy.formats.wgsl.emit.ir_types import is_split
+from nirpy.formats.wgsl.emit.operations import bitcast
 from nirpy.ir.builder import Builder, CountedLoop
 from nirpy.ir.host import ask_for_robust_access
 from nirpy.ir.instructions import Deref, Instr
-from nirpy.ir.types import U32, Type, compatible
+from nirpy.ir.types import F16, U32, Type, compatible, resized
 from nirpy.ir.values import Const, Value, Variable
 
 _UNROLLED_ELEMENTS: Final = 4
@@ -54,6 +56,10 @@ def _member_number(emitter: Emitter, place: Reference) -> int:
 
 
 def load(emitter: Emitter, place: Reference) -> Value:
+    if place.window is not None and place.type.kind == wgsl.SCALAR:
+        return _load_from_cells(emitter, place, place.window.cells)
+    if place.window is not None:
+        return _load_by_parts(emitter, place)
     path = place.path()
     deref = root_deref(emitter, place)
     for depth in range(1, len(path)):
@@ -66,8 +72,66 @@ def load(emitter: Emitter, place: Reference) -> Value:
 
 
 def store(emitter: Emitter, place: Reference, value: Value) -> None:
-    deref = address(emitter, place)
-    emitter.builder.store(deref, _as_type(emitter, value, deref.pointee.value))
+    if place.window is None:
+        deref = address(emitter, place)
+        emitter.builder.store(deref, _as_type(emitter, value, deref.pointee.value))
+    elif place.type.kind == wgsl.SCALAR:
+        _store_in_cells(emitter, place, place.window.cells, value)
+    else:
+        _store_by_parts(emitter, place, value)
+
+
+def _load_from_cells(emitter: Emitter, place: Reference, cells: Reference) -> Value:
+    type, size, cell = emitter.types.plain(place.type), place.type.size, cells.type.element
+    index = windows.position(emitter, place, min(size, cell.size))
+    if cell is wgsl.F16:
+        indices = [windows.plus(emitter, index, half) for half in range(size // 2)]
+        halves = [load(emitter, element(emitter, cells, each)) for each in indices]
+        if size == 2:
+            return halves[0]
+        return bitcast(emitter, emitter.vector(resized(F16, 2), halves), type)
+    holder = element(emitter, cells, windows.scaled_down(emitter, index, cell.size // size))
+    word = load(emitter, holder)
+    if cell.kind == wgsl.VECTOR:
+        word = _lane(emitter, word, windows.scaled_down(emitter, index, 4 // size))
+    if size == 2:
+        return _lane(emitter, bitcast(emitter, word, resized(F16, 2)), index)
+    return bitcast(emitter, word, type)
+
+
+def _lane(emitter: Emitter, vector: Value, index: Value) -> Value:
+    """The index wraps round."""
+    last = vector.type.components - 1
+    if isinstance(index, Const):
+        return emitter.builder.swizzle(vector, (index.lanes[0] & last,))
+    lane = emitter.op("iand", U32, index, emitter.number(last))
+    return emitter.op("vector_extract", vector.type.element, vector, lane)
+
+
+def _store_in_cells(emitter: Emitter, place: Reference, cells: Reference, value: Value) -> None:
+    cell = cells.type.element
+    count = place.type.size // cell.size
+    index = windows.position(emitter, place, cell.size)
+    bits = bitcast(emitter, value, resized(emitter.types.plain(cell), count))
+    for number in range(count):
+        target = element(emitter, cells, windows.plus(emitter, index, number))
+        store(emitter, target, emitter.builder.swizzle(bits, (number,)) if count > 1 else bits)
+
+
+def _store_by_parts(emitter: Emitter, place: Reference, value: Value) -> None:
+    builder, type = emitter.builder, place.type
+    emitter.spend(1)
+    if type.kind == wgsl.VECTOR:
+        for number in range(type.count):
+            store(emitter, place.part(number), builder.swizzle(value, (number,)))
+    elif type.kind == wgsl.STRUCT or type.count <= _UNROLLED_ELEMENTS:
+        for number in range(type.count):
+            store(emitter, place.part(number), builder.extract(value, (number,)))
+    else:
+        copy = spill(emitter, value, type)
+        loop = CountedLoop(builder, emitter.number(type.count))
+        store(emitter, place.part(-1, loop.index), load(emitter, copy.part(-1, loop.index)))
+        loop.close()
 
 
 def _as_type(emitter: Emitter, value: Value, type: Type) -> Value:
@@ -103,6 +167,8 @@ def _load_by_parts(emitter: Emitter, place: Reference) -> Value:
         parts: list[Value] = []
         for number in range(count):
             parts.append(load(emitter, place.part(number)))
+        if place.type.kind == wgsl.VECTOR:
+            return emitter.vector(type, parts)
         return emitter.builder.construct(type, parts)
     copy = Reference(emitter.function.add_local("", type), "function", place.type)
     loop = CountedLoop(emitter.builder, emitter.number(count))
@@ -131,6 +197,9 @@ def length(emitter: Emitter, place: Reference) -> Value:
     """How many elements, columns or lanes there are."""
     if place.type.count:
         return emitter.number(place.type.count)
+    if place.window is not None:
+        stride = emitter.number(place.type.stride)
+        return emitter.op("udiv", U32, windows.bytes_from(emitter, place), stride)
     if place.type.is_runtime_array:
         return emitter.intrinsic("deref_buffer_array_length", U32, [address(emitter, place)])
     declared = place.root.type.length_spec
@@ -149,7 +218,7 @@ def below(emitter: Emitter, index: Value, count: Value) -> Value:
 
 def element(emitter: Emitter, place: Reference, index: Value) -> Reference:
     if emitter.module.bounds_checks and not (isinstance(index, Const) and index.lanes[0] == 0):
-        if emitter.module.robust_access and place.type.is_runtime_array:
+        if emitter.module.robust_access and place.type.is_runtime_array and place.window is None:
             ask_for_robust_access(emitter.shader)
         else:
             index = below(emitter, index, length(emitter, place))

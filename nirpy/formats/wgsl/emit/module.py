@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Final
 
 from nirpy.formats.wgsl import types as wgsl
-from nirpy.formats.wgsl.emit import overrides
-from nirpy.formats.wgsl.emit.context import Emitter, ModuleState, PointerShape, Reference
+from nirpy.formats.wgsl.emit import overrides, windows
+from nirpy.formats.wgsl.emit.context import Emitter, ModuleState, PointerShape, Reference, Window
 from nirpy.formats.wgsl.emit.entry_points import emit_entry_point
 from nirpy.formats.wgsl.emit.expressions import is_place
 from nirpy.formats.wgsl.emit.statements import function_body
@@ -14,7 +14,7 @@ from nirpy.formats.wgsl.source import SourceText
 from nirpy.formats.wgsl.tree import CONSTANT, Module, Symbol
 from nirpy.ir import host, modes, types
 from nirpy.ir.shader import Shader
-from nirpy.ir.values import Declaration, Variable
+from nirpy.ir.values import Declaration, Value, Variable
 
 _MODES: Final = {
     "private": modes.SHADER_TEMP,
@@ -44,8 +44,10 @@ def emit_module(
     is_library = not any(stages)
     used = {s for user in module.symbols if user.routine is not None for s in user.routine.reaches}
     for symbol in module.symbols:
-        if symbol.kind == "var":
-            _variable(state, symbol, module.barriers)
+        if symbol.kind == "var" and symbol.type.kind == wgsl.BUFFER:
+            _buffer(state, symbol, module)
+        elif symbol.kind == "var":
+            _variable(state, symbol, symbol.type, module.barriers)
         elif symbol.kind == "override":
             _override(state, symbol, is_library or symbol in used, is_library)
         elif symbol.routine is not None and symbol.routine.stage:
@@ -85,22 +87,41 @@ def _private(state: ModuleState, symbol: Symbol) -> None:
         state.set_at_entry.add(symbol)
 
 
-def _workgroup_type(state: ModuleState, type: wgsl.Type) -> types.Type:
-    if type.count_override is None:
-        return state.types.plain(type)
-    length = overrides.size(state, type.count_override)
+def _array_of(state: ModuleState, element: wgsl.Type, length: Value) -> types.Type:
     default = state.defaults.value(length)[0] if state.defaults.is_known(length) else None
     declared = length if isinstance(length, Declaration) else None
-    return types.array(state.types.plain(type.element), default or 1, 0, declared)
+    return types.array(state.types.plain(element), default or 1, 0, declared)
 
 
-def _variable(state: ModuleState, symbol: Symbol, barriers: set[str]) -> None:
-    space, type = symbol.space, symbol.type
+def _buffer(state: ModuleState, symbol: Symbol, module: Module) -> None:
+    space, type, table = symbol.space, symbol.type, wgsl.TypeTable()
+    is_written_as_f16 = symbol.access == "read_write" and space in module.f16_view_spaces
+    cell = windows.cell_type(type, space, is_written_as_f16)
+    if type.count_override is None:
+        _variable(state, symbol, table.array(cell, type.count // cell.size), module.barriers)
+    else:
+        size = state.buffer_sizes[symbol] = overrides.size(state, type.count_override)
+        stored = _array_of(state, cell, overrides.quotient(state, size, cell.size))
+        _add_variable(state, symbol, space, stored, table.override_array(cell, type.count_override))
+    if type.count:
+        state.buffer_sizes[symbol] = state.shader.integer(type.count, types.U32)
+    if space == "uniform" and cell.kind == wgsl.SCALAR and not module.needs_standard_layout:
+        module.needs_standard_layout = True
+        host.ask_for_standard_layout(state.shader)
+    state.cells[state.places[symbol].root] = state.places[symbol]
+
+
+def _variable(state: ModuleState, symbol: Symbol, type: wgsl.Type, barriers: set[str]) -> None:
+    space = symbol.space
     if space == "private":
         _private(state, symbol)
         return
     if space == "workgroup":
-        _add_variable(state, symbol, space, _workgroup_type(state, type), type)
+        if type.count_override is None:
+            stored = state.types.plain(type)
+        else:
+            stored = _array_of(state, type.element, overrides.size(state, type.count_override))
+        _add_variable(state, symbol, space, stored, type)
         return
     if space == "handle":
         made = _add_variable(state, symbol, space, state.types.plain(type), type)
@@ -149,6 +170,12 @@ def _function(state: ModuleState, symbol: Symbol, shapes: tuple[PointerShape, ..
 def _pointer_parameter(emitter: Emitter, name: str, shape: PointerShape) -> Reference:
     variable, space, type, steps = shape
     function = emitter.function
+    if variable is not None and variable in emitter.module.cells:
+        start = function.add_param(types.U32, f"{name}_start")
+        end: Value = function.add_param(types.U32, f"{name}_end")
+        if type.kind == wgsl.BUFFER and type.count:  # it may be smaller than the caller's
+            end = emitter.number(type.count)
+        return Window(emitter.module.cells[variable], start, end).as_type(type)
     if variable is not None:
         place = Reference(variable, space, type)
     else:

@@ -99,6 +99,13 @@ def size(module: ModuleState, expr: Expr) -> Value:
     return found
 
 
+def quotient(module: ModuleState, dividend: Value, divisor: int) -> Value:
+    """Of a result of `size`, rounded up."""
+    shader = module.shader
+    raised = _declare_op(module, "iadd", U32, [dividend, shader.integer(divisor - 1, U32)])
+    return _declare_op(module, "udiv", U32, [raised, shader.integer(divisor, U32)])
+
+
 def fixed_size(expr: Expr) -> int:
     """A subgroup size, which is pipeline state and so cannot follow a specialization constant."""
     if expr.kind != CONSTANT:
