@@ -12,7 +12,7 @@ _PIPELINE = """
     remove_dead_functions, {inline}, lower_global_vars_to_local,
     settle(CORE),
     settle(CORE, fold_ranges, copy_prop_loops, drop_dead_members, {promote} shrink_arrays),
-    legalize_hlsl, {floats} nest_early_exits,
+    {legalize}, {floats} nest_early_exits,
     vars_to_ssa, simplify, dead_cf, dce,
     repeat(remove_dead_variables, dce), vectorize_private, dce
 """.replace("CORE", _CORE)
@@ -23,8 +23,11 @@ def _pipeline(
     unroll: str = "loop_unroll",
     promote: str = "",
     floats: str = "",
+    legalize: str = "legalize_hlsl",
 ) -> str:
-    return _PIPELINE.format(inline=inline, unroll=unroll, promote=promote, floats=floats)
+    return _PIPELINE.format(
+        inline=inline, unroll=unroll, promote=promote, floats=floats, legalize=legalize
+    )
 
 
 # Work leaves loops only for speed, since that may add code. Hoisting leaves nothing to clear up.
@@ -35,4 +38,4 @@ OPTIMIZE_FAST += ", hoist_invariants, order_matrix_chains, simplify, dce"
 OPTIMIZE_SIZE = _pipeline(
     inline="inline_functions(growth=1, slack=500)", unroll="loop_unroll(size=32, per_element=0)"
 )
-LEGALIZE = _pipeline(inline="inline_functions(force)")
+LEGALIZE = _pipeline(inline="inline_functions(force)", legalize="legalize_hlsl(assume_hlsl)")

@@ -11,12 +11,17 @@ become values, and the counted loops that an obstacle depends on are unrolled, w
 and hints say. Each step is an ordinary optimization, so behaviour is kept.
 
 An obstacle that is left, such as a texture that is chosen at run time, is an error. Only SPIR-V
-with logical addressing is checked, and a library may be mended after it is linked.
+with logical addressing is checked, and a library may be mended after it is linked. GLSL
+allows variable offsets, so in a module that names no language they are an error only with
+`assume_hlsl`, which `--legalize-hlsl` sets.
 """
 
 from nirpy.manager.protocol import shader_pass
 from nirpy.passes.legalize_hlsl.driver import legalize_hlsl
 
 PASS = shader_pass(
-    "legalize_hlsl", "Make an HLSL compiler's SPIR-V valid, whatever it costs", legalize_hlsl
+    "legalize_hlsl",
+    "Make an HLSL compiler's SPIR-V valid, whatever it costs",
+    legalize_hlsl,
+    {"assume_hlsl": False},
 )

@@ -32,7 +32,7 @@ _NO_BUDGET: Final = 1 << 40
 
 
 def legalize_hlsl(shader: Shader, context: Context) -> bool:
-    legality = Legality(shader)
+    legality = Legality(shader, context.options["assume_hlsl"])
     if not legality.applies or not (legality.obstacles() or legality.nested_bindings()):
         return False
     rewrites = context.rewrites

@@ -55,16 +55,16 @@ class Obstacle:
 class Legality:
     """The rules for one module, which its capabilities and its language relax."""
 
-    def __init__(self, shader: Shader) -> None:
+    def __init__(self, shader: Shader, is_hlsl: bool = False) -> None:
         self.shader = shader
         facts = [(fact.name, fact.operands[0]) for fact in shader.preamble if fact.operands]
         has = {value for name, value in facts if name == "Capability"}
         languages = {value for name, value in facts if name == "Source"}
         self.applies = bool(has) and "Kernel" not in has and not shader.target.casts
         self.is_library = "Linkage" in has
-        self.is_hlsl = "HLSL" in languages
         # Other languages have an extension for it, which leaves no trace in the module.
         self.has_variable_offsets = bool(languages - {"HLSL", "Unknown"})
+        self.is_hlsl = "HLSL" in languages or (is_hlsl and not self.has_variable_offsets)
         self.has_handle_values = "BindlessTextureNV" in has
         self.variable_pointers = 0
         if "VariablePointers" in has:

@@ -195,3 +195,83 @@ def test_maximal_reconvergence_comes_and_goes(tools, shown):
     module, flag = tools.assemble(HEAD + TYPES + MAIN.format("")), "--modify-maximal-reconvergence="
     assert shown(module, flag + "add", flag + "add").count("MaximallyReconvergesKHR") == 1
     assert "aximal" not in shown(module, flag + "add", flag + "remove")
+
+
+LOOPS = """#version 450
+#extension GL_EXT_control_flow_attributes : require
+layout(binding = 0) buffer Data { uint data[64]; };
+layout(push_constant) uniform Push { uint count; uint mode; };
+uint find(uint wanted) {
+    for (uint i = 0; i < count; i++) if (data[i & 63] == wanted) return i;
+    if (wanted > 9) return 1;
+    return 0;
+}
+void main() { %s }
+"""
+
+
+@pytest.fixture
+def after_flag(tools):
+    def run(body, flag):
+        module = tools.glslang(LOOPS % body, "comp")
+        tools.validate(written := spirv_opt(module, flag), "vulkan1.1")
+        assert nirpy.compare(nirpy.loads(module), nirpy.loads(written), rounds=3).verdict == "same"
+        return tools.disassemble(written)
+
+    return run
+
+
+def test_merge_return_leaves_one_return_in_each_function(after_flag):
+    text = after_flag("if (mode == 1) return; data[0] = find(data[1]);", "--merge-return")
+    assert sorted(re.findall(r"OpReturn\w*", text)) == ["OpReturn", "OpReturnValue"]
+
+
+@pytest.mark.parametrize(
+    ("body", "loops", "stores"),
+    [
+        ("[[unroll]] for (int i = 0; i < 70; i++) data[i & 63] += i + 1;", 0, 70),
+        ("[[unroll]] for (int i = 0; i < 4; i++) { if (data[i] == 3) break; data[i]++; }", 0, 4),
+        (
+            "[[unroll]] for (int i = 0; i < 3; i++)"
+            " [[unroll]] for (int j = 0; j <= i; j++) data[j]++;",
+            0,
+            6,
+        ),
+        ("[[unroll]] for (int i = 0; i < count; i++) data[i & 63]++;", 1, 1),
+        ("for (int i = 0; i < 4; i++) data[i]++;", 1, 1),
+    ],
+)
+def test_loop_unroll_takes_each_counted_loop_that_is_marked(after_flag, body, loops, stores):
+    text = after_flag(body, "--loop-unroll")
+    assert (text.count("OpLoopMerge"), text.count("OpStore")) == (loops, stores)
+
+
+@pytest.mark.parametrize("trips", [11, 12, 13])
+def test_partial_unrolling_repeats_the_body_under_one_test(after_flag, trips):
+    body = f"""uint a = 1, b = 2;
+    [[unroll]] for (int i = 0; i < {trips}; i++) {{ data[i] += a; uint t = a; a = b; b = t; }}"""
+    text = after_flag(body, "--loop-unroll-partial=4")
+    assert text.count("OpLoopMerge") == text.count("OpBranchConditional") == 1
+    assert text.count("OpStore") == 4 + (trips + 1) % 4
+
+
+def test_invariant_code_leaves_the_loop(after_flag):
+    body = "for (uint i = 0; i < count; i++) data[i & 63] += mode * mode;"
+    text = after_flag(body, "--loop-invariant-code-motion")
+    assert text.rindex("OpIMul") < text.index("OpPhi")
+
+
+@pytest.mark.parametrize(("chooser", "loops"), [("mode", 2), ("gl_LocalInvocationIndex", 1)])
+def test_only_a_uniform_branch_is_unswitched(after_flag, chooser, loops):
+    body = f"""uint i = 0;
+    for (; i < count; i++) {{ if ({chooser} > 1) data[i & 63]++; else data[0] = i; barrier(); }}
+    data[1] = i;"""
+    assert after_flag(body, "--loop-unswitch").count("OpLoopMerge") == loops
+
+
+def test_legalize_hlsl_takes_a_stripped_module_for_hlsl(tools):
+    source = """Texture2D t : register(t0); SamplerState s : register(s1);
+    float4 main(float2 uv : TEXCOORD) : SV_Target { return t.Sample(s, uv, int2(uv)); }"""
+    module = tools.glslang(source, "frag", options=("-D", "-Od", "-e", "main"))
+    with pytest.raises(nirpy.InputError, match="a texel offset is not a constant"):
+        spirv_opt(spirv_opt(module, "--strip-debug", "--skip-validation"), "--legalize-hlsl")

@@ -63,7 +63,7 @@ class Plan:
             self.preserved.add(name.removeprefix(_PRESERVE))
         for step in flag.steps:
             if isinstance(step, str):
-                self.add_pipeline(step)
+                self.add_pipeline(step.replace("=N", f"={value}"))
             elif step.is_last:
                 self.last_steps.append((step, value))
             else:

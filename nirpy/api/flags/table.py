@@ -34,7 +34,7 @@ class Edit:
 class Flag:
     """`steps` are pipelines and edits. A flag that `takes` a value has its name and its reader.
 
-    The value may be left out if its name is in brackets.
+    The value may be left out if its name is in brackets. In a pipeline, `=N` stands for it.
     """
 
     def __init__(
@@ -66,6 +66,8 @@ _PROMOTE = "vars_to_ssa,copy_prop,dce"
 _FORWARD = "vars_to_ssa,copy_prop_vars,dead_write_vars,copy_prop,dce"
 _DEAD_CODE = "remove_dead_functions,repeat(dce,remove_dead_variables)"
 _INLINE = "inline_functions(force),remove_dead_functions"
+_COUNTERS = f"vars_to_ssa,repeat({_BRANCHES})"  # loops are counted in SSA form
+_HOIST = f"{_COUNTERS},promote_in_loops,hoist_invariants(registers=9999,scalars=9999)"
 _COUNT = ("N", values.positive)
 _DONE_BY_WRITING = Flag("writes the module anew, which has this effect", "")
 _FOR_THE_VALIDATOR = Flag("accepted: nirpy does not check the rule that it relaxes")
@@ -163,8 +165,12 @@ FLAGS = {
     "--inline-entry-points-exhaustive": _passes(_INLINE),
     "--inline-entry-points-opaque": _passes(_INLINE),
     "--local-redundancy-elimination": _passes(_SIMPLIFY),
-    "--loop-unroll": _passes(f"vars_to_ssa,simplify,loop_unroll,{_BRANCHES}"),
+    "--loop-invariant-code-motion": _passes(_HOIST),
+    "--loop-unroll": _passes(f"repeat({_COUNTERS},unroll_marked)"),
+    "--loop-unroll-partial": _passes(f"{_COUNTERS},unroll_marked(factor=N),{_BRANCHES}", _COUNT),
+    "--loop-unswitch": _passes(f"{_HOIST},unswitch_loops,{_BRANCHES}"),
     "--merge-blocks": _passes("dead_cf"),
+    "--merge-return": _passes("merge_returns"),
     "--private-to-local": _passes("lower_global_vars_to_local"),
     "--reduce-load-size": _passes(f"{_FORWARD},dead_components", ("[RATIO]", values.fraction)),
     "--redundancy-elimination": _passes(_SIMPLIFY),
@@ -175,21 +181,17 @@ FLAGS = {
     "--strength-reduction": _passes(_SIMPLIFY),
     "--unify-const": _DONE_BY_WRITING,
     "--vector-dce": _passes("copy_prop,dead_components,dce"),
-    # They prepare functions for spirv-opt's inliner. nirpy's takes them as they are.
-    "--merge-return": _passes("dead_cf"),
+    # It prepares functions for spirv-opt's inliner. nirpy's takes them as they are.
     "--wrap-opkill": _passes("dead_cf"),
     # nirpy has no pass of the same kind, so these run all that it has.
     "--code-sink": _passes("O"),
     "--loop-fission": _passes("O", _COUNT),
     "--loop-fusion": _passes("O", _COUNT),
-    "--loop-invariant-code-motion": _passes("O"),
     "--loop-peeling": _passes("O"),
     "--loop-peeling-threshold": Flag("accepted: nirpy sets its own budgets", takes=_COUNT),
-    "--loop-unroll-partial": _passes("O", _COUNT),
-    "--loop-unswitch": _passes("O"),
     # Parts of legalization
-    "--fix-storage-class": _passes("legalize"),
-    "--interpolate-fixup": _passes("legalize"),
+    "--fix-storage-class": _passes("legalize_hlsl"),
+    "--interpolate-fixup": _passes("legalize_hlsl"),
     "--fix-opextinst-opcodes": _DONE_BY_WRITING,
     # Refused
     "--amd-ext-to-khr": _refused("replace AMD's extensions"),

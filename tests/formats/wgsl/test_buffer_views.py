@@ -20,7 +20,7 @@ def test_in_the_interpreter(name):
     source, job, expected = case(name)
     buffers = {key: bytearray(resource.data) for key, resource in job.resources.items()}
     result = execute(read_wgsl(source), buffers=buffers)
-    assert bytes(result.buffers[0, 0])[: len(expected)] == expected
+    assert bytes(result.buffer(0))[: len(expected)] == expected
 
 
 def test_a_uniform_buffer_of_odd_size_asks_for_the_standard_layout(to_spirv):
