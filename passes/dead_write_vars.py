@@ -92,6 +92,7 @@ class _Liveness:
         self.local_bits = 0
         self.dead_at: dict[object, int] = {}  # the start of a body, or just after a construct
         self.read_later = 0
+        self.indexed_reads = 0  # all the slices of each frame with run-time indices that is read
         self.looked_ahead_to = len(self.listing)
         for write in writes:
             if not self.locations.volatility.is_unstable(write):
@@ -172,6 +173,8 @@ class _Liveness:
         for slices in frames:
             if slices.frame is span.frame:
                 bits |= slices.overlapping(span.start, span.end)
+                if span.frame is not root.frame:
+                    self.indexed_reads |= slices.overlapping(-FAR, FAR)
             elif slices.frame is root.frame:
                 bits |= slices.overlapping(span.low, span.high)
             elif slices.low < span.high and span.low < slices.high:
@@ -233,7 +236,8 @@ class _Liveness:
         if not instr.is_back_edge:
             return self.dead_at[instr.join.body or instr.join.owner]
         self._look_ahead(instr)
-        return self.local_bits & ~self.read_later
+        # `a[k + 1]` is apart from `a[k]` on this trip, but is the `a[k]` of the next.
+        return self.local_bits & ~self.read_later & ~self.indexed_reads
 
     def _look_ahead(self, back_edge: Jump) -> None:
         """Add the reads of the outermost loop around it, once."""

@@ -108,7 +108,8 @@ class _Shrinker:
         if op is not LOAD_DEREF and op is not STORE_DEREF:
             return False
         steps = chain_of(access.deref())[1:]
-        if access.access & VOLATILE:
+        is_packed = 0 < access.align < layout_of(access.deref().pointee).align
+        if access.access & VOLATILE or is_packed:
             return False
         if len(steps) < self.dimensions:
             return op is STORE_DEREF and _is_blank(access.srcs[1])

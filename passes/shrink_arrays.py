@@ -33,6 +33,7 @@ from nirpy.ir import (
     Variable,
 )
 from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, DEREF_VAR
+from nirpy.ir.layout import layout_of
 from nirpy.ir.ops.known import (
     COPY_DEREF,
     LIFETIME_END,
@@ -79,9 +80,11 @@ def shrink_arrays(function: Function, context: Context) -> bool:
         if context.rewrite("shrink an array", uses.derefs[0]):
             _shrink(function, variable, roots[variable], dimensions)
             progress = True
-            for load in uses.accesses:
-                if load.op is LOAD_DEREF:
-                    context.remark(load, False, "its array is cut to the part that is indexed")
+            align = layout_of(dimensions[-1].type.element).align
+            for access in uses.accesses:
+                access.align = min(access.align, align)  # the elements may have moved
+                if access.op is LOAD_DEREF:
+                    context.remark(access, False, "its array is cut to the part that is indexed")
     return progress
 
 

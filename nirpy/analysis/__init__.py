@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         ".aliasing": "Span UNKNOWN_SIZE aliasing_modes are_apart bindings_may_alias may_overlap "
-        "may_overlay roots_may_alias span_at",
+        "on_any_trip may_overlay roots_may_alias span_at",
         ".buffer_views": "DESCRIPTOR_TYPES access_obstacle binding_key block_dimensions "
         "resource_index_of "
         "is_storage_only",

@@ -57,7 +57,13 @@ def raw_span_at(location: Location, size: int) -> Span:
     return span
 
 
+def on_any_trip(span: Span) -> Span:
+    """The bytes that it may cover, whatever its run-time indices are."""
+    return Span(span.frame.root.frame, span.low, span.high, span.low, span.high)
+
+
 def may_overlap(one: Span, other: Span) -> bool:
+    """While each index keeps its value. Across the trips of a loop, widen one by `on_any_trip`."""
     if one.frame is other.frame:
         return one.start < other.end and other.start < one.end
     if one.frame.root is other.frame.root:

@@ -1,6 +1,17 @@
 """The IR: what a pass reads and edits. Type constructors are in `types`, masks in `modes`."""
 
-from nirpy.ir import block_layout, control, instructions, layout, modes, numbers, ops, types, values
+from nirpy.ir import (
+    block_layout,
+    control,
+    decorations,
+    instructions,
+    layout,
+    modes,
+    numbers,
+    ops,
+    types,
+    values,
+)
 from nirpy.ir.builder import Builder
 from nirpy.ir.clone import clone_shader
 from nirpy.ir.control import Body, Construct, Exit, If, Join, Jump, Loop, Phi, Scope, Switch
@@ -63,6 +74,7 @@ __all__ = [
     "block_layout",
     "clone_shader",
     "control",
+    "decorations",
     "instructions",
     "layout",
     "modes",

@@ -39,7 +39,7 @@ else:
         ".loops": "hoist_from",
         ".matrices": "fold_matrix_op",
         ".patterns": "Rules",
-        ".reassembly": "ALL_LANES Piece Plan build_value pieces_used plan_value",
+        ".reassembly": "ALL_LANES MAX_LEAVES Piece Plan build_value pieces_used plan_value",
         ".rules": "Rewriter apply_rules",
         ".values": "aggregate_of can_stand_for constant_aggregate forward in_layout part_of peel "
         "remove_if_dead retyped",

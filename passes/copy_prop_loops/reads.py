@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from nirpy.analysis.aliasing import on_any_trip
 from nirpy.analysis.cache import cached
 from nirpy.analysis.effects import modes_released
 from nirpy.analysis.extents import accessed_span
@@ -204,7 +205,7 @@ class _Reader:
             for release in releases:  # after which other invocations may write the source
                 if modes_released(release) & load.deref().modes:
                     return release
-            writer = writes.touching(accessed_span(locations, load, 0))
+            writer = writes.touching(on_any_trip(accessed_span(locations, load, 0)))
             if writer is not None:
                 return writer
         return None

@@ -1,10 +1,10 @@
 import pytest
 
-from tests.passes import test_hoist_invariants as common
-from tests.passes.test_hoist_invariants import loop
+from tests.support import loops
+from tests.support.loops import loop
 
-HEAD = common.HEAD
-SETUP = f"decl_var uint[4] mine = null\n{common.SETUP}\n%mine = deref_var &mine\n%at = iand %j, 3"
+HEAD = loops.HEAD
+SETUP = f"decl_var uint[4] mine = null\n{loops.SETUP}\n%mine = deref_var &mine\n%at = iand %j, 3"
 CLEAN = "copy_prop_loops, dce"
 READ = "%element = deref_array &(*%mine)[%at]\n%r = @load_deref (%element)\n@use (%r)"
 
@@ -196,3 +196,12 @@ def by_parts(second):
 def test_element_stored_part_by_part(result, keeps):
     assert "&copy" not in result(by_parts(1), pipeline=CLEAN)
     keeps(by_parts(0))
+
+
+@pytest.mark.parametrize("is_in_loop", [True, False])
+def test_source_is_overwritten_next_to_the_element_that_a_trip_copies(keeps, is_in_loop):
+    copy = "%ahead = iadd %k, 1\n" + fill("a", "%ahead")
+    store = "%behind = deref_array &(*%a_at)[%k]\n@store_deref (%behind, %x)\n"
+    keeps(
+        loop(copy + store, "4", after=READ) if is_in_loop else loop(copy, "4", after=store + READ)
+    )

@@ -254,6 +254,24 @@ class TestControlFlow:
             }
         """)
 
+    @pytest.mark.parametrize("is_read_in_loop", [True, False])
+    def test_neighbour_of_what_is_read_is_read_on_another_trip(self, keeps, is_read_in_loop):
+        read = "%here = deref_array &(*%t)[%n]\n%r = @load_deref (%here)\n@use (%r)"
+        keeps(f"""
+            loop {{
+                %n = phi 0, %next
+                {read if is_read_in_loop else ""}
+                %done = uge %n, 1
+                if %done {{
+                    break
+                }}
+                %next = iadd %n, 1
+                %ahead = deref_array &(*%t)[%next]
+                @store_deref (%ahead, %x)
+            }}
+            {"" if is_read_in_loop else read}
+        """)
+
     def test_index_means_another_element_on_the_next_trip(self, keeps):
         keeps("""
             loop {

@@ -1,4 +1,4 @@
-from tests.passes.test_hoist_invariants import loop
+from tests.support.loops import loop
 
 PASS = "hoist_invariants"
 SETUP = "%n = iand %i, 3"

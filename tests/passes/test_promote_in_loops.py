@@ -1,6 +1,6 @@
 import pytest
 
-from tests.passes.test_hoist_invariants import HEAD, SETUP, loop
+from tests.support.loops import HEAD, SETUP, loop
 
 __all__ = ["HEAD", "SETUP"]
 

@@ -64,3 +64,17 @@ def test_in_c_an_inner_index_may_run_on(keeps):
         %r = @load_deref (%p)
         @use (%r)
     """)
+
+
+def test_a_row_that_has_moved_promises_no_more_alignment_than_its_elements(result):
+    text = result("""
+        decl_var uint[4][8] a
+        %a = deref_var &a
+        %row = deref_array &(*%a)[%k]
+        %first = deref_array &(*%row)[0]
+        @store_deref (%first, %x) (align=32)
+        %some = deref_array &(*%row)[%low]
+        %r = @load_deref (%some)
+        @use (%r)
+    """)
+    assert "uint[4][2] a" in text and "=32" not in text
