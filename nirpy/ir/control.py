@@ -89,6 +89,8 @@ class Body:
         old.debug_values = None
         if after is None:
             self.debug_values = left + (self.debug_values or [])
+        elif after.debug_values is not None and len(after.debug_values) > len(left):
+            after.debug_values[:0] = left  # so that removing a long run backwards stays cheap
         else:
             left.extend(after.debug_values or [])
             after.debug_values = left

@@ -44,6 +44,7 @@ class DebugValue:
         self.storage: Variable | None = None
         self.outline = (0, 0)  # of the storage's type, when the source's variable had it
         self.store: Watch | None = None  # what puts the value in the variable's memory too
+        self.is_skipped = False  # it came from `as_skipped`, and has no value to lose
 
     @property
     def instance(self) -> tuple[object, ...]:
@@ -87,8 +88,10 @@ class DebugValue:
         """What is left to say once the branch or loop that this stood in is gone."""
         if self.kind != ASSIGNED:
             return self if self.kind == ADDRESS else None
+        if self.is_skipped:
+            return self
         made = self.like(ASSIGNED)
-        made.store = self.store
+        made.store, made.is_skipped = self.store, True
         return made
 
 

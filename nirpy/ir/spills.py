@@ -80,7 +80,7 @@ class Spills:
         return variable
 
     def finish(self) -> None:
-        promote_variables(self.function, self.locals)
+        promote_variables(self.function, self.locals, may_stay=True)
         phis = [instr for instr in self.function.instructions() if isinstance(instr, Phi)]
         _remove_trivial(phis)
         _remove_dead([phi for phi in phis if phi.body is not None])

@@ -12,12 +12,20 @@ from typing import Final, final
 
 from nirpy.ir.control import Body, Construct, Join, Jump, Loop, Phi
 from nirpy.ir.instructions import Instr, Intrinsic
+from nirpy.ir.layout import layout_of
 from nirpy.ir.ops.known import LOAD_DEREF, STORE_DEREF
 from nirpy.ir.shader import Function
 from nirpy.ir.types import Type
 from nirpy.ir.values import CONTROL_KINDS, INSTR_KINDS, UNDEF, Value, Variable
 
 _NO_LOOP: Final = 1 << 30
+_NEAR_LEVELS: Final = 8
+
+# A switch with a variable for each of 1,000 cases would get 1,000 phis of 1,000 sources each. Such
+# variables stay in memory, where each costs one store.
+SOURCES_PER_ACCESS: Final = 16  # a variable that needs no more is always promoted
+SOURCES_PER_INSTRUCTION: Final = 2  # the others are if they fit in these two together
+SPARE_SOURCES: Final = 4096
 
 
 @final
@@ -52,6 +60,28 @@ class Slot:
         return count
 
 
+@final
+class PhiBudget:
+    """Keeps the phis in proportion to the function. Give it each variable after the survey."""
+
+    def __init__(self, function: Function) -> None:
+        self.left = SOURCES_PER_INSTRUCTION * len(function.instructions()) + SPARE_SOURCES
+        self.costly: set[Variable] = set()
+
+    def count(self, variable: Variable, slots: list[Slot], accesses: int) -> None:
+        free = SOURCES_PER_ACCESS * accesses
+        limit, sources = max(free, self.left), 0
+        for slot in slots:
+            sources += slot.phi_sources(limit - sources)
+        if sources > free:
+            self.costly.add(variable)
+            self.left -= sources
+
+    def allows(self, variable: Variable) -> bool:
+        """All of the costly ones or none, so that a second run decides as the first did."""
+        return self.left >= 0 or variable not in self.costly
+
+
 def _end_of(body: Body) -> int:
     assert body.last is not None
     return body.last.order
@@ -80,6 +110,8 @@ class SsaWalk:
         self.open_loops: list[_SurveyedLoop] = []
         self.loop_writes: list[tuple[Slot, _SurveyedLoop]] = []  # with the innermost loop
         self.overwritten: list[dict[Slot, Value]] = []  # for each open construct
+        self.opened_at: list[int] = []  # the `order` at which each one's present arm began
+        self.far_jumps: dict[Construct, tuple[int, dict[Slot, Value]]] = {}  # the latest to each
         self.depths: dict[Construct, int] = {}
         self.changes: dict[Instr, dict[Slot, Value]] = {}  # for each jump
         self.head_phis: dict[Construct, list[tuple[Slot, Phi]]] = {}
@@ -120,7 +152,7 @@ class SsaWalk:
             return
         if isinstance(instr, Construct):
             self.depths[instr] = len(self.overwritten)
-            self.overwritten.append({})
+            self._open_arm(instr)
             if isinstance(instr, Loop):
                 self._open_loop(instr)
             return
@@ -132,11 +164,16 @@ class SsaWalk:
             return
         for slot, value in self.overwritten.pop().items():
             slot.value = value
+        self.opened_at.pop()
         if body.following is not None:
-            self.overwritten.append({})
+            self._open_arm(instr)
         join = body.next_join()
         if join is not None:
             self._merge(join, instr.order)
+
+    def _open_arm(self, before: Instr) -> None:
+        self.overwritten.append({})
+        self.opened_at.append(before.order)
 
     def _spread_loop_writes(self) -> None:
         for slot, innermost in self.loop_writes:
@@ -165,7 +202,16 @@ class SsaWalk:
                 phi.add_src(slot.value)
             return
         changed: dict[Slot, Value] = {}
-        for depth in range(self.depths[owner], len(self.overwritten)):
+        first, end = self.depths[owner], len(self.overwritten)
+        if end - first > _NEAR_LEVELS:
+            # The outer arms that have stayed open since the last such jump have not changed.
+            since, earlier = self.far_jumps.get(owner, (-1, {}))
+            changed = {slot: slot.value for slot in earlier if slot.last_read > jump.order}
+            self.far_jumps[owner] = (jump.order, changed)
+            outermost, first = first, end - 1
+            while first > outermost and self.opened_at[first] >= since:
+                first -= 1
+        for depth in range(first, end):
             overwritten = self.overwritten[depth]
             if not overwritten:
                 continue
@@ -210,10 +256,13 @@ def sole_value(values: list[Value]) -> Value | None:
     return None if saw_undef and sole.kind & INSTR_KINDS else sole
 
 
-def promote_variables(function: Function, variables: list[Variable]) -> None:
+def promote_variables(
+    function: Function, variables: list[Variable], may_stay: bool = False
+) -> None:
     """Turn locals that are only loaded and stored whole into SSA values, and delete them.
 
-    Readers and lowerings keep state in such locals where phis would be hard to place.
+    Readers and lowerings keep state in such locals where phis would be hard to place. With
+    `may_stay`, those that can be in memory remain there if their phis are past the budget.
     """
     slots: dict[Variable, Slot] = {}
     for variable in variables:
@@ -221,6 +270,7 @@ def promote_variables(function: Function, variables: list[Variable]) -> None:
         slots[variable] = Slot(type, variable.initializer or function.shader.undef(type))
         slots[variable].name = variable.name
     walk = SsaWalk(function)
+    accesses: dict[Slot, int] = {}
     actions, derefs = function.actions(), function.derefs()
     for instr in actions:
         walk.survey(instr)
@@ -229,6 +279,10 @@ def promote_variables(function: Function, variables: list[Variable]) -> None:
             walk.note_read(slot, instr)
         elif slot is not None:
             walk.note_write(slot, instr)
+        if slot is not None:
+            accesses[slot] = accesses.get(slot, 0) + 1
+    if may_stay:
+        _leave_costly(function, slots, accesses)
     for instr in actions:
         walk.step(instr)
         slot = _accessed_slot(instr, slots)
@@ -241,6 +295,18 @@ def promote_variables(function: Function, variables: list[Variable]) -> None:
         if deref.variable in slots:
             deref.remove()
     function.locals = [variable for variable in function.locals if variable not in slots]
+
+
+def _leave_costly(
+    function: Function, slots: dict[Variable, Slot], accesses: dict[Slot, int]
+) -> None:
+    budget = PhiBudget(function)
+    for variable, slot in slots.items():
+        if layout_of(slot.type).is_numeric or function.shader.target.casts:
+            budget.count(variable, [slot], accesses.get(slot, 0))
+    for variable in list(slots):
+        if not budget.allows(variable):
+            slots.pop(variable).last_read = -1
 
 
 def _accessed_slot(instr: Instr, slots: dict[Variable, Slot]) -> Slot | None:

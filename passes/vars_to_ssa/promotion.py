@@ -22,11 +22,10 @@ from nirpy.ir.ops.known import (
     STORE_DEREF,
 )
 from nirpy.ir.shader import Function
-from nirpy.ir.ssa import SsaWalk
+from nirpy.ir.ssa import PhiBudget, SsaWalk
 from nirpy.ir.types import OPAQUE, Type
 from nirpy.ir.values import UNDEF, Value, Variable
 from nirpy.manager.protocol import Context
-from nirpy.passes.vars_to_ssa.budget import too_costly
 from nirpy.passes.vars_to_ssa.copies import expand, plan_moves
 from nirpy.passes.vars_to_ssa.slots import Access, Candidate, Carver, Cell
 from nirpy.rewrite.reassembly import Piece, Plan, build_value, plan_value
@@ -179,11 +178,15 @@ class _Promoter:
         if not candidates:
             return False
         walk = self._surveyed(self._by_order(candidates))
-        costly = too_costly(candidates, self.size)
+        budget = PhiBudget(self.function)
+        for candidate in candidates:
+            slots = [cell.slot for cell in candidate.cells]
+            budget.count(candidate.variable, slots, len(candidate.accesses))
         promoted: list[Candidate] = []
         for candidate in candidates:
             first = candidate.accesses[0].instr if candidate.accesses else None
-            if candidate not in costly and self.context.rewrite("promote a variable to SSA", first):
+            is_allowed = budget.allows(candidate.variable)
+            if is_allowed and self.context.rewrite("promote a variable to SSA", first):
                 promoted.append(candidate)
             else:
                 for cell in candidate.cells:
