@@ -89,6 +89,9 @@ class ValueNumbering:
                 key = self.variable_numbers.setdefault(instr.variable, len(self.variable_numbers))
         elif isinstance(instr, Phi):
             key = instr.join.owner.serial
+        elif isinstance(instr, Intrinsic) and instr.indices:
+            for number in instr.indices.values():  # such as a binding or a base
+                key += number & _HASH_MASK if isinstance(number, int) else 0
         srcs = instr.srcs
         if commutes:
             key = _mixed(key, _number(srcs[0]) + _number(srcs[1]))

@@ -81,9 +81,12 @@ def raise_variables(shader: Shader, context: Context) -> None:
         for variable, derefs in variable_derefs(function).items():
             roots.setdefault(variable, []).extend(derefs)
     pinned = mentioned(shader)
-    for instr in shader.instructions():
-        if isinstance(instr, Intrinsic) and instr.op.name == "vulkan_resource_index":
-            pinned.update([v for v in shader.variables if v.binding == BINDING.of(instr)])
+    bindings = {
+        BINDING.of(instr)
+        for instr in shader.instructions()
+        if isinstance(instr, Intrinsic) and instr.op.name == "vulkan_resource_index"
+    }
+    pinned.update([v for v in shader.variables if v.binding in bindings])
     for variable in shader.variables.copy():
         is_unused = variable not in roots and variable not in pinned
         if is_unused and _is_needless(variable):
