@@ -25,8 +25,9 @@ def test_generated_page_is_current(name, subject):
 def test_every_flag_of_opt_is_in_the_manual():
     parser = argparse.ArgumentParser()
     opt.add_arguments(parser)
+    manual = "".join([path.read_text("utf-8") for path in ROOT.glob("docs/*.md")])
     flags = r"--[a-z][\w-]+"
-    described = set(re.findall(flags, page("cli.md") + page("debugging.md")))
+    described = set(re.findall(flags, manual))
     assert set(re.findall(flags, parser.format_help())) <= described
 
 
