@@ -29,6 +29,6 @@ def load(group: str, name: str, kind: type[_T]) -> _T | None:
         except Exception as error:
             raise UsageError(f"plug-in {name} ({entry.value}) failed to load: {error}") from error
         if not isinstance(found, kind):
-            raise UsageError(f"plug-in {name} ({entry.value}) is no nirpy.{kind.__name__}")
+            raise UsageError(f"plug-in {name} ({entry.value}) is not a nirpy.{kind.__name__}")
         return found
     return None

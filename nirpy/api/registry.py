@@ -80,10 +80,10 @@ def build_pipeline(spec: PipelineSpec, passes: Sequence[Pass] = ()) -> Pipeline:
     own: dict[str, Pass] = {}
     for item in [*passes, *(item for item in items if not isinstance(item, str))]:
         if not isinstance(item, Pass):
-            raise UsageError(f"{item!r} is no pass: make one with function_pass or shader_pass")
+            raise UsageError(f"{item!r} is not a pass: make one with function_pass or shader_pass")
         if not re.fullmatch(r"\w[\w.-]*", item.name) or item.name in (REPEAT, SETTLE):
             raise UsageError(
-                f"'{item.name}' cannot stand in a pipeline: give the pass another name"
+                f"'{item.name}' cannot be written in a pipeline: give the pass another name"
             )
         if own.setdefault(item.name, item) is not item:
             raise UsageError(f"two passes are called {item.name}")

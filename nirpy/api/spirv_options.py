@@ -40,4 +40,6 @@ class SpirvOptions:
         )
         if name is not None and minor > ENVIRONMENTS[name]:
             latest = ENVIRONMENTS[name]
-            raise InputError(f"the module is SPIR-V 1.{minor}, and {name} ends at 1.{latest}")
+            raise InputError(
+                f"the module is SPIR-V 1.{minor}, but {name} allows at most 1.{latest}"
+            )

@@ -49,20 +49,29 @@ _STATUS: Final = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("a", metavar="A", help="the original, in any format, or -, or a folder")
-    add("b", metavar="B", nargs="?", help="the program that should do the same")
-    add("more", metavar="DUMP", nargs="*", help="later dumps of one shader; A alone may be a log")
+    add(
+        "a",
+        metavar="A",
+        help="the original shader or a folder; alone, a log of Mesa's to search for a faulty pass",
+    )
+    add("b", metavar="B", nargs="?", help="the shader or folder that should compute the same")
+    add(
+        "more",
+        metavar="DUMP",
+        nargs="*",
+        help="further dumps of that shader, each compared with the last",
+    )
     add_types_option(parser)
     add_override_option(parser)
     add_jobs_option(parser)
     add("-q", "--quiet", action="store_true", help="show no progress")
-    add("--seed", type=int, default=0, metavar="N", help="draw other inputs")
+    add("--seed", type=int, default=0, metavar="N", help="another seed gives other inputs")
     number = partial(add, type=positive, metavar="N")
     number("--rounds", default=ROUNDS, help="input sets per entry point (default: %(default)s)")
     number("--steps", help="give up on a run after N instructions (default: grows with A's size)")
     switch = partial(add, action="store_true")
     switch("--exact", help="allow no difference in rounding, however legal")
-    switch("--assume-restrict", help="try no inputs in which bindings overlap")
+    switch("--assume-restrict", help="assume that no two bindings share memory")
     switch("--private-volatile", help="also require B to keep volatile accesses to local variables")
     add_proof_options(parser)
 

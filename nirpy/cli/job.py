@@ -74,10 +74,13 @@ class Job(Settings):
         chosen = self._chosen(len(shaders), name)
         outcome.shaders, outcome.is_log = len(chosen), len(shaders) > 1
         is_as_read = is_spirv(data) and not (self.args.override or self.args.assume_restrict)
+        reported: set[str] = set()
         for place, index in enumerate(chosen):
             shader = shaders[index]
             if isinstance(shader, InputError):
-                log.error("", str(shader))
+                if str(shader) not in reported:  # types that do not fit fail each dump alike
+                    log.error("", str(shader))
+                reported.add(str(shader))
                 outcome.status = max(outcome.status, shader.exit_status)
                 continue
             subject = f"{name}: shader {index}" if len(shaders) > 1 else name

@@ -86,7 +86,7 @@ def _check_usage(args: argparse.Namespace) -> None:
     if "-" in args.inputs or args.output == "-":
         raise UsageError("many inputs cannot come from standard input or go to standard output")
     if args.output and os.path.exists(args.output) and not os.path.isdir(args.output):
-        raise UsageError(f"with many inputs -o names a folder, and {args.output} is none")
+        raise UsageError(f"with many inputs -o must name a folder, but {args.output} is a file")
 
 
 class _Writer:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from functools import partial
 
 from nirpy.api.flags.plan import spell_out
 from nirpy.api.flags.table import FLAGS
@@ -26,9 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_pipeline_options(parser)
     options.add_output_options(parser)
     options.add_jobs_option(parser)
-    add("--assume-restrict", action="store_true", help="no two bindings overlap")
+    add("--assume-restrict", action="store_true", help="assume that no two bindings share memory")
     options.add_types_option(parser)
-    add("--shader", type=options.whole, metavar="N", help="take only this shader of a log, from 0")
+    add("--shader", type=options.whole, metavar="N", help="take only shader N of a log; 0 is first")
     add_proof_options(parser)
     _add_inspection(parser)
     _add_languages(parser)
@@ -54,32 +55,35 @@ def respell(words: list[str]) -> list[str]:
 
 def _add_inspection(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("finding a wrong rewrite").add_argument
-    add("--verify", action="store_true", help="compare behaviour after each pass")
-    add("--opt-bisect-limit", type=int, metavar="N", help="list N rewrites, make no more; -1: all")
+    add("--verify", action="store_true", help="test that each pass keeps the shader's behaviour")
+    limit = "make and list only the first N rewrites; -1 lists them all"
+    add("--opt-bisect-limit", type=int, metavar="N", help=limit)
     add("--reproducer", metavar="FILE", help="where to save the input of a pass that fails")
     add = parser.add_argument_group("watching the passes").add_argument
-    add("--print-before", default="", metavar="PASSES", help="print the IR before these, or all")
-    add("--print-after", default="", metavar="PASSES", help="print the IR after these, or all")
-    add("--print-changed", action="store_true", help="print a diff for each pass that changes it")
-    add("--trace", default="", metavar="PASSES", help="show what they know at each instruction")
-    add("--remarks", action="store_true", help="say what became of each load, and why")
+    switch, passes = partial(add, action="store_true"), partial(add, default="", metavar="PASSES")
+    passes("--print-before", help="print the IR before these passes, or `all`")
+    passes("--print-after", help="print the IR after these passes, or `all`")
+    switch("--print-changed", help="print a diff for each pass that changes the IR")
+    passes("--trace", help="show what these passes know at each instruction")
+    switch("--remarks", help="say what became of each load, and why")
     add("--remarks-json", metavar="FILE", help="write the remarks as JSON")
-    add("--stats", action="store_true", help="count instructions, and each pass's rewrites")
-    add("--time-passes", action="store_true", help="time each pass")
-    add("--html", metavar="FILE", help="write a page with the IR after each pass")
+    switch("--stats", help="count instructions, and each pass's rewrites")
+    switch("--time-passes", help="time each pass")
+    add("--html", metavar="FILE", help="write a web page with the IR after each pass")
 
 
 def _add_languages(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("WGSL and Metal")
     options.add_override_option(group)
     add = group.add_argument
-    add("--no-bounds-checks", action="store_true", help="trust the indices in WGSL")
-    add("--robust-access", action="store_true", help="let the device check WGSL's buffer bounds")
-    add("--msl-argument-buffers", action="store_true", help="one argument buffer for each group")
+    switch = partial(add, action="store_true")
+    switch("--no-bounds-checks", help="add no bounds checks to WGSL")
+    switch("--robust-access", help="leave WGSL's buffer checks to Vulkan's robustBufferAccess")
+    switch("--msl-argument-buffers", help="put each group of bindings in one argument buffer")
     add("--msl-entry", type=options.as_utf8, metavar="NAME", help="write only this entry point")
-    add("--msl-point-size", action="store_true", help="write a size of 1, to draw points")
-    add("--msl-bindings", metavar="FILE", help="take the slots of bindings from this JSON")
-    add("--msl-map", metavar="FILE", help="write the slots of bindings as JSON")
+    switch("--msl-point-size", help="write a point size of 1, which Metal needs to draw points")
+    add("--msl-bindings", metavar="FILE", help="take each binding's Metal slot from this JSON file")
+    add("--msl-map", metavar="FILE", help="write each binding's Metal slot as JSON")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -106,6 +110,9 @@ def main(args: argparse.Namespace) -> int:
                 outcome.require_replaceable(path)
         for path, output in files:
             write_output(path, output)
+        if files and files[0][0] != target and not args.quiet:
+            names = " to ".join(dict.fromkeys([files[0][0], files[-1][0]]))
+            log.note(source, f"holds several shaders, written as {names}; --shader N takes one")
     return outcome.status or UNPROVED * outcome.is_unproved
 
 
@@ -132,7 +139,9 @@ def _identity(path: str) -> str:
 def _print_outputs(outputs: list[str | bytes], format: str, colour: str) -> None:
     if any(isinstance(output, bytes) for output in outputs):
         if len(outputs) > 1:
-            raise UsageError(f"the input holds {len(outputs)} shaders: give -o, for a file each")
+            raise UsageError(
+                f"the input holds {len(outputs)} shaders: give --shader N, or -o for a file each"
+            )
         require_no_terminal()
         write_output("-", outputs[0])
         return

@@ -41,7 +41,7 @@ def as_utf8(word: str) -> str:
 
 
 def add_types_option(parser: argparse._ActionsContainer) -> None:
-    about = "take a Mesa dump's structs and bindings from its module, or from NIR text"
+    about = "take a Mesa dump's structs and bindings from this SPIR-V module or NIR text"
     parser.add_argument("--types-from", metavar="FILE", help=about)
 
 
@@ -54,9 +54,19 @@ def add_pipeline_options(parser: argparse._ActionsContainer) -> None:
     add = parser.add_argument
     add("-O", dest="steps", action="append_const", const="O", help="optimize (the default)")
     add(
-        "-Ofast", dest="steps", action="append_const", const="Ofast", help="let rounding change too"
+        "-Ofast",
+        dest="steps",
+        action="append_const",
+        const="Ofast",
+        help="optimize, and let float rounding change",
     )
-    add("-p", dest="steps", action="append", metavar="PIPELINE", help="as a,b(n=3),repeat(c,d)")
+    add(
+        "-p",
+        dest="steps",
+        action="append",
+        metavar="PIPELINE",
+        help="run these passes, written as a,b(n=3),repeat(c,d); see `nirpy passes`",
+    )
     add_plugin_option(parser)
 
 
@@ -66,24 +76,46 @@ def pipeline_from(args: argparse.Namespace) -> str:
 
 def add_plugin_option(parser: argparse._ActionsContainer) -> None:
     add = parser.add_argument
-    add("--plugin", action="append", default=[], metavar="FILE", help="use the passes it defines")
+    add(
+        "--plugin",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="load the passes and formats that this Python file defines",
+    )
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--emit", metavar="FORMAT", help="nir, spv or msl (default: by the suffix of -o, or nir)")
+    add(
+        "--emit",
+        metavar="FORMAT",
+        help="the output format: nir, spv or msl (default: told from the name after -o)",
+    )
     add("-q", "--quiet", action="store_true", help="print no notes, progress or summary")
-    add("--color", choices=["auto", "always", "never"], default="auto", help="for IR and diffs")
+    add(
+        "--color",
+        choices=["auto", "always", "never"],
+        default="auto",
+        help="when to colour IR and diffs",
+    )
 
 
 def add_jobs_option(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("-j", dest="jobs", type=whole, default=1, metavar="N", help="processes; 0 for all cores")
+    add(
+        "-j",
+        dest="jobs",
+        type=whole,
+        default=1,
+        metavar="N",
+        help="use N processes for a folder; 0 for one per core",
+    )
 
 
 def whole(text: str) -> int:
     if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"'{text}' is no whole number")
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number")
     return int(text)
 
 

@@ -26,7 +26,7 @@ def _globals(path: str) -> list[object]:
     if name not in sys.modules:
         spec = spec_from_file_location(name, path)
         if spec is None or spec.loader is None:
-            raise UsageError(f"plug-in {path} is no .py file")
+            raise UsageError(f"plug-in {path} is not a .py file")
         sys.modules[name] = module_from_spec(spec)
         sys.path.append(os.path.dirname(os.path.abspath(path)))  # for the modules beside it
         try:

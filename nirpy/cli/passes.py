@@ -13,7 +13,12 @@ from nirpy.manager.protocol import Pass
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("pipeline", nargs="?", metavar="PIPELINE", help="only show what this expands to")
+    add(
+        "pipeline",
+        nargs="?",
+        metavar="PIPELINE",
+        help="print the passes of this preset or pipeline instead",
+    )
     for name in PRESETS:
         add(f"-{name}", dest="preset", action="store_const", const=name, help=argparse.SUPPRESS)
     add_plugin_option(parser)

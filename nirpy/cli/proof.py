@@ -26,10 +26,25 @@ _LIMITS: Final = {"prove_seconds": "seconds", "prove_memory": "megabytes", "prov
 
 def add_proof_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("proving").add_argument
-    add("--prove", action="store_true", help="prove the result for all inputs")
-    add("--prove-seconds", type=positive, metavar="N", help="time for each shader (default: 20)")
-    add("--prove-memory", type=positive, metavar="MIB", help="memory for each (default: 2048)")
-    add("--prove-trips", type=positive, metavar="N", help="trips of a bounded proof (default: 2)")
+    add("--prove", action="store_true", help="prove that the shaders agree on all inputs; needs z3")
+    add(
+        "--prove-seconds",
+        type=positive,
+        metavar="N",
+        help="CPU seconds for each shader's proof (default: 20)",
+    )
+    add(
+        "--prove-memory",
+        type=positive,
+        metavar="MIB",
+        help="memory for each shader's proof (default: 2048)",
+    )
+    add(
+        "--prove-trips",
+        type=positive,
+        metavar="N",
+        help="loop iterations to cover if a loop cannot be proved in full (default: 2)",
+    )
 
 
 def check_proof_options(args: argparse.Namespace) -> None:
@@ -38,7 +53,7 @@ def check_proof_options(args: argparse.Namespace) -> None:
 
         require_solver()
     elif proof_options(args):
-        raise UsageError("the limits of a proof need --prove")
+        raise UsageError("--prove-seconds, --prove-memory and --prove-trips need --prove")
 
 
 def proof_options(args: argparse.Namespace) -> dict[str, Any]:

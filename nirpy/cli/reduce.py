@@ -41,11 +41,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("a pass that crashes, breaks the IR or miscompiles")
     add_pipeline_options(group)
     add = group.add_argument
-    add("--test", metavar="FILE", help="also write a pytest file that fails until it is mended")
+    add(
+        "--test", metavar="FILE", help="also write a pytest file that fails until the pass is fixed"
+    )
     add = parser.add_argument_group("a command that fails").add_argument
-    add("--command", help="is given each shader's file, in place of {} or as its last argument")
-    add("--match", default="", metavar="TEXT", help="its output must go on containing this")
-    add("--timeout", type=_seconds, metavar="SECONDS", help="after this long it counts as hanging")
+    add("--command", help="run this on each candidate, whose file replaces {} or comes last")
+    add(
+        "--match", default="", metavar="TEXT", help="also require this text in the command's output"
+    )
+    add(
+        "--timeout",
+        type=_seconds,
+        metavar="SECONDS",
+        help="treat the command as hanging after this long",
+    )
 
 
 def main(args: argparse.Namespace) -> int:
@@ -135,7 +144,7 @@ def _reduce_for_command(
     command = Command(words, path, format.name, args.match, args.timeout)
     with scratch, on_interrupt(scratch.cleanup), on_interrupt(command.stop):
         symptom = command.learn(shaders[0])
-        progress.log.note("", f"on the input as {format.name}, the command {symptom}")
+        progress.log.note("", f"the command {symptom} on the input, written as {format.name}")
         small = reduce_shader(shaders[0], command.still_fails, progress)
     progress.finish(shaders[0], small)
     return small
@@ -164,5 +173,5 @@ class _Progress:
 
 def _seconds(text: str) -> float:
     if not 0 < float(text) < 1e6:
-        raise argparse.ArgumentTypeError(f"'{text}' is no number of seconds")
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number of seconds")
     return float(text)

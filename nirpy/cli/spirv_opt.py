@@ -23,6 +23,7 @@ optimized unless one asks for it. `-` is standard input or output; INPUT default
   --version
   -Oconfig=FILE
       takes flags from a file, in which a line that starts with # is a comment"""
+_OF_NIRPY_OPT = ("-Ofast", "-p", "--prove", "--verify", "--override", "--assume-restrict")
 
 
 def run_spirv_opt() -> None:
@@ -68,6 +69,8 @@ def _run(words: list[str]) -> None:
             return
         if word == "-o":
             outputs.append(next(rest, ""))
+        elif word in _OF_NIRPY_OPT:
+            raise UsageError(f"{word} is not a flag of spirv-opt: use it with `nirpy opt`")
         elif word == "-" or not word.startswith("-"):
             inputs.append(word)
         else:

@@ -63,7 +63,7 @@ def read_json(path: str) -> Any:
     import json
 
     if len(data := read_input(path)) > MAX_INPUT_BYTES:
-        raise LimitError(f"{path}: is larger than the limit of {MAX_INPUT_BYTES >> 20} MiB")
+        raise LimitError(f"{path} is larger than the limit of {MAX_INPUT_BYTES >> 20} MiB")
     try:
         return json.loads(data, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:

@@ -21,8 +21,8 @@ class Proof:
 
     def describe(self) -> str:
         text = {
-            "proved": "proved: B refines A for all inputs",
-            "bounded": f"bounded: B refines A wherever no loop takes more than {self.trips} trips",
+            "proved": "proved: the result behaves like the original for all inputs",
+            "bounded": f"bounded: proved only where no loop takes more than {self.trips} trips",
             "different": f"different: {self.counterexample}",
             "unknown": f"unknown: {self.reason}",
         }[self.verdict]

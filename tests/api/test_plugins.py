@@ -100,7 +100,7 @@ def test_a_plugged_in_reader_gets_its_files(opt, tmp_path):
 
 @pytest.mark.parametrize("opt", ["entry points"], indirect=True)
 def test_a_bad_entry_point_is_named(opt):
-    assert "(doubling:NAMES) is no nirpy.Pass" in opt("-p", "not_a_pass", status=2).stderr
+    assert "(doubling:NAMES) is not a nirpy.Pass" in opt("-p", "not_a_pass", status=2).stderr
     assert "(doubling:ABSENT) failed to load" in opt("-p", "broken", status=2).stderr
 
 
@@ -129,9 +129,9 @@ def test_a_pass_may_report_its_progress_by_any_truth_value(make, returned, chang
     ("pipeline", "message"),
     [
         ([idle("a"), idle("a")], "two passes are called a"),
-        (idle("my pass"), "'my pass' cannot stand in a pipeline"),
-        (idle("repeat"), "'repeat' cannot stand in a pipeline"),
-        (lambda function, context: False, "is no pass: make one with function_pass"),
+        (idle("my pass"), "'my pass' cannot be written in a pipeline"),
+        (idle("repeat"), "'repeat' cannot be written in a pipeline"),
+        (lambda function, context: False, "is not a pass: make one with function_pass"),
     ],
 )
 def test_a_pass_that_cannot_be_named_is_refused(pipeline, message):

@@ -82,7 +82,7 @@ def test_a_terminal_shows_progress(cli, module):
 
 
 def test_bad_usage(cli, tmp_path, module):
-    assert "names a folder" in cli("opt", "in", "-o", "in/notes.txt", status=2).stderr
+    assert "must name a folder" in cli("opt", "in", "-o", "in/notes.txt", status=2).stderr
     assert "--html takes one input" in cli("opt", "in", "--html", "x", status=2).stderr
     (tmp_path / "empty").mkdir()
     assert "there is no .spv" in cli("opt", "empty", status=1).stderr

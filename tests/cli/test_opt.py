@@ -38,7 +38,7 @@ def test_passes_lists_every_pass_and_expands_the_presets(cli):
 def test_the_default_is_to_optimize_and_an_empty_pipeline_runs_nothing(cli):
     default = cli("opt", "-", stdin=VLOAD2.read_text())
     assert "function_temp" not in default.stdout
-    assert "nirpy: note: <stdin>: " in default.stderr
+    assert default.stderr == ""
     assert cli("opt", "-O", VLOAD2).stdout == default.stdout
     quiet = cli("opt", VLOAD2, "-q", "-p", "")
     assert (quiet.stdout, quiet.stderr) == (nirpy.dumps(nirpy.load(VLOAD2)), "")
@@ -68,7 +68,7 @@ def test_a_build_scripts_spirv_opt_line_works(cli, tmp_path, module, tools):
 def test_a_module_too_new_for_the_environment_is_refused(cli, tmp_path, module):
     (tmp_path / "a.spv").write_bytes(module[:5] + b"\x03" + module[6:])
     refused = cli("opt", "a.spv", "--target-env", "vulkan1.0", "-o", "b.spv", status=1)
-    assert "is SPIR-V 1.3, and vulkan1.0 ends at 1.0" in refused.stderr
+    assert "is SPIR-V 1.3, but vulkan1.0 allows at most 1.0" in refused.stderr
     assert not (tmp_path / "b.spv").exists()
 
 
@@ -109,8 +109,16 @@ def test_a_log_is_handled_shader_by_shader(cli, tmp_path):
     assert len(nirpy.loads_all(done.stdout)) == 2
     assert "log: shader 1: invalid shader" in done.stderr
     (tmp_path / "log").write_text(good * 2)
-    cli("opt", "log", "-o", "out.spv")
+    assert "written as out.0.spv to out.1.spv" in cli("opt", "log", "-o", "out.spv").stderr
     assert sorted(path.name for path in tmp_path.glob("*.spv")) == ["out.0.spv", "out.1.spv"]
+
+
+def test_types_that_fit_no_dump_of_a_log_are_reported_once(cli, tmp_path):
+    (tmp_path / "log").write_text((EXAMPLES / "scale.nir").read_text() * 2)
+    (tmp_path / "other.wgsl").write_text("@fragment fn main() {}")
+    cli("opt", "other.wgsl", "-o", "other.spv")
+    done = cli("opt", "log", "--types-from", "other.spv", status=1)
+    assert done.stderr.count("the dump has the stage compute") == 1
 
 
 def test_print_changed_says_when_nothing_changed(cli):

@@ -95,6 +95,7 @@ def test_nirpy_opt_optimizes_after_the_edits_unless_a_flag_names_passes(run, her
     ("line", "message"),
     [
         ("in.spv --strip-debgu", "there is no flag --strip-debgu: did you mean --strip-debug?"),
+        ("in.spv -O --prove", "--prove is not a flag of spirv-opt: use it with `nirpy opt`"),
         ("in.spv -O3", "there is no flag -O3"),
         ("in.spv --graphics-robust-access", "--graphics-robust-access is not supported"),
         ("in.spv --strip-debug=1", "takes no value"),
@@ -103,7 +104,7 @@ def test_nirpy_opt_optimizes_after_the_edits_unless_a_flag_names_passes(run, her
         ("in.spv --set-spec-const-default-value 0:x", "in.spv: the override `0` takes a whole"),
         ("in.spv --target-env=vulkan9", "--target-env takes one of spv1.0"),
         ("in.spv --target-env=vulkan1.0", "in.spv: the module is SPIR-V 1.3"),
-        ("in.spv -Oconfig=loop", "loop: -Oconfig cannot stand in a configuration file"),
+        ("in.spv -Oconfig=loop", "loop: -Oconfig is not allowed inside a configuration file"),
         ("in.spv -Oconfig=absent", "cannot read absent"),
         ("in.spv in.spv", "more than one input"),
         ("in.spv -o again", "give one output"),

@@ -76,7 +76,7 @@ def spell_out(words: Iterable[str], config: str = "") -> Iterator[str]:
     for word in rest:
         if word.startswith(CONFIG):
             if config:
-                raise UsageError(f"{config}: -Oconfig cannot stand in a configuration file")
+                raise UsageError(f"{config}: -Oconfig is not allowed inside a configuration file")
             path = word.removeprefix(CONFIG)
             lines = read_file(path).decode("utf-8-sig", "replace").splitlines()
             kept = [line for line in lines if not line.lstrip().startswith("#")]

@@ -77,11 +77,14 @@ _NON_SEMANTIC = Flag(
 _SPLITTING = _refused("split or merge descriptors")
 
 FLAGS = {
-    "-O": Flag("optimizes, and drops what is unused", "O", _DROP),
+    "-O": Flag("optimizes, and drops unused declarations", "O", _DROP),
     "-Os": Flag("the same, with less inlining and unrolling", "Os", _DROP),
     "--legalize-hlsl": Flag("makes an HLSL compiler's output valid", "legalize", _DROP, _PRUNE),
     # Settings, which hold wherever they stand
-    "--target-env": Flag("says what will consume the module", takes=("ENV", values.environment)),
+    "--target-env": Flag(
+        "refuses a SPIR-V version that is too new for ENV, such as vulkan1.1",
+        takes=("ENV", values.environment),
+    ),
     "--preserve-bindings": Flag("keeps unused bindings"),
     "--preserve-interface": Flag("keeps all that the entry points list"),
     "--preserve-spec-constants": Flag("keeps unused specialization constants"),
@@ -89,7 +92,9 @@ FLAGS = {
     "--validate-after-all": Flag("accepted: this is the default"),
     "--print-all": Flag("prints the shader before each pass, as NIR text"),
     "--time-report": Flag("prints the time of each pass"),
-    "--max-id-bound": Flag("accepted: ids stay below the default", takes=("N", values.id_bound)),
+    "--max-id-bound": Flag(
+        "accepted: nirpy stays below the default bound", takes=("N", values.id_bound)
+    ),
     "--before-hlsl-legalization": _FOR_THE_VALIDATOR,
     "--relax-block-layout": _FOR_THE_VALIDATOR,
     "--relax-logical-pointer": _FOR_THE_VALIDATOR,
@@ -103,9 +108,11 @@ FLAGS = {
         Edit(on_words="set_defaults"),
         takes=('"ID:VALUE ..."', values.constant_values),
     ),
-    "--freeze-spec-const": Flag("fixes each at its default", Edit(edits.freeze)),
+    "--freeze-spec-const": Flag(
+        "fixes each specialization constant at its default", Edit(edits.freeze)
+    ),
     "--fold-spec-const-op-composite": Flag(
-        "computes those that depend only on fixed ones", Edit(edits.fold_frozen)
+        "computes the constants that depend only on fixed ones", Edit(edits.fold_frozen)
     ),
     "--strip-debug": Flag(
         "drops names, lines and debug records",
@@ -128,10 +135,10 @@ FLAGS = {
         "marks float operations RelaxedPrecision", Edit(on_words="relax_float_ops")
     ),
     "--eliminate-dead-code-aggressive": Flag(
-        "removes dead code, and drops what is unused", _DEAD_CODE, _DROP
+        "removes dead code, and drops unused declarations", _DEAD_CODE, _DROP
     ),
     "--eliminate-dead-variables": Flag(
-        "drops global variables that nothing names", Edit(unused.drop_unlisted_variables)
+        "drops global variables that nothing refers to", Edit(unused.drop_unlisted_variables)
     ),
     "--eliminate-dead-const": Flag("drops unused constants", Edit(unused.drop_unused_constants)),
     "--remove-unused-interface-variables": Flag("lists only what each entry point uses", _PRUNE),
@@ -142,7 +149,7 @@ FLAGS = {
         "renumbers bindings that share a number", Edit(edits.resolve_binding_conflicts)
     ),
     "--modify-maximal-reconvergence": Flag(
-        "adds or removes that execution mode",
+        "adds or removes the MaximallyReconvergesKHR execution mode",
         Edit(edits.set_reconvergence),
         takes=("add|remove", values.addition),
     ),

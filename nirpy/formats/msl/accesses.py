@@ -223,7 +223,7 @@ def array_length(emitter: Emitter, instr: Intrinsic) -> None:
     while place.type.kind == STRUCT:
         place = emitter.memory.member(place, len(place.type.members) - 1)
     if not place.bytes or place.type.kind != ARRAY:
-        refuse("the length of a run-time array that is reached through a chosen pointer")
+        refuse("the length of a run-time array that is reached through a select or a phi")
     length = Expr(f"{place.bytes} / {layout_of(place.type).step}u", types.U32, PRODUCT)
     emitter.define(instr, convert(length, value_type(instr.type)))
 

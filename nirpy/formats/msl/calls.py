@@ -106,4 +106,7 @@ def _arguments(emitter: Emitter, param: Param, value: Value) -> list[str]:
     place = emitter.viewed(place, storage, space)
     if not ends_unsized(param.type.element):
         return [place.lvalue]
-    return [place.lvalue, place.bytes or refuse("a chosen pointer to a run-time array")]
+    return [
+        place.lvalue,
+        place.bytes or refuse("a pointer, chosen at run time, to an array without a fixed length"),
+    ]

@@ -30,7 +30,7 @@ MAX_NESTING: Final = 200
 """Clang, and so Metal's compiler, accepts 256 levels of brackets. Expressions need some too."""
 
 _WORD: Final = re.compile(r"\w+")
-_LOWER_JUMPS: Final = "a jump that C does not have: run lower_jumps(c_breaks=1) first"
+_LOWER_JUMPS: Final = "a jump out of several loops or switches: run lower_jumps(c_breaks=1) first"
 
 
 @final

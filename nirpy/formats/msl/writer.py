@@ -53,7 +53,7 @@ def _write(shader: Shader, options: MslOptions | None) -> tuple[str, dict[str, o
     if not isinstance(options, MslOptions):
         raise UsageError(f"the options for MSL must be an MslOptions, not {type(options).__name__}")
     if needs_robust_access(shader):
-        refuse("a shader that was read for robust access, as Metal does not check buffer bounds")
+        refuse("a shader that was read with --robust-access: Metal does not check buffer bounds")
     entries = _chosen_entries(shader, options)
     module = Module(shader, entries, options)
     # Entry points and buffer structs are what a host sees, so they get their names first.

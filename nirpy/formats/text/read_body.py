@@ -206,7 +206,7 @@ class BodyReader:
         values = [sources.settle(value, type) for value in values]
         if self.join is None:
             if len(values) != 1:
-                raise cursor.error("a phi stands only where edges meet")
+                raise cursor.error("a phi is allowed only where control-flow paths meet")
             return Alu(MOV, type, values)
         phi = Phi(self.join, type, [])
         self.phis.append(_OpenPhi(phi, cursor.row, blocks, values))
@@ -341,7 +341,7 @@ class BodyReader:
         cursor, opening = self.cursor, self.openings[-1]
         switch = opening.construct
         if not isinstance(switch, Switch):
-            raise cursor.error("a case stands only directly in a switch")
+            raise cursor.error("a case must be directly inside a switch")
         if opening.arm >= 0:
             self._end_body()
         self._enter(self._next_case(opening, switch))

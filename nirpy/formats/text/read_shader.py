@@ -191,7 +191,7 @@ class _ShaderReader:
             elif key == "shader":
                 header.stage = cursor.take("a stage").removeprefix("MESA_SHADER_").lower()
                 if header.stage not in STAGES:
-                    raise cursor.rejected(f"the stage is none of {', '.join(STAGES)}")
+                    raise cursor.rejected(f"the stage must be one of {', '.join(STAGES)}")
             elif key == "note":
                 self.shader.notes.append(cursor.name())
             elif key == "target":

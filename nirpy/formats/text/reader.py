@@ -62,7 +62,9 @@ def is_mesa_text(text: str) -> bool:
 def read_known_types(text: str, name: str) -> KnownTypes:
     """NIR text as a source of types. It may be nothing but struct definitions."""
     if is_mesa_text(text):
-        raise InputError("this is a dump itself: the types come from SPIR-V or from NIR text")
+        raise InputError(
+            "a Mesa dump cannot supply types: give the SPIR-V module, or NIR text with structs"
+        )
     shader, structs = read_definitions(_split(_lines_of(text), _has_version(text))[0])
     return KnownTypes(shader, name, structs)
 

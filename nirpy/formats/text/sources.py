@@ -78,7 +78,7 @@ class Sources:
     def _swizzle(self, value: Value, letters: str) -> None:
         swizzle = self.swizzles.get(letters) or lanes_of(letters)
         if swizzle is None:
-            raise self.cursor.rejected(f"`.{letters[:60]}` is no swizzle")
+            raise self.cursor.rejected(f"`.{letters[:60]}` is not a swizzle")
         self.swizzles[letters] = swizzle
         self.swizzle = () if is_identity(swizzle, value.type.components) else swizzle
 

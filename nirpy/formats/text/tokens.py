@@ -170,7 +170,7 @@ class Cursor:
         try:
             return str(json.loads(name, strict=False))
         except ValueError:
-            raise self.rejected("the string has an escape that JSON does not") from None
+            raise self.rejected("the string has an invalid escape: write it as in JSON") from None
 
     def mask(self, names: dict[int, str]) -> int:
         """Names joined by `|`, `none`, or a number."""

@@ -160,7 +160,7 @@ def test_unknown_intrinsics_keep_their_text_and_get_the_worst_effects():
 def test_only_kernels_get_a_layout():
     lines = "16 %0 = undefined\n16 %1 = fadd %0, %0 // exact\n64 %2 = u2u64 %0"
     kernel, shader = read(dump(lines, stage="KERNEL")), read(dump(lines))
-    assert kernel.target.natural_layout and "OpenCL" in kernel.notes[0]
+    assert kernel.target.natural_layout and not kernel.notes
     assert not (shader.target.natural_layout or shader.target.casts or shader.notes)
     assert (shader.target.int_sizes, shader.target.float_sizes) == ((32,), (16, 32))
     assert shader.functions[0].instructions()[0].flags == modes.EXACT

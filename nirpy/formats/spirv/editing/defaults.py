@@ -30,7 +30,9 @@ def _scalar_type(type: Instruction | None, id: int) -> Type:
         return vector(INT if type.operands[2] else UINT, type.operands[1], 1)
     if type is not None and type.opcode == Op.TypeFloat and not type.mentions:
         return vector(FLOAT, type.operands[1], 1)
-    raise UnsupportedError(f"constant {id} is no bool, integer or IEEE float, so it cannot be set")
+    raise UnsupportedError(
+        f"constant {id} is not a bool, an integer or an IEEE float, so it cannot be set"
+    )
 
 
 def _set(constant: Instruction, type: Type, bits: int) -> None:

@@ -42,9 +42,9 @@ def carry(cursor: Cursor, opcode: int, at: int, end: int) -> None:
     row = CORE.row(opcode)
     if row.group in ("Annotation", "Debug", "Mode-Setting", "Extension"):
         if opcode != Op.ExtInst:
-            raise module.error("it cannot stand here")
+            raise module.error("this instruction is not allowed inside a function")
     elif row.has_result != row.has_type or opcode in _STRUCTURE:
-        raise module.error("it cannot stand here")
+        raise module.error("this instruction is not allowed inside a function")
     type = module.type(words[at + 1]) if row.has_type else VOID_TYPE
     id = words[at + 2] if row.has_type else 0
     start, library = at + 3 if row.has_type else at + 1, ""

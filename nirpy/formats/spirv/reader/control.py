@@ -223,7 +223,9 @@ class TreeBuilder:
                 target.join = None
         if not _order_cases(switch):
             self.cursor.module.at = task.block.terminator
-            raise self.cursor.module.error("its cases fall through in a way that has no order")
+            raise self.cursor.module.error(
+                "no order of the switch's cases lets each fall through to the next"
+            )
 
     def _hints(self, block: Block, opcode: int) -> tuple[Decoration, ...]:
         words, at = self.cursor.words, block.merge_at

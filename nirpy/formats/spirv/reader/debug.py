@@ -64,7 +64,9 @@ def read_debug(cursor: Cursor, library: str, at: int, end: int) -> None:
     record = _record(cursor, name, library, parts)
     old = cursor.builder.source or Source("", 0)
     if record is None:
-        module.note(f"{name} instructions that describe computed values were dropped")
+        module.note(
+            f"{name} debug instructions were dropped, since their operands are computed at run time"
+        )
     elif name == "DebugLine":
         cursor.debug_line = record
         old = _position(record)

@@ -87,7 +87,7 @@ def _cut_blocks(cursor: Cursor, listing: list[int]) -> dict[int, Block]:
         elif opcode == Op.LoopMerge or opcode == Op.SelectionMerge:
             block.merge_at = at
         elif opcode == Op.Label:
-            raise module.error("the block before this one has no end")
+            raise module.error("the previous block does not end in a branch or a return")
         elif (
             opcode <= Op.Unreachable
             or opcode == Op.TerminateInvocation
@@ -98,7 +98,7 @@ def _cut_blocks(cursor: Cursor, listing: list[int]) -> dict[int, Block]:
         else:
             block.instructions.append(at)
     if block is not None:
-        raise module.error("the function's last block has no end")
+        raise module.error("the function's last block does not end in a branch or a return")
     return blocks
 
 

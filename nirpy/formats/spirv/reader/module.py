@@ -83,7 +83,7 @@ class Module:
     def string(self, start: int, end: int) -> str:
         stop = self.data.find(b"\0", start * 4, end * 4)
         if stop < 0:
-            raise self.error("a string has no end")
+            raise self.error("a string has no terminating zero byte")
         return self.data[start * 4 : stop].decode("utf-8", "surrogateescape")
 
     def after_string(self, start: int) -> int:

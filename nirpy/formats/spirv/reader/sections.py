@@ -109,7 +109,7 @@ class _Sections:
         if not self.has_memory_model:
             raise module.error("the module ends without OpMemoryModel")
         if not self.entry_points and "Linkage" not in self.capabilities:
-            raise module.error("the module ends with no entry point, and is no library")
+            raise module.error("the module ends with no entry point, and has no Linkage capability")
         functions = [declare_function(module, listing[0]) for listing in self.functions]
         for function, listing in zip(functions, self.functions):
             if listing[0] in self.lines:
@@ -142,7 +142,7 @@ class _Sections:
                 self._check_length(opcode, count, size - at)
             if opcode == Op.Function:
                 if current is not outside:
-                    raise module.error("the function before this one has no end")
+                    raise module.error("the previous function has no OpFunctionEnd")
                 current = []
                 self.functions.append(current)
             current.append(at)
@@ -222,7 +222,7 @@ class _Sections:
         elif opcode == Op.Line:
             self.lines[end] = at
         elif opcode not in (Op.NoLine, Op.Nop, Op.DecorationGroup):
-            raise module.error("it cannot stand outside a function")
+            raise module.error("this instruction is not supported outside a function")
 
     def _group(self, id: int) -> list[tuple[int, int]]:
         """A group's decorations. The preamble gets their names, for the writer to group again."""

@@ -53,7 +53,7 @@ def phi_value(cursor: Cursor, at: int, operands: dict[int, int], origin: Block) 
     cursor.module.at = at
     id = operands.get(origin.label)
     if id is None:
-        raise cursor.module.error(f"there is no value for the branch from %{origin.label}")
+        raise cursor.module.error(f"a phi has no value for the branch from %{origin.label}")
     return cursor.value(id)
 
 

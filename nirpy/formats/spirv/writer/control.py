@@ -201,7 +201,9 @@ class BodyWriter:
         if self.plan is None and not self.out.is_kernel:
             self.plan = JumpPlan(self.values.function, switch_breaks=not self.out.suits_wgpu)
             if not self.plan.is_legal:
-                raise unsupported("a jump leaves more than SPIR-V lets it; run lower_jumps first")
+                raise unsupported(
+                    "a jump leaves several loops or switches at once; run lower_jumps first"
+                )
         self.outer_headers[construct] = self.header
         self.body_starts.append(len(self.open_blocks))
         if isinstance(construct, If):
@@ -320,5 +322,5 @@ class BodyWriter:
             block.opcode = Op.Return
         elif exit.how == HALT:
             if not any([entry.function is function for entry in self.out.shader.entry_points]):
-                raise unsupported(f"{function.name} halts without a discard; inline it first")
+                raise unsupported(f"{function.name} ends the invocation: inline it first")
             block.opcode = Op.Return

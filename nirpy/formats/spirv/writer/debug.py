@@ -14,8 +14,6 @@ from nirpy.ir.shader import Function, Shader
 from nirpy.ir.types import VOID_TYPE
 from nirpy.ir.values import Declaration, Decoration, Operand, Source, Variable
 
-_DROPPED = "debug instructions about variables and functions that were optimized away were dropped"
-
 
 def _put_extended(
     out: Output,
@@ -94,7 +92,6 @@ def _is_gone(out: Output, operand: Operand, alive: set[Variable]) -> bool:
 
 
 def _nothing(out: Output, library: Operand) -> int:
-    out.note(_DROPPED)
     found = out.interned.get(("DebugInfoNone", library))
     if found is None:
         found = out.interned["DebugInfoNone", library] = out.new_id()

@@ -135,7 +135,7 @@ def _opaque(out: Output, type: Type) -> int:
     names = [name for name, ours in OPAQUE_TYPES.items() if ours == type.name]
     row = CORE.named(names[0] if names else type.name)
     if row is None or not (names or type.name.startswith("OpType")):
-        raise unsupported(f"it has no type {type!r}")
+        raise unsupported(f"there is no equivalent of the type {type!r}")
     words = encode(out, row.operands, type.operands, [])
     if not type.decorations:
         return intern_type(out, out.infer(row), words)
@@ -341,7 +341,7 @@ def operand_id(out: Output, operand: Operand) -> int:
         return found
     if isinstance(operand, Function) and operand in out.function_ids:
         return out.function_ids[operand]
-    raise unsupported(f"an id is needed where {operand!r} stands")
+    raise unsupported(f"an id is needed in place of {operand!r}")
 
 
 def encode(
@@ -392,7 +392,7 @@ def _encode_one(
             bits = [1 << shift for shift in range(operand.bit_length()) if operand >> shift & 1]
             return [token for bit in bits for token in table(kind).row(bit).operands]
     else:
-        raise unsupported(f"{operand!r} is no {'string' if kind == 's' else '32-bit number'}")
+        raise unsupported(f"{operand!r} is not a {'string' if kind == 's' else '32-bit number'}")
     return []
 
 

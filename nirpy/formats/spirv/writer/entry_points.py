@@ -47,7 +47,9 @@ def _model(out: Output, entry: EntryPoint) -> int:
     if model is None or (entry.stage == "kernel") != out.is_kernel:
         raise unsupported(f"this module cannot have an entry point of stage {entry.stage}")
     if entry.function.params and not out.is_kernel:
-        raise unsupported(f"the entry point {entry.name} has parameters, but is no kernel")
+        raise unsupported(
+            f"the entry point {entry.name} has parameters, which only a kernel may have"
+        )
     if "MeshShadingNV" in out.capabilities and "MeshShadingEXT" not in out.capabilities:
         model = model.replace("EXT", "NV")
     return out.infer(enumerant("ExecutionModel", model))

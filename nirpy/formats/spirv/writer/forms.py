@@ -28,7 +28,7 @@ def write_by_form(values: Values, instr: Intrinsic) -> None:
     out, name, srcs = values.out, instr.op.name, instr.srcs
     is_ballot_shaped = instr.type.components == 4 and instr.type.bit_size == 32
     if INTRINSICS.get(name) is not instr.op or (name == "ballot" and not is_ballot_shaped):
-        raise unsupported(f"it has no intrinsic {name}")
+        raise unsupported(f"there is no equivalent of the intrinsic {name}")
     if name == "convert_alu_types":
         _write_conversion(values, instr)
         return
@@ -38,7 +38,7 @@ def write_by_form(values: Values, instr: Intrinsic) -> None:
         f for f in BY_INTRINSIC.get(name.removesuffix("_volatile"), []) if _fits(out, f, instr)
     ]
     if not forms:
-        raise unsupported(f"it has no intrinsic {name}")
+        raise unsupported(f"there is no equivalent of the intrinsic {name}")
     form = ([each for each in forms if _is_enabled(out, each)] or forms)[0]
     if form.keeps_operands:
         write_carried(values, instr, form.instruction)
@@ -116,7 +116,7 @@ def _write_conversion(values: Values, instr: Intrinsic) -> None:
     opcodes = [opcode for opcode, name in known.items() if name == f"{old}2{new}"]
     changes = old != new or instr.type.bit_size != instr.srcs[0].type.bit_size
     if not opcodes or not changes or (values.out.is_foreign and not values.out.is_kernel):
-        raise unsupported("it has no such convert_alu_types")
+        raise unsupported("there is no equivalent of this convert_alu_types")
     base = FLOAT if new == "f" else UINT if new == "u" else integer_base(instr.type)
     type = with_base(instr.type, base, instr.type.components)
     source = _source(values, instr.srcs[0], "f" if old == "f" else "n", type)

@@ -22,7 +22,9 @@ MAX_INLINE_LEAVES: Final = 64
 def needs_helper(type: Type) -> bool:
     layout = layout_of(type)
     if not layout.is_whole:
-        raise unsupported(f"{type!r} is too open to handle part by part")
+        raise unsupported(
+            f"{type!r} cannot be split, since its members or its length are not known"
+        )
     return layout.leaves > MAX_INLINE_LEAVES
 
 

@@ -88,7 +88,7 @@ def write_atomic(values: Values, atomic: Intrinsic) -> None:
         operands = [copied(values, type, operands[0])]
     opcode = Op.AtomicLoad if name is ix.Combiner.LOAD else _ATOMICS.get(name, 0)
     if not opcode:
-        raise unsupported(f"it has no atomic {name}")
+        raise unsupported(f"there is no equivalent of the atomic {name}")
     if opcode == Op.AtomicCompareExchange:
         ids.append(scalar_id(out, U32, ix.UNEQUAL_SEMANTICS.of(atomic) & 0xFFFFFFFF))
     if out.is_foreign:

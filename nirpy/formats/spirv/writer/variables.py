@@ -62,7 +62,9 @@ def write_variable(out: Output, variable: Variable, section: list[int]) -> None:
     ]
     if variable.initializer is not None and not is_initialized_by_code(out, variable):
         if variable.inexact_initializer:
-            out.note(f"the initializer of {variable.name} has only the digits that the dump shows")
+            out.note(
+                f"the initializer of {variable.name} may be inexact: Mesa rounded it in the dump"
+            )
         words.append(_initializer(out, variable.initializer, variable))
     put(section, Op.Variable, words)
     id = words[1]

@@ -86,7 +86,7 @@ def has_hexadecimal_indices(dump: Lines) -> bool:
     if doubtful and not any([re.search(r"= [if]mov\b", text) for text in dump.texts]):
         raise located(
             doubtful,
-            "Mesa printed array indices in hexadecimal until July 2019, and nothing shows which "
-            "this is: write it as 0x... or add a line `source_sha1: 0` to the header for decimal",
+            "this array index may be decimal, or hexadecimal as Mesa printed it until July 2019. "
+            "If hexadecimal, write 0x before it; if not, add `source_sha1: 0` to the header",
         )
     return doubtful != 0

@@ -31,9 +31,6 @@ _FLOAT_VOTES: Final = {
 }
 _CONTROLS: Final = "float_controls_execution_mode"
 _MAX_MEMBERS: Final = 4096
-_LAYOUT_NOTE: Final = (
-    "a dump has no strides: this kernel's memory is assumed to have OpenCL's layout"
-)
 
 
 def mend(shader: Shader, initializers: dict[str, tuple[str, int]], stage: str) -> None:
@@ -75,7 +72,7 @@ def mend(shader: Shader, initializers: dict[str, tuple[str, int]], stage: str) -
         set_initializers(shader, initializers)
     _mark_blocks(shader)
     if not stage:
-        shader.notes.append("the dump has no `shader:` line, so its stage is a guess")
+        shader.notes.append("the dump has no `shader:` line, so its stage is a guess: add one")
     _set_target(shader, stage)
 
 
@@ -223,8 +220,7 @@ def _set_target(shader: Shader, stage: str) -> None:
     controls = shader.info.get(_CONTROLS, "0")
     target.default_rounding = parse_integer(controls) == 0
     if stage == "kernel":
-        shader.notes.append(_LAYOUT_NOTE)
-        return
+        return  # A dump has no strides. The target's default, OpenCL's layout, stands for them.
     target.casts = target.natural_layout = False
     target.int_sizes = target.float_sizes = (32,)
     target.max_components = widest = 4

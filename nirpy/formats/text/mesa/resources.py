@@ -197,8 +197,8 @@ def bind_opengl_blocks(shader: Shader, chains: Chains) -> None:
         if len(set(bindings)) < len(bindings):
             bindings = list(range(len(blocks)))
             shader.notes.append(
-                f"{modes.MODE_NAMES[mode]} blocks share a binding, as when the host assigns them: "
-                "they are numbered in the order of their declarations"
+                f"{modes.MODE_NAMES[mode]} blocks share one binding in the dump, so they were "
+                "numbered in the order of their declarations: bind them accordingly"
             )
         for block, binding in zip(blocks, bindings):
             if without_arrays(block.type).members and not without_arrays(block.type).is_open:

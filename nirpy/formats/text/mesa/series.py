@@ -36,7 +36,7 @@ def read_snapshots(
     is_one_shader = all([len(dumps) == 1 for dumps in framed])
     for (name, file), dumps in zip(files, framed):
         if not dumps:
-            raise InputError(f"{name}: there is no dump of Mesa's here")
+            raise InputError(f"{name}: no Mesa dump was found in this file")
         snapshots: list[Snapshot] = []
         logs.append(snapshots)
         for found in dumps:

@@ -197,7 +197,9 @@ def _member(context: Context, node: Node, base: Expr) -> Expr:
     lanes = tuple([letters.find(letter) for letter in name])
     if len(lanes) > 4 or min(lanes) < 0 or max(lanes) >= type.count:
         choices = " or of ".join([names[: type.count] for names in _LANE_NAMES])
-        raise Fault(node.at, f"`{name}` is no swizzle of {type.name}: use up to four of {choices}")
+        raise Fault(
+            node.at, f"`{name}` is not a swizzle of {type.name}: use up to four of {choices}"
+        )
     return part(context, base, lanes[0]) if len(lanes) == 1 else swizzle(base, lanes)
 
 

@@ -37,7 +37,7 @@ def read_port(context: Context, found: dict[str, Node], type: Type, at: int) -> 
     port = Port(at)
     if builtin:
         if "location" in found:
-            raise Fault(at, "@builtin and @location exclude each other")
+            raise Fault(at, "@builtin and @location cannot be used together")
         _check_builtin(context, found["builtin"].parts[0], type)
         port.builtin, port.invariant = builtin, "invariant" in found
         for mode in found["builtin"].parts[1:]:

@@ -68,7 +68,11 @@ def check_module(unit: Unit, budget: int, given: dict[str, Data]) -> Module:
         if context.routine.stage:
             budget -= interface.check_uses(symbol, context.routine)
             if budget < 0:
-                raise Fault(node.at, "too many entry points share too much code", LimitError)
+                raise Fault(
+                    node.at,
+                    "too many entry points share too much code to be checked: split the module",
+                    LimitError,
+                )
     _number_overrides([symbol for symbol in context.module.symbols if symbol.kind == "override"])
     return context.module
 
@@ -247,7 +251,7 @@ def _function(context: Context, node: Node, symbol: Symbol) -> None:
         raise Fault(node.at, f"`{node.text}` has more than one stage: {', '.join(stages)}")
     routine.stage, routine.must_use = "".join(stages), "must_use" in found
     if ("compute" in found) != ("workgroup_size" in found):
-        raise Fault(node.at, "@compute and @workgroup_size need each other")
+        raise Fault(node.at, "@compute and @workgroup_size must be used together")
     if "workgroup_size" in found:
         routine.workgroup_size = _workgroup_size(context, found["workgroup_size"])
     if "subgroup_size" in found:

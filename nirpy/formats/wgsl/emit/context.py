@@ -135,7 +135,7 @@ class Emitter:
     def spend(self, work: int) -> None:
         self.module.budget -= work
         if self.shader.last_serial > self.module.budget:
-            message = "the shader expands to far more code than its size can explain"
+            message = "the shader expands past the limit on instructions for an input of its size"
             raise Fault(self.at, message, LimitError)
 
     def op(self, name: str, type: Type, *srcs: Value) -> Value:
