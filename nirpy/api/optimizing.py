@@ -12,7 +12,7 @@ from nirpy.ir import Shader
 from nirpy.ir.restrict import restrict_bindings
 from nirpy.manager.collector import PAUSE, begin_pause, end_pause
 from nirpy.manager.observer import Observer
-from nirpy.manager.protocol import Pass
+from nirpy.manager.protocol import NO_LIMIT, Pass
 from nirpy.manager.runner import Runner
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def prepare(
     runner = Runner(shader, build_pipeline(pipeline, passes))
     runner.distrust = not runner.pipeline.is_builtin
     if rewrite_limit is not None:
-        runner.context.rewrite_limit = whole_number(rewrite_limit, "rewrite_limit")
+        runner.context.rewrite_limit = whole_number(rewrite_limit, "rewrite_limit", NO_LIMIT)
     return runner
 
 

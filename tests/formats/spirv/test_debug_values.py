@@ -112,6 +112,13 @@ def test_inlined_code_has_its_call_stack(tools):
     assert len(listing.records("DebugInlinedAt")) == 3
 
 
+def test_a_global_that_is_gone_gets_no_note(tools):
+    shader = nirpy.loads(build(tools, PARTS))
+    nirpy.optimize(shader)
+    assert "DebugInfoNone" in tools.disassemble(nirpy.dumps(shader, "spv"))
+    assert not shader.notes
+
+
 def test_parts_have_indices(tools):
     listing = optimized(tools, PARTS)
     assert listing.history("hit")[0] == "0 OpUDiv"
