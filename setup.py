@@ -4,17 +4,20 @@ NIRPY_COMPILE=0 builds pure Python, and NIRPY_COMPILE=1 refuses to. An editable 
 compiled, since a stale extension would hide edits.
 """
 
+import gc
+import marshal
 import os
 import re
 import shutil
 import sys
+import sysconfig
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
 
-from setuptools import find_packages, setup
+from setuptools import Extension, find_packages, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import BaseError, CCompilerError
 
@@ -24,8 +27,7 @@ COMPILED = [
     "analysis/*",
     "rewrite/*",
     "validate/*",
-    "formats/text/*",
-    "formats/spirv/*",
+    "formats/*",
     "manager/pipeline.py",
     "manager/protocol.py",
     "manager/runner.py",
@@ -35,31 +37,87 @@ COMPILED = [
 # compiled: mypyc makes its classes slower, where it accepts them at all.
 INTERPRETED = ["*/__init__.py", "*_table.py", "ir/ops/arithmetic.py", "passes/_presets.py"]
 
+# Where the time goes, by folder. The rest is compiled at -O1, in under half the time.
+HOT = {
+    "ir": "builder control instructions shader ssa types values",
+    "analysis": "conditions dominance effects locations offsets references volatility",
+    "rewrite": "rules",
+    "validate": "alu control functions memory target",
+    "manager": "runner",
+    "passes": "copy_prop cse dce dead_components dead_write_vars simplify",
+    "passes/vars_to_ssa": "promotion",
+    "passes/copy_prop_vars": "facts forwarding memory",
+    "formats/spirv/reader": "cursor functions instructions module sections",
+    "formats/spirv/writer": "arithmetic blocks control declarations operands output values",
+    "formats/text": "tokens",
+    "formats/wgsl": "lexer parse_expressions source",
+}
+# The interpreted modules that a plain run imports. Their code is built into `nirpy._loader`.
+FROZEN = [*INTERPRETED, "api/*", "cli/*", "manager/*"]
+FROZEN += ["arguments.py", "buffers.py", "errors.py", "exports.py", "limits.py"]
+
+# These passes of GCC take a third of its time at -O1, and find little in mypyc's code.
+SLOW_GCC_PASSES = """
+    tree-pta tree-dominator-opts ipa-modref dse tree-dse thread-jumps forward-propagate
+    if-conversion if-conversion2 tree-reassoc tree-sink tree-bit-ccp
+""".split()
+BATCH_BYTES = 1_500_000  # of C, compiled together so that the headers are parsed less often
+BATCH_HEAD = """\
+#include "__native__compiled.h"
+#include "__native_internal__compiled.h"
+#include "fast_paths.h"
+#if defined(__clang__)
+#define RUNS_ONCE __attribute__((cold, noinline, optnone))
+#elif defined(__GNUC__)
+#define RUNS_ONCE __attribute__((cold, optimize("Og")))
+#else
+#define RUNS_ONCE
+#endif
+"""
+RUNS_ONCE = r"(?m)^(char \w+__top_level__\(void\)|(?:int CPyExec|PyObject \*CPyInit)\w+\(.*\))\s*\{"
+
 PASSES_LINK = Path("nirpy/passes")
+GENERATED = Path("build/nirpy")  # where the group's name puts mypyc's headers
 
 
-def hot_modules():
+def sources(patterns):
     for package in find_packages(include=["nirpy", "nirpy.*"]):
         for path in sorted(Path(*package.split(".")).glob("*.py")):
-            name = path.relative_to("nirpy").as_posix()
-            if (
-                any(fnmatch(name, pattern) for pattern in COMPILED)
-                and not any(fnmatch(name, pattern) for pattern in INTERPRETED)
-                and not re.search(r"(?m)^(import|from) attrs", path.read_text("utf-8"))
-            ):
-                yield path.as_posix()
+            if any(fnmatch(path.relative_to("nirpy").as_posix(), one) for one in patterns):
+                yield path
 
 
-def has_c_compiler():
+def compiled_sources():
+    interpreted = set(sources(INTERPRETED))
+    return [
+        path
+        for path in sources(COMPILED)
+        if path not in interpreted
+        and not re.search(r"(?m)^(import|from) attrs", path.read_text("utf-8"))
+    ]
+
+
+def module_name(path):
+    return ".".join(path.with_suffix("").parts).removesuffix(".__init__")
+
+
+def c_name(path):
+    from mypyc.namegen import exported_name
+
+    return exported_name(module_name(path))
+
+
+def compiler_takes(*flags):
     from distutils import ccompiler, sysconfig  # setuptools provides it
 
     with tempfile.TemporaryDirectory() as folder:
         probe = Path(folder, "probe.c")
         probe.write_text("#include <Python.h>\nint probe;\n")
+        headers = [sysconfig.get_python_inc()]
         try:
             compiler = ccompiler.new_compiler()
             sysconfig.customize_compiler(compiler)
-            compiler.compile([str(probe)], folder, include_dirs=[sysconfig.get_python_inc()])
+            compiler.compile([str(probe)], folder, include_dirs=headers, extra_postargs=[*flags])
         except (BaseError, CCompilerError, OSError):
             return False
     return True
@@ -69,39 +127,90 @@ def extensions():
     wanted = os.environ.get("NIRPY_COMPILE")
     if wanted == "0" or sys.implementation.name != "cpython":
         return []
-    if wanted != "1" and not has_c_compiler():
+    if wanted != "1" and not compiler_takes():
         print("nirpy: no C compiler or no Python headers, so building pure Python", file=sys.stderr)
         return []
     from mypyc.build import mypycify
 
-    made = mypycify(
-        ["--follow-imports=silent", "--no-warn-unused-configs", *hot_modules()],
+    compiled = compiled_sources()
+    gc.disable()  # mypyc keeps nearly all that it makes
+    library, *shims = mypycify(
+        ["--follow-imports=silent", "--no-warn-unused-configs", *map(Path.as_posix, compiled)],
         opt_level="2",
         debug_level="0",
         multi_file=True,
         group_name="nirpy._compiled",
     )
-    for extension in made:
-        extension.include_dirs.append("build/nirpy")  # where the group's name puts its headers
-        # A newer compiler's new warning is no reason to refuse an install.
-        extension.extra_compile_args = [a for a in extension.extra_compile_args if a != "-Werror"]
-        if os.name == "posix":  # calls between the C files then skip the dynamic linker's table
-            extension.extra_compile_args.append("-fvisibility=hidden")
-    return made
+    library.include_dirs += [str(GENERATED), "native"]
+    library.sources = [*in_batches(library.sources, compiled), "native/fast_paths.c"]
+    # A newer compiler's new warning is no reason to refuse an install.
+    library.extra_compile_args = [a for a in library.extra_compile_args if a != "-Werror"]
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):  # there mypyc starts modules in another way
+        return [library, *shims]
+    return [library, loader(compiled)]
+
+
+def in_batches(c_files, compiled):
+    """Replace each module's C file by a few that include them, named `hot*` and `warm*`."""
+    hot = {Path("nirpy", folder, f"{name}.py") for folder in HOT for name in HOT[folder].split()}
+    rest = {Path(file).name: file for file in c_files}
+    batches = {"hot": [""], "warm": [""]}
+    sizes = dict.fromkeys(batches, 0)
+    for path in compiled:
+        file = Path(rest.pop(f"__native_{c_name(path)}.c"))
+        text, heat = file.read_text("utf-8"), "hot" if path in hot else "warm"
+        if sizes[heat] > BATCH_BYTES:
+            batches[heat].append("")
+            sizes[heat] = 0
+        sizes[heat] += len(text)
+        batches[heat][-1] += "".join(f"RUNS_ONCE {head};\n" for head in re.findall(RUNS_ONCE, text))
+        batches[heat][-1] += f'#include "{file.name}"\n'
+    made = {GENERATED / f"{heat}{n}.c": c for heat in batches for n, c in enumerate(batches[heat])}
+    for path, text in made.items():
+        path.write_text(BATCH_HEAD + text)
+    return [*map(str, made), *rest.values()]
+
+
+def loader(compiled):
+    """One extension that starts every module, where mypyc would build one for each."""
+    rows = {module_name(path): f'"", "init_{c_name(path)}", NULL, 0' for path in compiled}
+    lines = []
+    for number, path in enumerate(sources(FROZEN)):
+        if path not in compiled:
+            code = marshal.dumps(compile(path.read_bytes(), path.as_posix(), "exec", optimize=0))
+            lines.append(f"static const unsigned char CODE{number}[] = {{")
+            lines += [",".join(map(str, code[n : n + 64])) + "," for n in range(0, len(code), 64)]
+            lines.append("};")
+            file = f'"{path.relative_to("nirpy")}"'.replace("\\", "\\\\")
+            rows[module_name(path)] = f"{file}, NULL, CODE{number}, {len(code)}"
+    lines.append("static const Module MODULES[] = {")
+    lines += [f'{{"{name}", {rows[name]}}},' for name in sorted(rows)]
+    header = GENERATED / "modules.h"
+    header.write_text("\n".join([*lines, "};", ""]))
+    return Extension("nirpy._loader", ["native/loader.c"], [str(GENERATED)], depends=[str(header)])
 
 
 class ParallelBuild(build_ext):
-    """Compile the many C files of the one shared library on every core."""
+    """Compile the C files of the one shared library on every core, each as well as it deserves."""
 
     def build_extensions(self):
         if self.compiler.compiler_type != "unix":
             return super().build_extensions()
         compile_in_turn = self.compiler.compile
+        direct_calls = ["-fno-plt"] * (sys.platform == "linux")
+        skipped = [f"-fno-{name}" for name in SLOW_GCC_PASSES]
+        cheaper = ["-O1", *skipped] if compiler_takes(*skipped) else ["-O1"]
+
+        def compile_one(file, extra_postargs, **options):
+            flags = [*extra_postargs, *direct_calls]
+            if Path(file).name.startswith("warm") and "-O2" in flags:
+                flags += cheaper
+            return compile_in_turn([file], extra_postargs=flags, **options)
+
         with ThreadPoolExecutor(os.cpu_count()) as pool:
 
-            def compile_at_once(sources, **options):
-                largest_first = sorted(sources, key=os.path.getsize, reverse=True)
-                objects = pool.map(lambda c: compile_in_turn([c], **options), largest_first)
+            def compile_at_once(files, **options):
+                objects = pool.map(lambda file: compile_one(file, **options), files)
                 return [path for paths in objects for path in paths]
 
             self.compiler.compile = compile_at_once

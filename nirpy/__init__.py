@@ -48,6 +48,11 @@ if TYPE_CHECKING:
     )
     from nirpy.manager.results import Remark as Remark, Result as Result, Statistics as Statistics
 else:
+    try:  # noqa: SIM105
+        __import__("nirpy.importing")
+    except ModuleNotFoundError:  # the install is not compiled
+        pass
+
     _HOMES = {
         "api.batch": "BatchItem optimize_batch",
         "api.copying": "clone",

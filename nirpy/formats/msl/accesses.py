@@ -314,7 +314,8 @@ def barrier(emitter: Emitter, instr: Intrinsic) -> None:
     if execution not in (SyncScope.SUBGROUP, SyncScope.WORKGROUP):
         refuse(f"a barrier across the scope {execution}")
     flags = _flags_of(ix.MEM_MODES.of(instr))
-    reaches_further = ix.MEMORY_SCOPE.of(instr) not in (SyncScope.NONE, *_THREAD_SCOPES)
+    scope = ix.MEMORY_SCOPE.of(instr)
+    reaches_further = scope != SyncScope.NONE and scope not in _THREAD_SCOPES
     needs_fence = reaches_further and flags != ["mem_threadgroup"]
     if needs_fence:
         _fence(emitter, instr)

@@ -215,7 +215,7 @@ class Bindings:
         for resource in self.resources.values():
             in_use += resource.slots + ([resource.size] if resource.size else [])
         taken: dict[str, list[Slot]] = {}
-        for slot in [*slots, *self._special.values()]:
+        for slot in slots + list(self._special.values()):
             if slot.index >= 0:
                 taken.setdefault(slot.table, []).append(slot)
         for chosen in taken.values():

@@ -247,7 +247,7 @@ def _pack_normalized(data: Data, is_signed: bool) -> int:
     """WGSL rounds a tie upwards, where the IR's ops may round it either way."""
     size = 32 // len(data)
     scale, low = (1 << (size - is_signed)) - 1, -int(is_signed)
-    fields = [math.floor(0.5 + scale * min(1, max(low, lane))) for lane in data]
+    fields = [math.floor(0.5 + scale * min(1.0, max(float(low), lane))) for lane in data]
     return repack([field & ((1 << size) - 1) for field in fields], size, 32)[0]
 
 

@@ -80,7 +80,7 @@ class IrTypes:
         return found
 
     def _in_buffer(self, type: wgsl.Type, space: str) -> Type:
-        if type.kind in (*wgsl.LANE_KINDS, wgsl.ATOMIC):
+        if type.kind in wgsl.LANE_KINDS or type.kind == wgsl.ATOMIC:
             return self.plain(type)
         if space != "uniform" or not self.holds_split(type):
             space = "storage"
