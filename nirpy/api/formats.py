@@ -3,8 +3,6 @@
 A format's code is imported on first use, so each row points at a small function here.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -47,7 +45,7 @@ class Source:
         intrinsics: Iterable[IntrinsicOp],
         overrides: Overrides,
         robust_access: bool = False,
-        known_types: KnownTypes | None = None,
+        known_types: "KnownTypes | None" = None,
     ) -> None:
         self.content = content
         self.name = name

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import os
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
@@ -29,6 +28,8 @@ from nirpy.ir import IntrinsicOp, Shader, clone_shader
 from nirpy.ir.overrides import Overrides
 
 if TYPE_CHECKING:
+    import argparse
+
     from nirpy.cli.inspection import Inspection
 
 _PRINTING = ("print_before", "print_after", "print_changed", "trace")

@@ -44,8 +44,22 @@ def run_process(command: Callable[[list[str]], int] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name from a shader may not fit the locale
         sys.stdout.reconfigure(errors="backslashreplace")
     status = main(None, command)
+    if _needs_no_shutdown():
+        _abandon_output()
+        os._exit(status)
     gc.freeze()  # or Python takes the IR apart, object by object, on its way out
     sys.exit(status)
+
+
+def _needs_no_shutdown() -> bool:
+    """Taking the modules down costs a tenth of a small run, and only other code can need it."""
+    import atexit
+
+    has_handlers = getattr(atexit, "_ncallbacks", lambda: 1)()
+    is_watched = sys.gettrace() or sys.getprofile() or "cProfile" in sys.modules
+    # Plug-ins, which are loaded with the last of these, may have left files to flush.
+    is_shared = not {"threading", "importlib.util"}.isdisjoint(sys.modules)
+    return not (has_handlers or is_watched or is_shared)
 
 
 def main(argv: list[str] | None = None, command: Callable[[list[str]], int] | None = None) -> int:
@@ -84,8 +98,26 @@ def version() -> str:
 
 
 def _dispatch(argv: list[str]) -> int:
-    import argparse
     from importlib import import_module
+
+    if not argv or argv[0] not in _COMMANDS:
+        return _explain_commands(argv)
+    # Only the chosen command is imported and given a parser: start-up time counts.
+    name, *words = argv
+    command = import_module(f"nirpy.cli.{name}")
+    words = getattr(command, "respell", list)(words)
+    args: object = None
+    if name == "opt":  # which builds run for each shader
+        from nirpy.cli.quick_parser import QuickParser
+
+        command.add_arguments(quick := QuickParser())
+        args = quick.parse(words)
+    status: int = command.main(args or _parse(name, command.add_arguments, words))
+    return status
+
+
+def _parse(name: str, add_arguments: Callable[[object], None], words: list[str]) -> object:
+    import argparse
     from typing import NoReturn
 
     from nirpy.errors import UsageError
@@ -94,21 +126,21 @@ def _dispatch(argv: list[str]) -> int:
         def error(self, message: str) -> NoReturn:
             raise UsageError(f"{message}: see {self.prog} --help")
 
-    # Only the chosen command is imported and given a parser: start-up time counts.
-    if argv and argv[0] in _COMMANDS:
-        command = import_module(f"nirpy.cli.{argv[0]}")
-        parser = Parser(f"nirpy {argv[0]}", description=_COMMANDS[argv[0]], allow_abbrev=False)
-        command.add_arguments(parser)
-        words = getattr(command, "respell", list)(argv[1:])
-        status: int = command.main(parser.parse_intermixed_args(words))
-        return status
-    top = argparse.ArgumentParser("nirpy", description=nirpy.__doc__)
-    top.add_argument("--version", action="version", version=version())
-    commands = top.add_subparsers(title="commands", metavar="COMMAND")
+    parser = Parser(f"nirpy {name}", description=_COMMANDS[name], allow_abbrev=False)
+    add_arguments(parser)
+    return parser.parse_intermixed_args(words)
+
+
+def _explain_commands(argv: list[str]) -> int:
+    import argparse
+
+    parser = argparse.ArgumentParser("nirpy", description=nirpy.__doc__)
+    parser.add_argument("--version", action="version", version=version())
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name, summary in _COMMANDS.items():
         commands.add_parser(name, help=summary)
-    top.parse_args(argv)
-    top.print_help(sys.stderr)
+    parser.parse_args(argv)
+    parser.print_help(sys.stderr)
     return 2
 
 

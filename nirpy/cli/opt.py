@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import argparse
 import os
 import sys
 from functools import partial
+from typing import TYPE_CHECKING
 
 from nirpy.api.flags.plan import spell_out
 from nirpy.api.flags.table import FLAGS
@@ -15,6 +15,9 @@ from nirpy.cli.proof import UNPROVED, add_proof_options
 from nirpy.cli.streams import is_input, require_no_terminal, write_output
 from nirpy.cli.terminal import Log, highlight_ir, wants_colour
 from nirpy.errors import UsageError
+
+if TYPE_CHECKING:
+    import argparse
 
 _OWN_FLAGS = {"--print-all": ["--print-before", "all"], "--time-report": ["--time-passes"]}
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 from typing import TYPE_CHECKING
 
 from nirpy.api.dump_types import known_types
@@ -12,6 +11,8 @@ from nirpy.errors import UsageError
 from nirpy.ir.overrides import Overrides
 
 if TYPE_CHECKING:
+    import argparse
+
     from nirpy.formats.text import KnownTypes
 
 
@@ -115,11 +116,17 @@ def add_jobs_option(parser: argparse.ArgumentParser) -> None:
 
 def whole(text: str) -> int:
     if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number")
+        raise _mistake(f"'{text}' is not a whole number")
     return int(text)
 
 
 def positive(text: str) -> int:
     if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be 1 or more")
+        raise _mistake("must be 1 or more")
     return int(text)
+
+
+def _mistake(message: str) -> Exception:
+    from argparse import ArgumentTypeError
+
+    return ArgumentTypeError(message)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-from importlib.util import module_from_spec, spec_from_file_location
 from typing import TypeVar
 
 from nirpy.api.registry import builtin_pass
@@ -22,6 +21,8 @@ def defined_in(files: list[str], kind: type[_T]) -> list[_T]:
 
 
 def _globals(path: str) -> list[object]:
+    from importlib.util import module_from_spec, spec_from_file_location
+
     name = f"nirpy plug-in {os.path.abspath(path)}"
     if name not in sys.modules:
         spec = spec_from_file_location(name, path)

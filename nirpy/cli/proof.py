@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +14,8 @@ from nirpy.ir import Shader, clone_shader
 from nirpy.ir.host import needs_loop_guards
 
 if TYPE_CHECKING:
+    import argparse
+
     from nirpy.manager.protocol import Pass
     from nirpy.prover import Proof
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import argparse
+from typing import TYPE_CHECKING
 
 from nirpy.api.flags.plan import Plan
 from nirpy.api.formats import InputFormat, Source
@@ -14,6 +14,9 @@ from nirpy.errors import InputError
 from nirpy.ir import IntrinsicOp, Shader
 from nirpy.ir.restrict import restrict_bindings
 from nirpy.manager.protocol import Pass
+
+if TYPE_CHECKING:
+    import argparse
 
 
 class Settings:

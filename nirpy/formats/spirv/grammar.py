@@ -48,12 +48,16 @@ class Table:
         self.numbers: dict[str, int] = {}
         self.rows: dict[int, Row] = {}
         self.unknown = unknown
-        self.is_mask = text.count(";bit") == len(text.split())
-        for line in text.split():
+        lines = text.split()
+        self.is_mask = text.count(";bit") == len(lines)
+        for line in lines:
             fields = line.split(";", 2)
-            number = int(fields[0])
+            number, names = int(fields[0]), fields[1]
             self.lines[number] = line
-            for name in fields[1].split(","):
+            if "," not in names:
+                self.numbers[names] = number
+                continue
+            for name in names.split(","):
                 self.numbers[name] = number
 
     def row(self, number: int) -> Row:
