@@ -6,6 +6,8 @@ with a callback, also has those of a call.
 
 from __future__ import annotations
 
+from typing import Final
+
 from nirpy.analysis.aliasing import aliasing_modes
 from nirpy.analysis.calls import runs_function
 from nirpy.analysis.volatility import Volatility
@@ -15,6 +17,13 @@ from nirpy.ir.ops import index_table as ix
 from nirpy.ir.ops.index_table import Ordering, SyncScope
 from nirpy.ir.ops.intrinsics import ATOMIC, CAN_ELIMINATE, CAN_REORDER, FENCE, MAY_EXIT
 from nirpy.ir.types import SAMPLED_TEXTURE, SAMPLER, TEXTURE
+
+# Looking a member up in its enumeration is slow.
+_RELAXED: Final = Ordering.NONE
+_ACQUIRE: Final = Ordering.ACQ
+_RELEASE: Final = Ordering.REL
+_VOLATILE_ONLY: Final = Ordering.VOLATILE
+_NO_SCOPE: Final = SyncScope.NONE
 
 
 def modes_written(instr: Instr) -> int:
@@ -37,12 +46,12 @@ def modes_read(instr: Instr) -> int:
 
 def modes_acquired(instr: Intrinsic) -> int:
     """The modes that `instr` takes from other invocations. No access may move up past it."""
-    return _fenced_modes(instr, Ordering.ACQ) if instr.op.flags & FENCE else 0
+    return _fenced_modes(instr, _ACQUIRE) if instr.op.flags & FENCE else 0
 
 
 def modes_released(instr: Intrinsic) -> int:
     """The modes that `instr` hands to other invocations. No access may move down past it."""
-    return _fenced_modes(instr, Ordering.REL) if instr.op.flags & FENCE else 0
+    return _fenced_modes(instr, _RELEASE) if instr.op.flags & FENCE else 0
 
 
 def can_remove(instr: Intrinsic, volatility: Volatility) -> bool:
@@ -88,13 +97,13 @@ def _fenced_modes(instr: Intrinsic, direction: Ordering) -> int:
     indices, op = instr.indices, instr.op
     is_atomic = bool(op.flags & ATOMIC)
     # Programs count on a control barrier for buffers too, though `barrier()` names only shared.
-    if not is_atomic and indices.get(ix.EXECUTION_SCOPE.name) != SyncScope.NONE:
+    if not is_atomic and indices.get(ix.EXECUTION_SCOPE.name) != _NO_SCOPE:
         return VISIBLE_MODES
-    if direction is Ordering.ACQ and ix.UNEQUAL_SEMANTICS.of(instr):
+    if direction is _ACQUIRE and ix.UNEQUAL_SEMANTICS.of(instr):
         return VISIBLE_MODES
-    opposite = Ordering.REL if direction is Ordering.ACQ else Ordering.ACQ
+    opposite = _RELEASE if direction is _ACQUIRE else _ACQUIRE
     is_stated = is_atomic or ix.MEM_SEMANTICS.name in indices
-    if is_stated and ix.MEM_SEMANTICS.of(instr) in (Ordering.NONE, Ordering.VOLATILE, opposite):
+    if is_stated and ix.MEM_SEMANTICS.of(instr) in (_RELAXED, _VOLATILE_ONLY, opposite):
         return 0
     modes = ix.MEM_MODES.of(instr)
     if not modes:  # llvm-spirv names no storage class, and means all of them

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Final
 
-_MENTION: Final = re.compile(r"\bnirpy::(\w+)")
+_MENTION: Final = re.compile(r"nirpy::(?<!\wnirpy::)(\w+)")  # a fixed start is quick to find
 
 # A helper may use those above it.
 _HELPERS: Final = {

@@ -65,7 +65,8 @@ _NOT_ALPHANUMERIC: Final = re.compile(r"[^A-Za-z0-9]+")
 
 def _legal(wish: str, fallback: str, is_member: bool) -> str:
     # Leading and doubled underscores are the implementation's.
-    name = _NOT_ALPHANUMERIC.sub("_", wish).lstrip("_") or fallback
+    is_plain = wish.isascii() and wish.isidentifier() and "__" not in wish
+    name = (wish if is_plain else _NOT_ALPHANUMERIC.sub("_", wish)).lstrip("_") or fallback
     if name[0].isdigit():
         return f"{fallback}_{name}"
     if name in _KEYWORDS or (not is_member and name in _LIBRARY):

@@ -15,22 +15,55 @@ FORMAT_VERSION: Final = 2
 VERSION_KEY: Final = "nirpy_version"
 
 _LETTER: Final = "[0-9A-Za-z_%$@#.!|+~]"
+_MARK: Final = r"[()=\[\]&*{}:<>]"
 _TOKEN: Final = re.compile(
-    r'[()=\[\]&*{}:<>]|#\[|[%$@]?"(?:[^"\\]|\\.)*+"?[0-9A-Za-z#.!]*|'
+    rf'{_MARK}|#\[|[%$@]?"(?:[^"\\]|\\.)*+"?[0-9A-Za-z#.!]*|'
     rf"-?{_LETTER}+(?:-{_LETTER}+)*+|->|//.*|/\*.*?(?:\*/|$)|[^\s,;]"
 )
 _PLAIN_NAME: Final = re.compile(r"(?!(?:const|true|false|inf|nan)$)[A-Za-z_.@][0-9A-Za-z_.@]*")
 _LABEL: Final = re.compile(r'("(?:[^"\\]|\\.)*+"|[0-9A-Za-z_.@|+~-]*)(#[0-9]+)?')
 _MAX_DIGITS: Final = 200
 
+_IN_WORD: Final = 1
+_ALONE: Final = 2
+_BETWEEN: Final = 3
+_CLASSES: Final = re.compile(f"({_LETTER})|({_MARK})|([ ,;])|.", re.DOTALL)
+_ASCII_CLASSES: Final = bytes(
+    [found.lastindex or 0 for found in _CLASSES.finditer(bytes(range(128)).decode())]
+)
+
 
 def tokenize(line: str) -> list[str]:
     """The tokens of a line without its comments, then an empty one."""
-    tokens: list[str] = _TOKEN.findall(line)
-    if "/" in line:
-        tokens = [token for token in tokens if not _is_comment(token)]
+    tokens: list[str] = []
+    at, size = 0, len(line)
+    while at < size:  # `_TOKEN` defines them, but compiled code finds the plain ones faster
+        start, first = at, _class_at(line, at)
+        at += 1
+        if first == _BETWEEN:
+            continue
+        if first == _ALONE:
+            tokens.append(line[start])
+            continue
+        while first == _IN_WORD and at < size and _class_at(line, at) == _IN_WORD:
+            at += 1
+        is_cut = at < size and _class_at(line, at) == 0
+        if first == _IN_WORD and not is_cut and ord(line[start]) != ord("#"):
+            tokens.append(line[start:at])
+            continue
+        found = _TOKEN.search(line, start)
+        if found is None:
+            break
+        at = found.end()
+        if not _is_comment(found[0]):
+            tokens.append(found[0])
     tokens.append("")
     return tokens
+
+
+def _class_at(line: str, at: int) -> int:
+    code = ord(line[at])
+    return _ASCII_CLASSES[code] if code < 128 else 0
 
 
 def _is_comment(token: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Final, final
 
-from nirpy.formats.wgsl.source import Fault
+from nirpy.formats.wgsl.source import Fault, SourceText
 
 # The kind of a keyword or a symbol is its text. These are the others.
 NAME: Final = "a name"
@@ -38,18 +38,25 @@ RESERVED: Final = frozenset(
 
 ASSIGNMENTS: Final = frozenset("= += -= *= /= %= &= |= ^= <<= >>=".split())
 
-_BREAKS: Final = "\n\v\f\r\x85\u2028\u2029"
-_BLANKS: Final = f" \t{_BREAKS}\u200e\u200f"
-# Any other character past ASCII is taken into a word, which is then checked as a whole.
-_WORD_START: Final = f"[^\\x00-@\\[-^`{{-\\x7f{_BLANKS}]"
-_WORD_REST: Final = f"[^\\x00-/:-@\\[-^`{{-\\x7f{_BLANKS}]"
-_TOKEN: Final = re.compile(
-    f"(?:[{_BLANKS}]++|//[^{_BREAKS}]*+)*+(?:"
-    f"({_WORD_START}{_WORD_REST}*)"
-    r"|(0[xX](?:[pP][+-]|[\w.])*+|\.?[0-9](?:[eE][+-]|[\w.])*+)"
-    r"|(/\*|<<=|>>=|<<|>>|&&|\|\||\+\+|--|->|[-+*/%&|^<>=!]=|[-+*/%&|^<>=!~@()\[\]{},.:;])"
-    r"|(.|$))",
-    re.DOTALL,
+_NUMBER: Final = re.compile(r"0[xX](?:[pP][+-]|[\w.])*+|\.?[0-9](?:[eE][+-]|[\w.])*+")
+_LONG_SYMBOLS: Final = frozenset("/* // << >> && || ++ -- -> <= >= == !=".split()) | ASSIGNMENTS
+
+# What a character may start. Compiled, a loop over these is four times as fast as an expression.
+_STRAY: Final = 0
+_BLANK: Final = 1
+_LETTER: Final = 2
+_DIGIT: Final = 3
+_SYMBOL: Final = 4
+_OPERATOR: Final = 5  # a symbol that may have more characters
+_CLASSES: Final = {
+    _BLANK: " \t\n\v\f\r",
+    _LETTER: "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_",
+    _DIGIT: "0123456789",
+    _SYMBOL: "~@()[]{},.:;",
+    _OPERATOR: "-+*/%&|^<>=!",
+}
+_ASCII_CLASSES: Final = bytes(
+    [sum([name for name in _CLASSES if chr(code) in _CLASSES[name]]) for code in range(128)]
 )
 _HINTS: Final = {
     "#": ": WGSL has no preprocessor",
@@ -105,31 +112,69 @@ class Tokens:
             self.candidates.pop()
 
 
-def tokenize(text: str) -> Tokens:
-    tokens = Tokens()
-    at = 0
-    while True:
-        found = _TOKEN.match(text, at)
-        assert found is not None
-        group = found.lastindex or 0
-        word: str = found[group]
-        at = found.end()
-        start = at - len(word)
-        if group == 1:
+def tokenize(source: SourceText) -> Tokens:
+    tokens, text = Tokens(), source.text
+    at, size = 0, len(text)
+    while at < size:
+        start, first = at, _class_at(text, at)
+        if first == _BLANK:
+            at += 1
+        elif first == _LETTER:
+            at = _word_end(text, at)
+            word = text[start:at]
             if not word.isascii():
                 _check_name(word, start)
             tokens.add(word if word in KEYWORDS else NAME, word, start)
-        elif group == 2:
-            tokens.add(NUMBER, word, start)
-        elif word == "/*":
-            at = _skip_comment(text, start)
-        elif group == 3:
-            at = start + tokens.add_symbol(word, start)
-        elif word:
-            raise _stray(word, start)
+        elif first == _DIGIT or (ord(text[at]) == ord(".") and _class_at(text, at + 1) == _DIGIT):
+            at = _number_end(text, at)
+            tokens.add(NUMBER, text[start:at], start)
+        elif first == _STRAY:
+            raise _stray(text[at], at)
         else:
-            tokens.add(END, "", tokens.offsets[-1] + len(tokens.texts[-1]) if tokens.texts else 0)
-            return tokens
+            symbol = text[at] if first == _SYMBOL else _operator(text, at)
+            if symbol == "//":
+                at = source.next_line(at)
+            elif symbol == "/*":
+                at = _skip_comment(text, at)
+            else:
+                at += tokens.add_symbol(symbol, at)
+    tokens.add(END, "", tokens.offsets[-1] + len(tokens.texts[-1]) if tokens.texts else 0)
+    return tokens
+
+
+def _class_at(text: str, at: int) -> int:
+    """Past ASCII, all but the blanks is taken into a word, which is then checked as a whole."""
+    if at >= len(text):
+        return _STRAY
+    code = ord(text[at])
+    if code < 128:
+        return _ASCII_CLASSES[code]
+    return _BLANK if code in (0x85, 0x200E, 0x200F, 0x2028, 0x2029) else _LETTER
+
+
+def _word_end(text: str, at: int) -> int:
+    while _class_at(text, at) in (_LETTER, _DIGIT):
+        at += 1
+    return at
+
+
+def _number_end(text: str, start: int) -> int:
+    at = start
+    while _class_at(text, at) == _DIGIT:
+        at += 1
+    if _class_at(text, at) != _LETTER and text[at : at + 1] != ".":
+        return at
+    found = _NUMBER.match(text, start)
+    assert found is not None
+    return found.end()
+
+
+def _operator(text: str, at: int) -> str:
+    if _class_at(text, at + 1) == _OPERATOR:
+        for length in (3, 2):
+            if text[at : at + length] in _LONG_SYMBOLS:
+                return text[at : at + length]
+    return text[at]
 
 
 def _check_name(word: str, start: int) -> None:

@@ -21,7 +21,7 @@ from nirpy.formats.wgsl.parse_expressions import (
     parse_name,
     parse_unary,
 )
-from nirpy.formats.wgsl.source import Fault
+from nirpy.formats.wgsl.source import Fault, SourceText
 from nirpy.formats.wgsl.syntax import NO_NODES, Node, Unit
 from nirpy.limits import MAX_CONTROL_DEPTH, MAX_EXPRESSION_DEPTH
 
@@ -33,8 +33,8 @@ _SEVERITIES: Final = ("error", "warning", "info", "off")
 _COMPOUND: Final = frozenset("{ if switch loop for while".split())
 
 
-def parse(text: str) -> Unit:
-    cursor = Cursor(tokenize(text))
+def parse(source: SourceText) -> Unit:
+    cursor = Cursor(tokenize(source))
     try:
         return _Parser(cursor).unit()
     except RecursionError:

@@ -40,12 +40,12 @@ def read_wgsl(
     source = SourceText(text.removeprefix("\ufeff"), file)
     budget = _BASE_BUDGET + _BUDGET_PER_CHARACTER * len(text)
     try:
-        module = check_module(parse(source.text), budget, {})
+        module = check_module(parse(source), budget, {})
         given = _given(
             module, overrides if isinstance(overrides, Overrides) else Overrides(overrides)
         )
         if given:  # The first check found their types, and refused what only constants may do.
-            module = check_module(parse(source.text), budget, given)
+            module = check_module(parse(source), budget, given)
         return emit_module(module, source, bounds_checks, robust_access, budget)
     except Fault as fault:
         raise source.explain(fault) from None

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from nirpy.errors import InputError, LimitError, NirpyError, ValidationError
-from nirpy.formats.text import read_text, write_text
+from nirpy.formats.text import read_text, tokens, write_text
 from nirpy.ir import Phi, types
 from nirpy.validate import validate_shader
 
@@ -174,3 +174,11 @@ def test_damaged_text_gives_a_shader_or_an_error(name):
         except NirpyError:
             refused += 1
     assert 0 < refused < 200
+
+
+def test_the_quick_scan_gives_the_tokens_that_the_expression_defines():
+    chooser = random.Random(1)
+    for _ in range(5000):
+        line = "".join(chooser.choices('()=[]&*{:>#%$@"\\-/ ,;\tab1.!|\xe9\xa0^', k=9))
+        expected = [t for t in tokens._TOKEN.findall(line) if not t.startswith(("//", "/*"))]
+        assert tokens.tokenize(line) == [*expected, ""], line

@@ -13,6 +13,7 @@ _INSIDE_WORD: Final = re.compile(
     r"|0x[0-9a-f]+\n[0-9a-f]+[,) ]|, \d\nD"  # in a number or a dimension
     r"|[(,] ?(?!io\n)[a-z_]+\n[a-z_]*=|\([A-Z_]+\n[A-Z_]"  # in an index or a location
 )
+_FEW: Final = 8
 _WORD: Final = re.compile(r"\w+")
 _ACROSS_BREAK: Final = re.compile(r"(\w+)\n([A-Za-z_]\w*)")
 
@@ -40,6 +41,9 @@ def unfold(file: list[str], starts_line: Callable[[str], bool]) -> list[str]:
 def _splits_words(file: list[str], breaks: list[str]) -> bool:
     if any([_INSIDE_WORD.search(text) for text in breaks]):
         return True
-    words: set[str] = set(_WORD.findall("\n".join(file)))
     halves = [_ACROSS_BREAK.search(text) for text in breaks]
-    return any([found is not None and found[1] + found[2] in words for found in halves])
+    wholes = {found[1] + found[2] for found in halves if found is not None}
+    lines = file
+    if len(wholes) <= _FEW:  # in a file that was not folded, as a rule
+        lines = [line for whole in wholes for line in file if whole in line]
+    return not wholes.isdisjoint(_WORD.findall("\n".join(lines)))

@@ -6,7 +6,7 @@ import re
 from typing import Final, final
 
 from nirpy.formats.text.mesa.declarations import VIEW, Declarations, modes_text, variable_name
-from nirpy.formats.text.mesa.framing import located
+from nirpy.formats.text.mesa.framing import located, plain_label_end
 from nirpy.formats.text.mesa.indices import has_hexadecimal_indices, respell_indices, split_items
 from nirpy.formats.text.sources import lanes_of
 from nirpy.formats.text.tokens import Lines, parse_integer, quote
@@ -110,7 +110,11 @@ class Respeller:
             text = _OLD_LABEL.sub("%", text, 1 if "deref_var" in text else 0)
         if self.debug_names:
             text = re.sub(r"%\d+\.\S+", self._without_debug_name, text)
-        definition = _DEFINITION.match(text)
+        if end := plain_label_end(text):
+            size, _, label = text[:end].partition(" ")
+            self._define(size, label, text[end + len(" = ") :])
+            return
+        definition = _DEFINITION.match(text) if " =" in text else None
         if definition is None:
             self._action(text, opens)
             return
@@ -118,11 +122,14 @@ class Respeller:
         if register:
             self._register_write(register, lanes, right)
             return
-        self.digits = max(self.digits, len(label) - 1)
         if width and width != "1":
             size += "x" + width
         if debug_name:
             self.debug_names[label] = debug_name
+        self._define(size, label, right)
+
+    def _define(self, size: str, label: str, right: str) -> None:
+        self.digits = max(self.digits, len(label) - 1)
         self._add(f"{size} {label} = {self._operation(size, right)}")
 
     def _without_comments(self, text: str) -> str:

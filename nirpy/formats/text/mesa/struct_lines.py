@@ -19,6 +19,8 @@ def take_struct_lines(file: list[str]) -> tuple[list[str], KnownTypes | None]:
     """
     lines, depth = Lines(file), 0
     for index, line in enumerate(file):
+        if not depth and "struct " not in line:
+            continue
         text = line.lstrip("> \t")
         if depth and text.startswith(("decl_", "impl ", "shader:")):
             depth = 0  # the reader will say that the struct is never closed
