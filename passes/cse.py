@@ -29,6 +29,7 @@ from nirpy.ir.values import TRANSFER_KINDS
 from nirpy.manager.protocol import Context, function_pass
 
 _HASH_MASK: Final = (1 << 44) - 1
+_NEXT_BUCKET: Final = (1 << 32) + 1  # for another instruction with the same hash
 
 
 def cse(function: Function, context: Context) -> bool:
@@ -47,7 +48,7 @@ class ValueNumbering:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.dominance = DominatorWalk()
-        self.buckets: dict[int, list[Instr]] = {}
+        self.buckets: dict[int, Instr] = {}
         self.variable_numbers: dict[Variable, int] = {}
 
     def reuse(self, instr: Instr) -> bool:
@@ -56,21 +57,17 @@ class ValueNumbering:
         if isinstance(instr, Intrinsic) and not can_reorder(instr):
             return False
         key = self._hash(instr)
-        bucket = self.buckets.get(key)
-        if bucket is None:
-            self.buckets[key] = [instr]
-            return False
-        for index in range(len(bucket)):
-            earlier = bucket[index]
-            if earlier.body is None or not _are_equal(earlier, instr):
-                continue
-            reaches = self.dominance.dominates(earlier) and _has_same_neighbours(earlier, instr)
-            if reaches and self.context.rewrite("reuse a value", instr):
-                instr.replace_with(earlier)
-                return True
-            bucket[index] = instr
-            return False
-        bucket.append(instr)
+        earlier = self.buckets.setdefault(key, instr)
+        while earlier is not instr:
+            if earlier.body is not None and _are_equal(earlier, instr):
+                reaches = self.dominance.dominates(earlier) and _has_same_neighbours(earlier, instr)
+                if reaches and self.context.rewrite("reuse a value", instr):
+                    instr.replace_with(earlier)
+                    return True
+                self.buckets[key] = instr
+                return False
+            key += _NEXT_BUCKET
+            earlier = self.buckets.setdefault(key, instr)
         return False
 
     def _hash(self, instr: Instr) -> int:

@@ -49,7 +49,11 @@ MAX_SCANNED_LOOP_DEPTH: Final = 16  # each level scans its body again; deeper on
 
 
 def copy_prop_vars(function: Function, context: Context) -> bool:
-    return _Forwarder(function, context).run()
+    forwarder = _Forwarder(function, context)
+    progress = forwarder.run()
+    for table in forwarder.memory.tables.values():
+        table.cells.clear()  # so that the facts are freed without the cycle collector
+    return progress
 
 
 @final

@@ -60,6 +60,8 @@ def read_function(module: Module, function: Function, listing: list[int]) -> Non
         if any([block.ways_in > 1 and not block.is_declared for block in blocks.values()]):
             infer_undeclared_joins(list(blocks.values()))
         TreeBuilder(cursor).read(entry)
+    for block in blocks.values():
+        block.unlink()
     for id in cursor.root_ids:
         module.values.pop(id, None)
     if cursor.has_debug_values:

@@ -62,6 +62,12 @@ class Block:
         if block.skipped or block.code:
             self.skipped += block.skipped + [-(-word | SKIPPED) for word in block.code if word < 0]
 
+    def unlink(self) -> None:
+        """Once it is written, so that it is freed without the cycle collector."""
+        self.entries.clear()
+        self.exits.clear()
+        self.merge = self.continue_target = self.construct = None
+
     def settle(self) -> None:
         if not (self.late or self.positions or self.places):
             return

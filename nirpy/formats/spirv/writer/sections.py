@@ -155,6 +155,8 @@ def _write_function(out: Output, function: Function, definition: Declaration | N
         if definition is not None:
             writer.lines.write_definition(definition)
         write_blocks(out, writer.write(), values.prologue)
+        for block in writer.blocks:
+            block.unlink()
     put(out.code, Op.FunctionEnd, [])
     return values
 
