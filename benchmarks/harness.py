@@ -67,10 +67,10 @@ def mesa_library() -> Path:
     return Path(os.environ["MESA_PEER_LIB"])
 
 
-def nirpy_command() -> list[str]:
+def nirpy_command(name: str = "nirpy", module: str = "nirpy") -> list[str]:
     """The nirpy that this Python imports. `-P` keeps a checkout in the way from hiding it."""
-    script = Path(sys.executable).with_name("nirpy")
-    return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "nirpy"]
+    script = Path(sys.executable).with_name(name)
+    return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", module]
 
 
 def run(command: Sequence[object]) -> str:
@@ -116,6 +116,7 @@ class Bench:
     quick: bool
     plot: Path | None
     modules: Path | None = None  # a folder of the user's own
+    peer: Path | None = None  # a Python with another version of nirpy
     tables: dict[str, list[dict[str, object]]] = attrs.Factory(dict)
     skipped: list[str] = attrs.Factory(list)
 
@@ -158,6 +159,11 @@ class Bench:
             raise Missing(f"there are no modules in {folder}")
         return modules[:QUICK_MODULES] if self.quick else modules
 
+    def own_modules(self) -> list[Path]:
+        if self.modules is None:
+            raise Missing("--modules names no folder")
+        return sorted(self.modules.rglob("*.spv"))
+
     def suites(self, *names: str) -> dict[str, list[Path]]:
         """Those of the named sets of modules that can be had."""
         found = {}
@@ -165,6 +171,8 @@ class Bench:
             try:
                 if name == "applications":
                     found[name] = self.applications()
+                elif name == "your modules":
+                    found[name] = self.own_modules()
                 elif ":" in name:
                     found[name] = [self.generated(name)]
                 else:

@@ -9,7 +9,17 @@ import sys
 import time
 from collections.abc import Sequence
 
-from harness import SHADER_SUITES, Bench, Missing, compile_shader, nirpy_command, ratio, run
+from harness import (
+    SHADER_SUITES,
+    Bench,
+    Failed,
+    Missing,
+    compile_shader,
+    nirpy_command,
+    program,
+    ratio,
+    run,
+)
 
 _SMALL_SHADER = """\
 #version 450
@@ -39,14 +49,20 @@ def _best_in_turns(commands: Sequence[Sequence[object]], rounds: int) -> list[li
     return [[min(clock) for clock in zip(*runs)] for runs in zip(*times)]
 
 
+def _drop_in() -> list[str]:
+    return nirpy_command("nirpy-spirv-opt", "nirpy.cli.spirv_opt")
+
+
 def startup(bench: Bench) -> None:
-    """nirpy opt on a small module, beside a Python that only imports attrs"""
+    """both commands on a small module, beside an empty Python program"""
     source = bench.folder / "small.frag"
     source.write_text(_SMALL_SHADER)
     module = compile_shader(source, source.with_suffix(".spv"))
+    arguments = ["-O", module, "-o", bench.folder / "small.out.spv"]
     commands = {
-        "import attrs": [sys.executable, "-c", "import attrs"],
-        "nirpy opt": [*nirpy_command(), "opt", module, "-o", bench.folder / "small.out.spv"],
+        "an empty program": [sys.executable, "-c", "pass"],
+        "nirpy opt": [*nirpy_command(), "opt", *arguments],
+        "nirpy-spirv-opt": [*_drop_in(), *arguments],
     }
     best = _best_in_turns(list(commands.values()), bench.repeat * (1 if bench.quick else 5))
     rows = [
@@ -54,6 +70,26 @@ def startup(bench: Bench) -> None:
         for name, (cpu, elapsed) in zip(commands, best)
     ]
     bench.table("Start-up", ["command", "CPU ms", "CPU ratio", "elapsed ms", "elapsed ratio"], rows)
+
+
+def builds(bench: Bench) -> None:
+    """one process for each module of --modules, as in a build, beside spirv-opt"""
+    commands = {
+        "spirv-opt": [program("spirv-opt")],
+        "nirpy opt": [*nirpy_command(), "opt"],
+        "nirpy-spirv-opt": _drop_in(),
+    }
+    times = []
+    for module in bench.own_modules() if bench.modules else bench.applications():
+        arguments = ["-O", module, "-o", bench.folder / "build.out.spv"]
+        lines = [[*command, *arguments] for command in commands.values()]
+        try:
+            times.append([cpu for cpu, _ in _best_in_turns(lines, bench.repeat)])
+        except Failed as why:
+            bench.skip(module.name, why)
+    totals = [sum(column) for column in zip(*times)]
+    rows = [[name, len(times), cpu, ratio(cpu, totals[0])] for name, cpu in zip(commands, totals)]
+    bench.table("One process for each module", ["command", "modules", "CPU s", "ratio"], rows)
 
 
 def jobs(bench: Bench) -> None:

@@ -20,6 +20,7 @@ import quality
 import speed
 import stages
 import variants
+import versions
 from harness import Bench, Failed, Missing, nirpy_command, program, run
 
 import nirpy
@@ -34,7 +35,9 @@ SECTIONS = {
         stages.forwarding,
         stages.text,
         stages.wgsl,
+        versions.versions,
         processes.startup,
+        processes.builds,
         processes.jobs,
     )
 }
@@ -53,7 +56,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw time against size here")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the tables here")
     parser.add_argument("--work", type=Path, metavar="DIR", help="keep the built inputs here")
-    parser.add_argument("--modules", type=Path, metavar="DIR", help="SPIR-V for `frozen`")
+    parser.add_argument("--modules", type=Path, metavar="DIR", help="SPIR-V of your own")
+    parser.add_argument("--peer", type=Path, metavar="PYTHON", help="one with another nirpy")
     parser.set_defaults(plot=Path("build/time-against-size.svg"))
     options = parser.parse_intermixed_args()
     for name in options.sections:
@@ -80,6 +84,7 @@ def main() -> int:
         folder = (options.work or Path(scratch)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
         bench = Bench(folder, options.repeat, options.quick, options.plot, options.modules)
+        bench.peer = options.peer
         for name in options.sections or SECTIONS:
             try:
                 SECTIONS[name](bench)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ from harness import (
     tool,
 )
 from optimizers import OPTIMIZERS
+
+from nirpy import NirpyError
 
 SIZES = {
     "mixed": (1000, 10000, 100000),
@@ -42,11 +45,14 @@ class Point(NamedTuple):
 
 
 def suites(bench: Bench) -> None:
-    """CPU time on the test suites and the application shaders"""
+    """CPU time on the test suites, the application shaders and the modules of --modules"""
     count = tool("measure_spirv_opt").count
     rows = []
-    for name, paths in bench.suites(*SHADER_SUITES, "piglit-cl", "applications").items():
+    own = ["your modules"] * (bench.modules is not None)
+    for name, paths in bench.suites(*SHADER_SUITES, "piglit-cl", "applications", *own).items():
         modules = [path.read_bytes() for path in paths]
+        if name in own:
+            modules = _taken_by_both(bench, modules)
         seconds = dict.fromkeys(OPTIMIZERS, 0.0)
         for code, (who, optimize) in itertools.product(modules, OPTIMIZERS.items()):
             seconds[who] += min(optimize(code)[1] for _ in range(bench.repeat))
@@ -56,6 +62,18 @@ def suites(bench: Bench) -> None:
         rows.insert(0, ["the three shader suites", *map(sum, zip(*shaders))])
     header = ["input", "instructions", "nirpy s", "spirv-opt s", "ratio"]
     bench.table("CPU time on small modules", header, [[*row, ratio(*row[2:])] for row in rows])
+
+
+def _taken_by_both(bench: Bench, modules: list[bytes]) -> list[bytes]:
+    taken = []
+    for code in modules:
+        with suppress(Failed, NirpyError):
+            for optimize in OPTIMIZERS.values():
+                optimize(code)
+            taken.append(code)
+    if len(taken) < len(modules):
+        bench.skip(f"{len(modules) - len(taken)} modules", Failed("an optimizer refuses them"))
+    return taken
 
 
 def shapes(bench: Bench) -> None:

@@ -47,7 +47,7 @@ def frozen(bench: Bench) -> None:
 
 def _modules(bench: Bench) -> list[Path]:
     if bench.modules is not None:
-        return sorted(bench.modules.rglob("*.spv"))
+        return bench.own_modules()
     return [compile_shader(ROOT / "examples/cmake/box.comp", bench.folder / "box.spv")]
 
 

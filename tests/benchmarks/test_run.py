@@ -32,6 +32,16 @@ def test_without_the_peers_it_says_what_it_skips(tmp_path):
     assert skipped.startswith("quality: there is no") and "measure_spirv_opt.py" in skipped
 
 
+def test_the_timed_sections_give_their_ratios(tmp_path, shared, tools):
+    (tmp_path / "own").mkdir()
+    source = "#version 450\nvoid main() {}"
+    (tmp_path / "own" / "empty.spv").write_bytes(tools.glslang(source))
+    words = ["startup", "builds", "versions", "--modules", "own", "--peer", sys.executable]
+    tables = run_sections(tmp_path, *words)["tables"]
+    assert [len(rows) for rows in tables.values()] == [3, 3, 2]
+    assert [row["files"] for row in tables["Beside another version"]] == [8, 8]
+
+
 def test_buffer_loads_are_counted_apart_from_other_loads(shared, tools):
     source = """
         #version 450
