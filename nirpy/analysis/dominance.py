@@ -1,9 +1,9 @@
 """Dominance, found on the way through a function.
 
 Program order visits a block after all its predecessors but the back edge, which never matters
-to dominance. So one walk builds the dominator tree, and keeps a path from its root marked
-that passes through the current block's parent: a query is one lookup. The marks below that parent
-stay until they are in the way, because the walk often comes back to them after a short other arm.
+to dominance. So one walk builds the dominator tree, and keeps the path from its root to the
+current block in a list by depth: a query is two lookups. Deeper entries stay until they are
+overwritten, because the walk often comes back to them after a shorter arm.
 """
 
 from __future__ import annotations
@@ -21,9 +21,11 @@ class DominatorWalk:
     def __init__(self) -> None:
         self.current = 0
         self.parents = [0]
-        self._parent = 0  # of the current block
-        self._tip = 0  # of the marked path
-        self._on_path = [True]
+        self._depths = [0]
+        self._depth = 0  # of the current block
+        self._path = [0]
+        # The depths, deepest first, at which an entry may not be a child of the one before it.
+        self._seams: list[int] = []
         # An ancestor, chosen so that any other is a logarithmic climb away (Myers, "An applicative
         # random-access stack", 1983), and how many levels up it is.
         self._far = [0]
@@ -31,8 +33,8 @@ class DominatorWalk:
 
     def dominates(self, earlier: Instr) -> bool:
         """Does an instruction that the walk has left dominate the current point?"""
-        block = earlier.block
-        return block == self.current or (block <= self._parent and self._on_path[block])
+        depth = self._depths[earlier.block]
+        return depth <= self._depth and self._path[depth] == earlier.block
 
     def leave(self, instr: Instr) -> None:
         instr.block = self.current
@@ -61,20 +63,35 @@ class DominatorWalk:
         return common
 
     def _enter(self, parent: int) -> None:
-        if not self._on_path[parent]:
-            old, new = self._tip, parent
-            self._tip = parent
-            while old != new:
-                if old > new:
-                    self._on_path[old] = False
-                    old = self.parents[old]
-                else:
-                    self._on_path[new] = True
-                    new = self.parents[new]
-        self.current, self._parent = len(self.parents), parent
+        self.current, self._depth = len(self.parents), self._depths[parent] + 1
         self.parents.append(parent)
-        self._on_path.append(False)
+        self._depths.append(self._depth)
+        self._mend_path()
         far, span = self._far[parent], self._spans[parent]
         doubles = span == self._spans[far]
         self._far.append(self._far[far] if doubles else parent)
         self._spans.append(2 * span + 1 if doubles else 1)
+
+    def _mend_path(self) -> None:
+        path, seams, depth = self._path, self._seams, self._depth
+        if depth == len(path):
+            path.append(-1)
+        end = len(seams)
+        while end and seams[end - 1] <= depth:
+            end -= 1
+        right_from = self._write_path(self.current, depth)
+        for index in range(end, len(seams)):
+            seam = seams[index]
+            if seam <= right_from:
+                right_from = self._write_path(self.parents[path[seam]], seam - 1)
+        while len(seams) > end:
+            seams.pop()
+        if not seams or seams[-1] > depth + 1:
+            seams.append(depth + 1)
+
+    def _write_path(self, block: int, depth: int) -> int:
+        """Enter `block` and its ancestors, up to one that is there already. Gives its depth."""
+        while self._path[depth] != block:
+            self._path[depth] = block
+            block, depth = self.parents[block], depth - 1
+        return depth
