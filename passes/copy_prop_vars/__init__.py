@@ -29,7 +29,7 @@ may by then have been allowed to overwrite the source.
 
 Values that a loop itself changes are left to `vars_to_ssa` and `promote_in_loops`. A fact is given
 up once more than 64 unrelated writes separate it from the load, or it has been merged at more
-than four joins. The edges of a function may carry four changed facts for each of its instructions,
+than four joins. The edges of a function may carry one changed fact for each of its instructions,
 and a join past that budget forgets everything.
 """
 

@@ -15,7 +15,6 @@ from nirpy.rewrite.reassembly import ALL_LANES, Piece, Plan, build_value, pieces
 
 MAX_MERGE_DEPTH: Final = 4
 FREE_CHANGES: Final = 32  # on one edge
-CHANGES_PER_INSTRUCTION: Final = 4
 SPARE_CHANGES: Final = 2048
 
 
@@ -24,7 +23,7 @@ class JoinBudget:
     """The changes that a function's edges may carry in all. Each could carry every one so far."""
 
     def __init__(self, instructions: int) -> None:
-        self.left = CHANGES_PER_INSTRUCTION * instructions + SPARE_CHANGES
+        self.left = instructions + SPARE_CHANGES
 
     def allows(self, changes: int, edges: int = 1) -> bool:
         cost = 0 if changes <= FREE_CHANGES else changes * edges
