@@ -1,6 +1,6 @@
 def test_returns_become_jumps_to_one(rewrites):
     rewrites("""
-      + scope body {
+      + body: scope {
         if %c {
       -     return
       +     break body
