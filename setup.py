@@ -36,6 +36,8 @@ COMPILED = [
 # Tables run once, and each lambda in them would become a C class. Nor are modules that use attrs
 # compiled: mypyc makes its classes slower, where it accepts them at all.
 INTERPRETED = ["*/__init__.py", "*_table.py", "ir/ops/arithmetic.py", "passes/_presets.py"]
+# Few runs need these, so they are not worth the install's time.
+RARE = ["passes/lower_ubo_reference/*", "passes/raise_descriptors.py", "passes/raise_dump/*"]
 
 # Where the time goes, by folder. The rest is compiled at -O1, in under half the time.
 HOT = {
@@ -50,7 +52,10 @@ HOT = {
     "formats/spirv/reader": "cursor functions instructions module sections",
     "formats/spirv/writer": "arithmetic blocks control declarations operands output values",
     "formats/text": "tokens",
-    "formats/wgsl": "lexer parse_expressions source",
+    "formats/text/mesa": "framing plain_lines",
+    "formats/wgsl": "lexer parse_expressions source syntax tree",
+    "formats/wgsl/check": "expressions statements",
+    "formats/msl": "flow syntax",
 }
 # The interpreted modules that a plain run imports. Their code is built into `nirpy._loader`.
 FROZEN = [*INTERPRETED, "api/*", "cli/*", "manager/*"]
@@ -88,7 +93,7 @@ def sources(patterns):
 
 
 def compiled_sources():
-    interpreted = set(sources(INTERPRETED))
+    interpreted = set(sources(INTERPRETED + RARE))
     return [
         path
         for path in sources(COMPILED)

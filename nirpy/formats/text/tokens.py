@@ -83,6 +83,8 @@ def spell_name(name: str) -> str:
 
 
 def parse_integer(token: str) -> int | None:
+    if len(token) == 1 and ord("0") <= ord(token) <= ord("9"):
+        return ord(token) - ord("0")
     if not token or token[0] not in "0123456789-" or len(token) > _MAX_DIGITS:
         return None
     try:

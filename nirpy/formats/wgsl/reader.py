@@ -46,11 +46,15 @@ def read_wgsl(
         )
         if given:  # The first check found their types, and refused what only constants may do.
             module = check_module(parse(source), budget, given)
-        return emit_module(module, source, bounds_checks, robust_access, budget)
+        shader = emit_module(module, source, bounds_checks, robust_access, budget)
     except Fault as fault:
         raise source.explain(fault) from None
     except RecursionError:
         raise LimitError("statements, expressions and types together nest too deeply") from None
+    for symbol in module.symbols:
+        if symbol.routine is not None:
+            symbol.routine.reaches.clear()  # a cycle, which would leave the tree to the collector
+    return shader
 
 
 def _given(module: Module, overrides: Overrides) -> dict[str, Data]:

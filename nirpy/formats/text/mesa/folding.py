@@ -20,7 +20,7 @@ _ACROSS_BREAK: Final = re.compile(r"(\w+)\n([A-Za-z_]\w*)")
 
 def unfold(file: list[str], starts_line: Callable[[str], bool]) -> list[str]:
     """Each remainder goes back to its line and leaves an empty one, so line numbers hold."""
-    widths = [len(line.expandtabs() if "\t" in line else line) for line in file]
+    widths = [_width(line) for line in file]
     width = max(widths)
     if width not in _WIDTHS:
         return file
@@ -36,6 +36,13 @@ def unfold(file: list[str], starts_line: Callable[[str], bool]) -> list[str]:
     for head, pieces in rests.items():
         joined[head] += "".join(pieces)
     return joined
+
+
+def _width(line: str) -> int:
+    tabs = 0
+    while tabs < len(line) and ord(line[tabs]) == ord("\t"):
+        tabs += 1
+    return len(line) + 7 * tabs if line.find("\t", tabs) < 0 else len(line.expandtabs())
 
 
 def _splits_words(file: list[str], breaks: list[str]) -> bool:

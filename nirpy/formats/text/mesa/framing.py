@@ -7,6 +7,7 @@ from typing import Final, final
 
 from nirpy.errors import InputError, LimitError
 from nirpy.formats.text.mesa.folding import unfold
+from nirpy.formats.text.mesa.plain_lines import is_plain_statement, single_spaced
 from nirpy.formats.text.tokens import Lines
 
 _START: Final = re.compile(r"shader: ?MESA_SHADER_\w+$")
@@ -64,33 +65,8 @@ def located(number: int, cause: str) -> InputError:
     return InputError(f"line {number}, column 1: {cause}")
 
 
-def plain_label_end(text: str) -> int:
-    """Where the label ends in a line like `32x4 %12 = ...`, as most are. In any other, 0."""
-    at = _digits_end(text, 0)
-    if at and _has(text, at, "x") and _digits_end(text, at + 1) > at + 1:
-        at = _digits_end(text, at + 1)
-    if not at or not _has(text, at, " %"):
-        return 0
-    end = _digits_end(text, at + 2)
-    return end if end > at + 2 and _has(text, end, " = ") else 0
-
-
-def _digits_end(text: str, at: int) -> int:
-    while at < len(text) and ord("0") <= ord(text[at]) <= ord("9"):
-        at += 1
-    return at
-
-
-def _has(text: str, at: int, part: str) -> bool:
-    """Like `startswith` from an offset, which mypyc leaves to a slow call."""
-    for index in range(len(part)):
-        if at + index >= len(text) or ord(text[at + index]) != ord(part[index]):
-            return False
-    return True
-
-
 def _is_statement(text: str) -> bool:
-    return bool(plain_label_end(text) or _STATEMENT.match(text) or _OPENING.fullmatch(text))
+    return bool(is_plain_statement(text) or _STATEMENT.match(text) or _OPENING.fullmatch(text))
 
 
 def _starts_line(line: str) -> bool:
@@ -132,7 +108,7 @@ class _Framer:
     def take(self, line: str, number: int) -> None:
         if "error: " in line or "pass_flags" in line:
             line = _ASIDE.sub("", line)
-        text = " ".join(line.split())
+        text = single_spaced(line)
         if "MESA_SHADER_" in text:
             start = _START.search(text)
             if start is not None:
@@ -144,7 +120,7 @@ class _Framer:
         text = text.lstrip("> ")
         if not text or self.is_done:
             return
-        if self.may_be_whole and (plain_label_end(text) or _STATEMENT.match(text)):  # the rule
+        if self.may_be_whole and (is_plain_statement(text) or _STATEMENT.match(text)):
             self._flush()
             self.number = number
             self._add_piece(text)

@@ -6,15 +6,15 @@ import re
 from typing import Final, final
 
 from nirpy.formats.text.mesa.declarations import VIEW, Declarations, modes_text, variable_name
-from nirpy.formats.text.mesa.framing import located, plain_label_end
+from nirpy.formats.text.mesa.framing import located
 from nirpy.formats.text.mesa.indices import has_hexadecimal_indices, respell_indices, split_items
+from nirpy.formats.text.mesa.plain_lines import plain_definition, with_new_labels
 from nirpy.formats.text.sources import lanes_of
 from nirpy.formats.text.tokens import Lines, parse_integer, quote
 from nirpy.formats.text.type_names import LANE_TYPES
 from nirpy.ir.numbers import bits_to_float
 from nirpy.ir.ops.known import ALU_OPS
 
-_OLD_LABEL: Final = re.compile(r"ssa_(?<![\w>.]ssa_)(?=\d)")
 _ROLE: Final = re.compile(r" \([a-z_]+\)")
 _SOURCE_LIST: Final = re.compile(r"\( ?(?:[%)]|r\d+\b)")
 _DEFINITION: Final = re.compile(
@@ -107,12 +107,12 @@ class Respeller:
         if not text:
             return
         if "ssa_" in text:
-            text = _OLD_LABEL.sub("%", text, 1 if "deref_var" in text else 0)
+            text = with_new_labels(text, 1 if "deref_var" in text else len(text))
         if self.debug_names:
             text = re.sub(r"%\d+\.\S+", self._without_debug_name, text)
-        if end := plain_label_end(text):
-            size, _, label = text[:end].partition(" ")
-            self._define(size, label, text[end + len(" = ") :])
+        size, label, right = plain_definition(text)
+        if label:
+            self._define(size, label, right)
             return
         definition = _DEFINITION.match(text) if " =" in text else None
         if definition is None:
