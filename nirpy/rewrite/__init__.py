@@ -29,7 +29,7 @@ else:
         "nirpy.ir.debug_records": "mark_inlined mark_made_local",
         "nirpy.ir.retyping": "inherit_types",
         "nirpy.ir.spills": "Spills",
-        "nirpy.ir.ssa": "Slot SsaWalk promote_variables sole_value",
+        "nirpy.ir.ssa": "PhiBudget Slot SsaWalk promote_variables sole_value",
         "nirpy.ir.unreachable": "cut_off is_unreachable prune_unreachable remove_from",
         "nirpy.ir.watches": "forget_lanes",
         ".addresses": "Offset ZERO_OFFSET deref_at_byte remove_if_unused resized_integer",
