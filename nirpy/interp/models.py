@@ -18,7 +18,7 @@ from nirpy.ir.types import STRUCT, U32, UNSIZED, VOID, Type, array
 
 
 @final
-class Place:
+class ModelMemory:
     """Memory that a model may touch, and only as far as its row declares.
 
     Passes trust the row, so a model that did more would hide their being misled.
@@ -31,9 +31,9 @@ class Place:
         self.type = type
 
     def __repr__(self) -> str:
-        return f"<Place {self.type!r} in {self._pointer.region.key}>"
+        return f"<ModelMemory {self.type!r} in {self._pointer.region.key}>"
 
-    def at(self, step: int | str) -> Place:
+    def at(self, step: int | str) -> ModelMemory:
         """An element, a lane or a member. A load out of range is undefined, and a store a fault."""
         type, names = self.type, [member.name for member in self.type.members]
         if not type.is_aggregate and type.components < 2:
@@ -45,7 +45,7 @@ class Place:
         pointer = Pointer(self._pointer.region, 0, STRAY)
         if is_inside:
             pointer = access.part(self._invocation, self._pointer, type, index)
-        return Place(self._invocation, self._op, pointer, type.part(index), self._letter)
+        return ModelMemory(self._invocation, self._op, pointer, type.part(index), self._letter)
 
     def load(self) -> list[int | None]:
         """The unsigned bits of all its lanes, or None for an undefined one."""
@@ -73,7 +73,7 @@ class OtherMemory:
     def __init__(self, invocation: Invocation, op: IntrinsicOp) -> None:
         self._invocation, self._op = invocation, op
 
-    def buffer(self, binding: int, descriptor_set: int = 0) -> Place:
+    def buffer(self, binding: int, descriptor_set: int = 0) -> ModelMemory:
         """A storage buffer, as an array of 32-bit words."""
         machine = self._invocation.machine
         key = interface.binding_key(modes.SSBO, descriptor_set, binding)
@@ -81,14 +81,14 @@ class OtherMemory:
         region = machine.region(interface.element_key(key, 0), modes.SSBO, type)
         return self._place(Pointer(region), array(U32, UNSIZED, 4), modes.SSBO)
 
-    def shared(self, name: str) -> Place:
+    def shared(self, name: str) -> ModelMemory:
         """Words of workgroup memory that only models reach. They start undefined."""
         region = self._invocation.machine.scratch(f"shared words {name}", modes.SHARED)
         return self._place(Pointer(region), array(U32, min(ENDLESS // 4, 1 << 30), 4), modes.SHARED)
 
-    def _place(self, pointer: Pointer, type: Type, mode: int) -> Place:
+    def _place(self, pointer: Pointer, type: Type, mode: int) -> ModelMemory:
         letter = "arwm"[bool(self._op.reads & mode) + 2 * bool(self._op.writes & mode)]
-        return Place(self._invocation, self._op, pointer, type, letter)
+        return ModelMemory(self._invocation, self._op, pointer, type, letter)
 
 
 def run(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> Data:
@@ -98,7 +98,7 @@ def run(invocation: Invocation, instr: Intrinsic, sources: list[Data]) -> Data:
         for index, (src, data) in enumerate(zip(instr.srcs, sources)):
             letter = (op.srcs or "")[index : index + 1]
             if letter in ("r", "w", "m"):
-                arguments.append(Place(invocation, op, data, src.type.element, letter))
+                arguments.append(ModelMemory(invocation, op, data, src.type.element, letter))
             else:
                 arguments.append(_optional(invocation, data, src.type))
         return _result(invocation, instr, op.model(OtherMemory(invocation, op), *arguments))

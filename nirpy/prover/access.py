@@ -10,7 +10,7 @@ from nirpy.ir.types import Type
 from nirpy.ir.values import Const, Declaration, Variable
 from nirpy.prover.budget import UnprovedError
 from nirpy.prover.descriptions import described
-from nirpy.prover.memory import Place
+from nirpy.prover.memory import Site
 from nirpy.prover.pointers import Pointer, Several, as_lanes, choices, part, start_of
 from nirpy.prover.run import RACE, Data, Run
 from nirpy.prover.terms import MEMORY, Term
@@ -69,8 +69,8 @@ def initialized(run: Run, variable: Variable, start: Pointer) -> Term:
             pending += reversed(parts)
             continue
         for index, lane in enumerate(data):
-            place = t.moved(pointer.place, index * layout_of(type).step)
-            memory = t.store(memory, place, t.resize(lane, _stored_width(type)))
+            site = t.moved(pointer.site, index * layout_of(type).step)
+            memory = t.store(memory, site, t.resize(lane, _stored_width(type)))
     return memory
 
 
@@ -114,7 +114,7 @@ def store(run: Run, target: Data, type: Type, data: Data, access: int = 0, mask:
 
 def _forget(run: Run, pointer: Pointer, type: Type) -> None:
     """A store of a whole variable leaves nothing of what it held."""
-    layout, offset = layout_of(type), pointer.place.offset
+    layout, offset = layout_of(type), pointer.site.offset
     is_covered = not run.world.has_casts or (layout.is_dense and layout.extent == layout.size)
     if is_covered and offset.op == "const" and not offset.data and not pointer.is_void:
         run.state[pointer.region] = run.t.undef(MEMORY)
@@ -150,11 +150,11 @@ def _load(run: Run, pointer: Pointer, type: Type, access: int) -> Data:
         if pointer.is_void:
             lanes.append(t.undef(width))
             continue
-        place = t.moved(pointer.place, index * step)
-        check(run, pointer, place, width, access, "load")
-        lane = t.load(run.get(pointer.region), place, width)
+        site = t.moved(pointer.site, index * step)
+        check(run, pointer, site, width, access, "load")
+        lane = t.load(run.get(pointer.region), site, width)
         if access & UNSTABLE and _is_watched(run, pointer):
-            event = run.event(_watched("load", access), *identity(run, pointer, place), lane)
+            event = run.event(_watched("load", access), *identity(run, pointer, site), lane)
             lane = t.apply(UNSTABLE_ANSWER, width, event)
         lanes.append(lane)
     if type.bit_size != 1:
@@ -185,12 +185,12 @@ def _store(run: Run, pointer: Pointer, type: Type, data: Data, access: int, mask
         run.avoid(stray, "index past the end of an array")
     for index, lane in enumerate(as_lanes(run, data, type)):
         if mask >> index & 1 and not pointer.is_void:
-            place = t.moved(pointer.place, index * step)
-            check(run, pointer, place, width, access, "store")
+            site = t.moved(pointer.site, index * step)
+            check(run, pointer, site, width, access, "store")
             lane = t.resize(lane, width)
-            run.write(pointer.region, place, lane, is_bool)
+            run.write(pointer.region, site, lane, is_bool)
             if access & UNSTABLE and _is_watched(run, pointer):
-                run.event(_watched("store", access), *identity(run, pointer, place), lane)
+                run.event(_watched("store", access), *identity(run, pointer, site), lane)
 
 
 def _whole_variable(run: Run, pointer: Pointer, type: Type, access: int) -> Region:
@@ -209,14 +209,14 @@ def _is_watched(run: Run, pointer: Pointer) -> bool:
     return run.world.private_volatile or not pointer.region.modes & modes.PRIVATE_MODES
 
 
-def identity(run: Run, pointer: Pointer, place: Place) -> list[Term]:
+def identity(run: Run, pointer: Pointer, site: Site) -> list[Term]:
     """Terms that say which bytes these are. Others cannot tell private variables apart."""
     region = pointer.region
     name = "private" if region.variable is not None else region.key
-    return [run.t.apply(("region", name), 8), place.root, place.offset]
+    return [run.t.apply(("region", name), 8), site.root, site.offset]
 
 
-def check(run: Run, pointer: Pointer, place: Place, width: int, access: int, kind: str) -> None:
+def check(run: Run, pointer: Pointer, site: Site, width: int, access: int, kind: str) -> None:
     """Record what must hold for this access to be defined."""
     t, region, variable = run.t, pointer.region, pointer.variable
     is_shared, guard = region.modes & modes.VISIBLE_MODES, run.running
@@ -226,23 +226,21 @@ def check(run: Run, pointer: Pointer, place: Place, width: int, access: int, kin
         run.avoid(stray, "index past the end of an array", guard)
     if run.world.orders_some_accesses and is_shared and not access & (ORDERED | UNSTABLE):
         what = f"has a {kind} that barriers do not order"
-        run.promise(what, kind, *identity(run, pointer, place), run.get(run.world.phase))
-    _check_races(run, region, place, width, kind, guard)
+        run.promise(what, kind, *identity(run, pointer, site), run.get(run.world.phase))
+    _check_races(run, region, site, width, kind, guard)
     if not pointer.is_loose:
         return
     layout = None if variable is None else layout_of(variable.type)
     if layout is not None and layout.is_whole and not region.modes & modes.BLOCK_MODES:
-        room = t.const(max(layout.size - (width >> 3) + 1, 0), place.offset.width)
-        run.avoid(t.negated(t.ult(place.offset, room)), "reach outside a variable", guard)
+        room = t.const(max(layout.size - (width >> 3) + 1, 0), site.offset.width)
+        run.avoid(t.negated(t.ult(site.offset, room)), "reach outside a variable", guard)
         return
     for byte in range(width >> 3):
-        unmapped = t.apply(("unmapped", region.key), 1, place.root, t.plus(place.offset, byte))
+        unmapped = t.apply(("unmapped", region.key), 1, site.root, t.plus(site.offset, byte))
         run.avoid(unmapped, f"{kind} at an address that A does not touch", guard)
 
 
-def _check_races(
-    run: Run, region: Region, place: Place, width: int, kind: str, guard: Term
-) -> None:
+def _check_races(run: Run, region: Region, site: Site, width: int, kind: str, guard: Term) -> None:
     """Any bytes that A does not write in this phase may belong to another invocation, so B may not
     write them, even with the value that they hold. After a release, that goes for reading too."""
     shares_outputs = run.stage in ("tess_ctrl", "mesh")
@@ -251,7 +249,7 @@ def _check_races(
     t, unit = run.t, 8 if run.world.has_casts else width
     for use in ["write"] * (kind == "store") + ["read"] * run.has_released:
         for start in range(0, width, unit):
-            where = place.root, t.plus(place.offset, start >> 3), run.get(run.world.phase)
+            where = site.root, t.plus(site.offset, start >> 3), run.get(run.world.phase)
             race = t.apply((RACE, use, region.key, unit), 1, *where)
             run.avoid(race, f"{use} memory that A leaves to other invocations", guard)
 
@@ -259,7 +257,7 @@ def _check_races(
 def end_contents(run: Run, pointer: Pointer, size: int) -> None:
     """At either end of its lifetime, memory is undefined. Where only a part of a variable is meant,
     A keeps all of it and B none."""
-    variable, offset = pointer.region.variable, pointer.place.offset
+    variable, offset = pointer.region.variable, pointer.site.offset
     if variable is None:
         return
     if run.side:
@@ -277,7 +275,7 @@ def copy_bytes(run: Run, target: Data, source: Data, count: int, access: tuple[i
 
 
 def _loosened(run: Run, data: Data) -> Several:
-    copies = [(condition, pointer.at(pointer.place)) for condition, pointer in choices(run, data)]
+    copies = [(condition, pointer.at(pointer.site)) for condition, pointer in choices(run, data)]
     for _, pointer in copies:
         pointer.is_loose = True
     return Several(copies)

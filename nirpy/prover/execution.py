@@ -294,6 +294,6 @@ class Executor:
             if not isinstance(argument, Pointer | Several):
                 argument = pointers.from_number(run, argument, param.type.space.modes)
             found = pointers.choices(run, argument)
-            qualified = [(c, pointer.at(pointer.place, param.access)) for c, pointer in found]
+            qualified = [(c, pointer.at(pointer.site, param.access)) for c, pointer in found]
             return Several(qualified) if qualified[1:] else qualified[0][1]
         return argument

@@ -140,14 +140,14 @@ def _atomic(run: Run, instr: Intrinsic, sources: list[Data]) -> Data:
     t, pointer = run.t, _single(sources[0])
     type = instr.type if instr.type.components else instr.srcs[-1].type
     width = lane_bytes(type) * 8 * type.components
-    access.check(run, pointer, pointer.place, width, access.ORDERED, "store")
-    args = access.identity(run, pointer, pointer.place)
-    args.append(t.load(run.get(pointer.region), pointer.place, width))
+    access.check(run, pointer, pointer.site, width, access.ORDERED, "store")
+    args = access.identity(run, pointer, pointer.site)
+    args.append(t.load(run.get(pointer.region), pointer.site, width))
     for data, src in zip(sources[1:], instr.srcs[1:]):
         args += as_lanes(run, data, src.type)
     released, acquired = _fenced_modes(instr)
     event = run.event(operation(instr, instr.op.name), *args, *_contents(run, released))
-    run.write(pointer.region, pointer.place, t.apply("left", width, event))
+    run.write(pointer.region, pointer.site, t.apply("left", width, event))
     _forget(run, event, _regions(run, acquired))
     _synchronize(run, released, acquired)
     return _result(run, instr, event)
@@ -167,7 +167,7 @@ def _opaque_element(run: Run, instr: Intrinsic, sources: list[Data]) -> Data:
         return by_row(run, instr, instr.op, sources)
     for array, (index,) in zip(arrays, sources[1:]):
         pointer = indexed(run, pointer, array, index)
-    made = pointer.at(pointer.place)
+    made = pointer.at(pointer.site)
     made.element = whole, run.t.resize(sources[-1][0], 32)
     return made
 
@@ -321,14 +321,14 @@ class _Operands:
             if letter != "r":
                 self.written.append((data, pointee))
             if type.space.modes & ~modes.PRIVATE_MODES:
-                self.args += access.identity(run, _single(data), data.place)
+                self.args += access.identity(run, _single(data), data.site)
         elif pointee.kind in HANDLES and not op.writes & type.space.modes & ~modes.IMAGE:
             self.args += access.load(run, data, pointee)
         elif letter == "a" or (op.reads | op.writes) & type.space.modes:
             pointer = _single(data)
             for stray in pointer.strays:
                 run.avoid(stray, "index past the end of an array")
-            self.args += access.identity(run, pointer, pointer.place)
+            self.args += access.identity(run, pointer, pointer.site)
             if letter != "a":
                 self._whole(pointer.region)
             if is_kept and pointer.variable is not None:

@@ -14,7 +14,7 @@ from nirpy.ir.control import Construct, Exit, If, Jump, Loop, nested_instruction
 from nirpy.ir.instructions import Instr
 from nirpy.ir.values import Const
 from nirpy.prover.execution import Edge, Edges, Executor
-from nirpy.prover.memory import Place
+from nirpy.prover.memory import Site
 from nirpy.prover.pointers import as_lanes
 from nirpy.prover.run import RACE, Carried, Cell, Data, Footprint, Hazard, Recurrence, Run
 from nirpy.prover.terms import Term
@@ -213,11 +213,11 @@ class LoopExecutor(Executor):
     def _remember_writes(self, loop: Recurrence) -> None:
         """If any trip writes a place, it is A's to write after the loop too. A flag says so."""
         run, t = self.run, self.t
-        places: dict[tuple[Term, str], Term] = {}
+        sites: dict[tuple[Term, str], Term] = {}
         for race, guard, what, _ in run.hazards[loop.start : loop.end]:
             if race.loop < loop.number and race.op == "apply" and race.data[0] == RACE:
-                places[race, what] = t.either(places.get((race, what), t.false), guard)
-        for (race, what), guard in places.items():
+                sites[race, what] = t.either(sites.get((race, what), t.false), guard)
+        for (race, what), guard in sites.items():
             flag = t.variable(loop.number, ("written if", guard), 1)
             if all([each.symbol is not flag for each in loop.carried]):
                 loop.carried.append(Carried(flag, t.false, t.either(flag, guard)))
@@ -237,7 +237,7 @@ class LoopExecutor(Executor):
             for cell in sorted(cells, key=_position):
                 root, offset, width, is_bool = cell
                 symbol = t.variable(number, (region, cell), 1 if is_bool else width)
-                contents = t.store(contents, Place(root, offset, None), t.resize(symbol, width))
+                contents = t.store(contents, Site(root, offset, None), t.resize(symbol, width))
                 slots.append((symbol, region, cell))
             state[region] = contents
         return state, slots
@@ -245,7 +245,7 @@ class LoopExecutor(Executor):
     def _read(self, contents: Term, cell: Cell | None) -> Term:
         if cell is None:
             return contents
-        value = self.t.load(contents, Place(cell[0], cell[1], None), cell[2])
+        value = self.t.load(contents, Site(cell[0], cell[1], None), cell[2])
         return self.t.nonzero(value) if cell[3] else value
 
     def _after_last_trip(self, exits: Edges, entered: Term) -> Edges:

@@ -27,53 +27,51 @@ class Span(NamedTuple):
         return Span(self.first + distance, self.last + distance, self.step)
 
 
-class Place(NamedTuple):
+class Site(NamedTuple):
     root: Term
     offset: Term
     span: Span | None
 
 
-def place_of(access: Term) -> Place:
+def site_of(access: Term) -> Site:
     """Of a `load` or a `store`."""
-    return Place(access.args[1], access.args[2], access.data)
+    return Site(access.args[1], access.args[2], access.data)
 
 
 class Algebra(Floats):
     """All that terms can do."""
 
-    def place(self, root: Term, offset: Term, span: Span | None = None) -> Place:
-        return Place(root, offset, None if offset.op == "const" else span)
+    def site(self, root: Term, offset: Term, span: Span | None = None) -> Site:
+        return Site(root, offset, None if offset.op == "const" else span)
 
-    def moved(self, place: Place, distance: int) -> Place:
+    def moved(self, site: Site, distance: int) -> Site:
         if not distance:
-            return place
-        root, offset, span = place
-        return Place(root, self.plus(offset, distance), span and span.moved(distance))
+            return site
+        root, offset, span = site
+        return Site(root, self.plus(offset, distance), span and span.moved(distance))
 
     def zeros(self) -> Term:
         return self.make("zeros", MEMORY)
 
-    def store(self, memory: Term, place: Place, value: Term) -> Term:
-        root, offset, span = place
+    def store(self, memory: Term, site: Site, value: Term) -> Term:
+        root, offset, span = site
         if memory.op == "store":
             below, old_root, old_offset, old = memory.args
             if old_offset is offset and old_root is root and old.width == value.width:
                 memory = below
         is_reloaded = value.op == "load" and value.args[2] is offset
-        if is_reloaded and self.load(memory, place, value.width) is value:
+        if is_reloaded and self.load(memory, site, value.width) is value:
             return memory
         return self.make("store", MEMORY, (memory, root, offset, value), span)
 
-    def load(self, memory: Term, place: Place, width: int) -> Term:
-        root, offset, span = place
+    def load(self, memory: Term, site: Site, width: int) -> Term:
+        root, offset, span = site
         size = width >> 3
         constant, atoms, factors = linear(offset)
         if len(atoms) == 1 and _is_one_of_two_constants(atoms[0]):
             test, *indices = atoms[0].args
             offsets = [self.sum(offset.width, constant, [(n, factors[0])]) for n in indices]
-            return self.ite(
-                test, *[self.load(memory, Place(root, n, None), width) for n in offsets]
-            )
+            return self.ite(test, *[self.load(memory, Site(root, n, None), width) for n in offsets])
         while memory.op == "store":
             below, other_root, other_offset, value = memory.args
             if other_root is not root:
@@ -81,17 +79,17 @@ class Algebra(Floats):
             other_size = value.width >> 3
             distance = _distance(other_offset, offset)
             if distance is None:
-                if not _are_apart(place, size, place_of(memory), other_size):
+                if not _are_apart(site, size, site_of(memory), other_size):
                     break
             elif 0 <= distance <= other_size - size:
                 return self.slice(value, distance * 8, width)
             elif -size < distance < other_size:
                 cut = -distance if distance < 0 else other_size - distance
-                rest = self.load(memory, self.moved(place, cut), width - cut * 8)
-                return self.concat(self.load(memory, place, cut * 8), rest)
+                rest = self.load(memory, self.moved(site, cut), width - cut * 8)
+                return self.concat(self.load(memory, site, cut * 8), rest)
             memory = below
         if memory.op == "ite":
-            return self.through((place, width), memory, lambda arm: self.load(arm, place, width))
+            return self.through((site, width), memory, lambda arm: self.load(arm, site, width))
         if memory.op == "undef":
             return self.undef(width)
         if memory.op == "zeros":
@@ -100,7 +98,7 @@ class Algebra(Floats):
 
     def slice(self, a: Term, low: int, width: int) -> Term:
         if a.op == "load" and width < a.width and not (low | width) & 7:
-            return self.load(a.args[0], self.moved(place_of(a), low >> 3), width)
+            return self.load(a.args[0], self.moved(site_of(a), low >> 3), width)
         return super().slice(a, low, width)
 
     def _joined(self, low: Term, high: Term) -> Term | None:
@@ -125,7 +123,7 @@ def _distance(start: Term, end: Term) -> int | None:
     return to_signed(other[0] - one[0] & (1 << end.width) - 1, end.width)
 
 
-def _are_apart(one: Place, size: int, other: Place, other_size: int) -> bool:
+def _are_apart(one: Site, size: int, other: Site, other_size: int) -> bool:
     a, b = _span(one), _span(other)
     if a is None or b is None:
         return False
@@ -135,6 +133,6 @@ def _are_apart(one: Place, size: int, other: Place, other_size: int) -> bool:
     return step > 0 and size <= (b.first - a.first) % step <= step - other_size
 
 
-def _span(place: Place) -> Span | None:
-    offset = place.offset
-    return Span(offset.data, offset.data, 0) if offset.op == "const" else place.span
+def _span(site: Site) -> Span | None:
+    offset = site.offset
+    return Span(offset.data, offset.data, 0) if offset.op == "const" else site.span

@@ -22,7 +22,7 @@ from nirpy.ir.types import STRUCT, UNSIZED, Type, without_arrays
 from nirpy.ir.values import Const, Variable
 from nirpy.prover.bits import linear
 from nirpy.prover.budget import UnprovedError
-from nirpy.prover.memory import Place, Span
+from nirpy.prover.memory import Site, Span
 from nirpy.prover.run import Data, Run
 from nirpy.prover.terms import Term
 from nirpy.prover.values import constant, part_count
@@ -41,9 +41,9 @@ class Pointer:
     """`strays` are the conditions under which an index on the way left its array. If the pointer
     `is_loose`, some step had no such bound, and each access is checked against the memory."""
 
-    def __init__(self, region: Region, place: Place, variable: Variable | None) -> None:
+    def __init__(self, region: Region, site: Site, variable: Variable | None) -> None:
         self.region = region
-        self.place = place
+        self.site = site
         self.variable = variable
         self.access = 0 if variable is None else variable.access
         self.strays: tuple[Term, ...] = ()
@@ -52,15 +52,15 @@ class Pointer:
         # Into a value without lanes, such as a cooperative matrix: its type, and the index.
         self.element: tuple[Type, Term] | None = None
 
-    def at(self, place: Place, access: int = 0) -> Pointer:
-        made = Pointer(self.region, place, self.variable)
+    def at(self, site: Site, access: int = 0) -> Pointer:
+        made = Pointer(self.region, site, self.variable)
         made.access, made.strays = self.access | access, self.strays
         made.is_loose, made.is_void = self.is_loose, self.is_void
         made.element = self.element
         return made
 
     def without_element(self) -> Pointer:
-        made = self.at(self.place)
+        made = self.at(self.site)
         made.element = None
         return made
 
@@ -83,12 +83,12 @@ def start_of(run: Run, variable: Variable, region: Region) -> Pointer:
     width = 64 if run.world.has_casts else 32
     if not variable.mode & (modes.BLOCK_MODES | modes.UNIFORM):
         width = max(width, layout_of(variable.type).size.bit_length() + 1)
-    return Pointer(region, Place(root, t.const(0, width), None), variable)
+    return Pointer(region, Site(root, t.const(0, width), None), variable)
 
 
 def part(run: Run, pointer: Pointer, type: Type, index: int) -> Pointer:
     access = type.members[index].access if type.kind == STRUCT else 0
-    return pointer.at(run.t.moved(pointer.place, layout_of(type).offset(index)), access)
+    return pointer.at(run.t.moved(pointer.site, layout_of(type).offset(index)), access)
 
 
 def follow(run: Run, deref: Deref, sources: list[Data]) -> Data:
@@ -105,7 +105,7 @@ def follow(run: Run, deref: Deref, sources: list[Data]) -> Data:
             run.promise("uses another member of an open struct", (member.name, deref.member))
         return part(run, parent, whole, deref.member)
     if deref.step == DEREF_CAST:
-        made = parent.at(parent.place)
+        made = parent.at(parent.site)
         made.is_loose = made.is_loose or (run.world.has_casts and deref.pointee is not whole)
         return made
     if deref.step == DEREF_WILDCARD:
@@ -128,8 +128,8 @@ def _element(run: Run, parent: Pointer, deref: Deref, index: Term) -> Pointer:
         what, name = "takes a descriptor's index to be uniform", ("uniform", run.keys.get(variable))
         run.promise(what, name, t.resize(index, 32), is_made=not _is_non_uniform(deref))
     if variable and is_binding and without_arrays(whole) is without_arrays(variable.type):
-        root = t.apply("element", ROOT_WIDTH, parent.place.root, t.resize(index, 32))
-        made = parent.at(Place(root, parent.place.offset, None))
+        root = t.apply("element", ROOT_WIDTH, parent.site.root, t.resize(index, 32))
+        made = parent.at(Site(root, parent.site.offset, None))
     elif is_fixed and index.op == "const" and 0 <= to_signed(index.data, index.width) < count:
         return part(run, parent, whole, index.data)
     elif whole.length == UNSIZED and variable is None:
@@ -137,7 +137,7 @@ def _element(run: Run, parent: Pointer, deref: Deref, index: Term) -> Pointer:
     elif is_fixed and world.has_casts and has_known_bytes(whole, deref.modes, world.natural_layout):
         # C lets an index leave an inner array, as long as it stays in the variable.
         made = _stepped(run, parent, index, step, None)
-        offset = made.place.offset
+        offset = made.site.offset
         own = made.region.variable
         is_past = own and offset.op == "const" and offset.data >= layout_of(own.type).size
         return _void(run, made, deref) if is_past else made
@@ -193,12 +193,12 @@ def length(run: Run, pointer: Pointer, array: Type) -> Term:
     if array.length != UNSIZED:
         return t.const(min(array.part_count, _LONGEST - 1), 32)
     name = "length", pointer.region.key, layout_of(array).step
-    return t.apply(name, 32, pointer.place.root, pointer.place.offset)
+    return t.apply(name, 32, pointer.site.root, pointer.site.offset)
 
 
 def _stepped(run: Run, parent: Pointer, index: Term, step: int, count: int | None) -> Pointer:
     t = run.t
-    root, offset, span = parent.place
+    root, offset, span = parent.site
     if offset.op == "const" and parent.variable is not None:
         span = Span(offset.data, offset.data, 0)
     if span is not None and count is not None:
@@ -206,7 +206,7 @@ def _stepped(run: Run, parent: Pointer, index: Term, step: int, count: int | Non
     else:
         span = None
     moved = t.sum(offset.width, 0, ((offset, 1), (t.resize(index, offset.width, True), step)))
-    made = parent.at(t.place(root, moved, span))
+    made = parent.at(t.site(root, moved, span))
     if count is None and moved is not offset:
         made.is_loose = True
         if offset.width < 64 and parent.variable is not None:  # the offset might wrap
@@ -231,7 +231,7 @@ def as_lanes(run: Run, data: Data, type: Type) -> Data:
 
 
 def _address(run: Run, pointer: Pointer, width: int) -> Term:
-    t, (root, offset, _), variable = run.t, pointer.place, pointer.variable
+    t, (root, offset, _), variable = run.t, pointer.site, pointer.variable
     if pointer.is_void or pointer.element:
         raise UnprovedError("a pointer that has no address becomes a number")
     if variable is None:
@@ -241,14 +241,14 @@ def _address(run: Run, pointer: Pointer, width: int) -> Term:
     known = [
         base
         for base, start in run.addresses.items()
-        if start.variable is variable and start.place.root is root and base.width == width
+        if start.variable is variable and start.site.root is root and base.width == width
     ]
     if not known:
         # Nobody knows where a variable lies, so any way to pair those of A and B is sound.
         name = pointer.region.key, layout_of(variable.type).size
         run.address_names[name] += pointer.region.variable is not None
         known = [t.apply(("address", name, run.address_names[name]), width, root)]
-        start = Pointer(pointer.region, Place(root, t.const(0, offset.width), None), variable)
+        start = Pointer(pointer.region, Site(root, t.const(0, offset.width), None), variable)
         start.is_loose = True
         run.addresses[known[0]] = start
     return t.add(known[0], t.resize(offset, width))
@@ -262,7 +262,7 @@ def from_number(run: Run, lanes: tuple[Term, ...], mode: int) -> Data:
         first = found[0][1].region
         if any([pointer.variable or pointer.region is not first for _, pointer in found]):
             return Several(found)
-        return Pointer(first, Place(t.const(0, ROOT_WIDTH), address, None), None)
+        return Pointer(first, Site(t.const(0, ROOT_WIDTH), address, None), None)
     return _pointer_at(run, address, mode)
 
 
@@ -272,15 +272,15 @@ def _pointer_at(run: Run, address: Term, mode: int) -> Pointer:
     bases = [(atom, n) for atom, n in zip(atoms, coefficients) if atom in run.addresses]
     if len(bases) == 1 and bases[0][1] == 1:
         start: Pointer = run.addresses[bases[0][0]]
-        root, zero, _ = start.place
+        root, zero, _ = start.site
         offset = t.resize(t.sub(address, bases[0][0]), zero.width, True)
-        return start.at(Place(root, offset, None))
-    place, targets = Place(t.const(0, ROOT_WIDTH), address, None), run.world.targets
+        return start.at(Site(root, offset, None))
+    site, targets = Site(t.const(0, ROOT_WIDTH), address, None), run.world.targets
     arguments = [(targets[atom], n) for atom, n in zip(atoms, coefficients) if atom in targets]
     if not bases and len(arguments) == 1 and arguments[0][1] == 1:
-        return Pointer(arguments[0][0], place, None)
+        return Pointer(arguments[0][0], site, None)
     run.raw_modes |= mode
-    return Pointer(run.world.raw(mode), place, None)
+    return Pointer(run.world.raw(mode), site, None)
 
 
 def check_raw_pointers(run: Run) -> None:

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from typing import Final
 
 from nirpy.ir.ops.alu import COMMUTATIVE
-from nirpy.prover.memory import Place, place_of
+from nirpy.prover.memory import Site, site_of
 from nirpy.prover.questions import Lemma, Questions, open_cone
 from nirpy.prover.smt import is_sealed
 from nirpy.prover.terms import MEMORY, Term, atoms_of, by_age
@@ -233,12 +233,11 @@ class Refinement:
                 return True
         t, mine, theirs = self.t, _layers(a), _layers(b)
         for floor in (mine & theirs, set()):
-            places: dict[tuple[Place, int], None] = {}
-            bases = [self._stripped(memory, floor, places, {}) for memory in (a, b)]
-            if places and self._refines(bases[0], bases[1], guard, effort):
+            sites: dict[tuple[Site, int], None] = {}
+            bases = [self._stripped(memory, floor, sites, {}) for memory in (a, b)]
+            if sites and self._refines(bases[0], bases[1], guard, effort):
                 return all(
-                    self.holds(t.load(a, *place), t.load(b, *place), guard, effort)
-                    for place in places
+                    self.holds(t.load(a, *site), t.load(b, *site), guard, effort) for site in sites
                 )
         return False
 
@@ -246,17 +245,17 @@ class Refinement:
         self,
         memory: Term,
         floor: set[Term],
-        places: dict[tuple[Place, int], None],
+        sites: dict[tuple[Site, int], None],
         done: dict[Term, Term],
     ) -> Term:
         """The memory without its stores above `floor`, whose places are collected."""
         while memory.op == "store" and memory not in floor:
-            places[place_of(memory), memory.args[3].width] = None
+            sites[site_of(memory), memory.args[3].width] = None
             memory = memory.args[0]
         if memory.op != "ite" or memory in floor:
             return memory
         if memory not in done:
-            arms = [self._stripped(arm, floor, places, done) for arm in memory.args[1:]]
+            arms = [self._stripped(arm, floor, sites, done) for arm in memory.args[1:]]
             done[memory] = self.t.ite(memory.args[0], *arms)
         return done[memory]
 

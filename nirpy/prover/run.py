@@ -9,7 +9,7 @@ from typing import Any, Final, NamedTuple, TypeAlias
 from nirpy.ir.control import Loop
 from nirpy.ir.shader import Shader
 from nirpy.ir.values import Value, Variable
-from nirpy.prover.memory import Place
+from nirpy.prover.memory import Site
 from nirpy.prover.terms import Term, atoms_of
 from nirpy.prover.world import TRACE_WIDTH, Region, World
 
@@ -100,11 +100,11 @@ class Run:
         self.state[region] = contents
         self.written[region] = None
 
-    def write(self, region: Region, place: Place, value: Term, is_bool: bool = False) -> None:
-        self.state[region] = self.t.store(self.get(region), place, value)
+    def write(self, region: Region, site: Site, value: Term, is_bool: bool = False) -> None:
+        self.state[region] = self.t.store(self.get(region), site, value)
         cells = self.written.setdefault(region, set())
         if cells is not None:
-            cells.add((place.root, place.offset, value.width, is_bool))
+            cells.add((site.root, site.offset, value.width, is_bool))
 
     def event(self, name: object, *args: Term) -> Term:
         """Add to the trace that both programs must share."""

@@ -51,9 +51,9 @@ def _remade(t: Algebra, term: Term, args: tuple[Term, ...]) -> Term:
             operands = [[next(lanes) for _ in range(count)] for count in data[2]]
             return t.row(data[0], operands, width, data[1], data[3])
         case "load":
-            return t.load(args[0], t.place(args[1], args[2], data), width)
+            return t.load(args[0], t.site(args[1], args[2], data), width)
         case "store":
-            return t.store(args[0], t.place(args[1], args[2], data), args[3])
+            return t.store(args[0], t.site(args[1], args[2], data), args[3])
         case "mul":
             return t.mul(*args)
         case "and" | "or" | "xor":

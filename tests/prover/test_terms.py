@@ -101,14 +101,14 @@ def test_loads_find_the_bytes_that_were_stored(seed):
     states = [(t.zeros(), bytes(32))]
     for _ in range(60):
         (base, start), offset = random.choice(bases), random.randrange(12)
-        place, at = t.place(root, t.plus(base, offset)), start + offset
+        site, at = t.site(root, t.plus(base, offset)), start + offset
         (memory, data), size = random.choice(states[-2:]), random.choice([1, 2, 4, 8])
         found = int.from_bytes(data[at : at + size], "little")
-        loaded = t.load(memory, place, size * 8)
+        loaded = t.load(memory, site, size * 8)
         assert trial.expected.setdefault(loaded, found) == found
         term, value = random.choice([trial.operand(size * 8)] * 4 + [(loaded, found)])
         changed = data[:at] + value.to_bytes(size, "little") + data[at + size :]
         test, holds = trial.operand(1) if random.random() < 0.2 else (t.true, 1)
-        stored = t.ite(test, t.store(memory, place, term), memory)
+        stored = t.ite(test, t.store(memory, site, term), memory)
         states.append((stored, changed if holds else data))
     trial.check()
