@@ -284,6 +284,7 @@ class Round:
             self.local_ids = [tuple([r % min(n, 4) for r, n in zip(random, self.size)])]
         self.steps = pair.steps * min(len(self.local_ids), _MAX_WORKGROUP_FACTOR)
         self.steps_taken = 0
+        self.snaps = False
         self.words_read: dict[str, int] = {}
         self.coverage = Coverage()
 
@@ -304,7 +305,12 @@ class Round:
             return 0, f"A runs to its end, but in B {error}"
         found = Differences(original, candidate)
         if (found.cells or found.divergence) and not self.pair.exact:
-            self._excuse(found, original, candidate)
+            if self._may_snap(found, original):
+                self.snaps = True
+                original, candidate = [self._run(i, self._choices(leeway.KEEP)) for i in (0, 1)]
+                found = Differences(original, candidate)
+            if found.cells or found.divergence:
+                self._excuse(found, original, candidate)
         if found.cells:
             site, cell = next(iter(found.cells.items()))
             return 0, report.mismatch(site, cell, len(found.cells) - 1)
@@ -357,7 +363,14 @@ class Round:
 
     def _choices(self, trial: int) -> leeway.Leeway:
         is_kernel = self.pair.entries[0].stage == "kernel"
-        return leeway.Leeway(trial, is_kernel)
+        return leeway.Leeway(trial, is_kernel, self.snaps)
+
+    def _may_snap(self, found: Differences, original: Trace) -> bool:
+        """Samples ignore a coordinate's last bits only if all that differs is rounded freely."""
+        has_samples = any(
+            [isinstance(i, Intrinsic) and i.roles for i in self.pair.shaders[0].instructions()]
+        )
+        return has_samples and not self._fixed_sites(original, list(found.cells))
 
     def _fixed_sites(self, original: Trace, sites: list[Site]) -> set[Site]:
         """Those that A computes without rounding freely. Freedom in B is no excuse there."""

@@ -21,6 +21,7 @@ from nirpy.ir.ops.alu import INEXACT, AluOp
 TRIALS: Final = 6
 RELOCATE: Final = -1  # the trial that moves private variables, and nothing else
 ERASE: Final = -2  # the trial that makes every result undefined in which there is any freedom
+KEEP: Final = -3  # the trial that moves nothing
 _MARGIN: Final = 8
 _INEXACT_ULPS: Final = 4
 _REARRANGEABLE: Final = frozenset(
@@ -35,8 +36,9 @@ _SHIFTS: Final = frozenset(["ishl", "ishr", "ushr"])
 class Leeway:
     """One trial's choices. Equal operations get equal choices, so `a * b == a * b` holds."""
 
-    def __init__(self, trial: int, is_kernel: bool) -> None:
+    def __init__(self, trial: int, is_kernel: bool, snaps: bool = False) -> None:
         self.trial = trial
+        self.snaps = snaps  # a sample ignores what a device would of its coordinate
         self.is_kernel = is_kernel  # kernels keep signed zeros, infinities and NaNs
         self.has_moved = False
         self.float_sizes: set[int] = set()
@@ -50,7 +52,7 @@ class Leeway:
     def adjust(
         self, op: AluOp, flags: int, operands: list[Lanes], result: Lanes, size: int
     ) -> Lanes:
-        if self.trial == RELOCATE:
+        if self.trial == RELOCATE or self.trial == KEEP:
             return result
         if op.name in _SHIFTS and flags & modes.IN_BOUNDS:
             moved = [undefined(size) if n >= size else x for x, n in zip(result, operands[1])]

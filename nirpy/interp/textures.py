@@ -90,7 +90,8 @@ def texture_op(invocation: Invocation, instr: Intrinsic, sources: list[Data]) ->
     if not machine.inputs.is_generated:
         return _sample_given(invocation, instr, handle, operands)
     _fold_into_coordinate(instr, operands)
-    if name not in _UNSAMPLED and is_defined(operands.get("coord", ())):
+    snaps = machine.leeway is not None and machine.leeway.snaps
+    if snaps and name not in _UNSAMPLED and is_defined(operands.get("coord", ())):
         _snap_coordinate(instr, operands)
     if name in _UNSAMPLED:
         handle = texture

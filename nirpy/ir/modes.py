@@ -73,6 +73,7 @@ NON_UNIFORM: Final = 4
 NO_SIGNED_WRAP: Final = 8
 NO_UNSIGNED_WRAP: Final = 16
 IN_BOUNDS: Final = 32
+AS_UNIFORM: Final = 64  # a handle that does not inherit NON_UNIFORM from its sources
 
 
 def mask_text(mask: int, names: dict[int, str]) -> str:

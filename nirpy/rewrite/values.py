@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from nirpy.ir import Alu, Builder, Const, Deref, Instr, Type, Value
 from nirpy.ir.instructions import DEREF_CAST
-from nirpy.ir.modes import NON_UNIFORM
+from nirpy.ir.modes import AS_UNIFORM, NON_UNIFORM
 from nirpy.ir.ops.known import CONSTRUCT, COPY_LOGICAL, EXTRACT, INSERT, MOV
 from nirpy.ir.types import compatible, part_type
 from nirpy.ir.values import LITERAL_KINDS, UNDEF
@@ -24,6 +24,8 @@ def can_stand_for(new: Value, old: Instr) -> bool:
 
 def forward(builder: Builder, old: Instr, new: Value) -> None:
     """Replace `old` by the equal value `new`, through a move where the two differ in more."""
+    if new.flags & ~old.flags & AS_UNIFORM:  # the users of `old` may count on what it inherits
+        new.flags &= ~AS_UNIFORM
     if not can_stand_for(new, old):
         builder.move_after(old)
         new = builder.alu(MOV if old.type.components else COPY_LOGICAL, old.type, [new])

@@ -289,3 +289,25 @@ class TestWorkgroups:
     def test_the_size_is_part_of_the_program(self, shader):
         found = nirpy.compare(shader("put 0 1", size=2), shader("put 0 1", size=4))
         assert "workgroup size" in found.counterexample
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "verdict"),
+    [
+        ("v", "v * 2", "different"),
+        ("v", "bitcast<vec3f>(bitcast<vec3u>(v) ^ vec3u(1))", "different"),
+        ("normalize(v)", "v", "same"),
+    ],
+)
+def test_only_a_freely_rounded_coordinate_has_a_tolerance(one, other, verdict):
+    a, b = (
+        nirpy.loads(f"""
+            @group(0) @binding(0) var map: texture_cube<f32>;
+            @group(0) @binding(1) var how: sampler;
+            @fragment fn main(@location(0) v: vec3f) -> @location(0) vec4f {{
+                return textureSample(map, how, {direction});
+            }}""")
+        for direction in (one, other)
+    )
+    assert nirpy.compare(a, b).verdict == verdict
+    assert nirpy.compare(a, b, exact=True).verdict == "different"

@@ -43,6 +43,7 @@ FLAG_NAMES: Final = {
     modes.NO_SIGNED_WRAP: "nsw",
     modes.NO_UNSIGNED_WRAP: "nuw",
     modes.IN_BOUNDS: "in_bounds",
+    modes.AS_UNIFORM: "as_uniform",
 }
 DEREF_NAMES: Final = (
     "deref_var",

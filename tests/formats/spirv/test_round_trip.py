@@ -163,6 +163,35 @@ def test_non_uniform_is_on_what_selects_a_descriptor(after, pipeline):
     assert f"OpDecorate {sampled} NonUniform" in text and f"OpDecorate {tint} NonUniform" in text
 
 
+@pytest.mark.parametrize("unmarked", [[], ["OpSampledImage"], ["OpSampledImage", "OpLoad"]])
+def test_a_handle_is_non_uniform_only_if_it_was(tools, unmarked):
+    def marked(text):
+        made = re.findall(r"(%\w+) = (OpSampledImage|OpLoad) (%\w+)", text)
+        handles = re.findall(r"(%\w+) = OpType(?:Sampled)?Image", text)
+        ids = re.findall(r"OpDecorate (%\w+) NonUniform", text)
+        return {opcode: id for id, opcode, type in made if id in ids and type in handles}
+
+    source = """#version 460
+        #extension GL_EXT_nonuniform_qualifier : require
+        layout(binding = 0) uniform texture2D maps[4];
+        layout(binding = 1) uniform sampler how;
+        layout(location = 0) flat in int which;
+        layout(location = 0) out vec4 colour;
+        void main() {
+            colour = texture(sampler2D(maps[nonuniformEXT(which)], how), vec2(0));
+        }"""
+    text = tools.disassemble(tools.glslang(source, "frag"))
+    combined = re.search(r"(%\w+) = OpSampledImage", text)[1]
+    text = text.replace("OpDecorate", f"OpDecorate {combined} NonUniform\nOpDecorate", 1)
+    had = marked(text)
+    for opcode in unmarked:
+        text = text.replace(f"OpDecorate {had.pop(opcode)} NonUniform", "")
+    as_text = nirpy.dumps(nirpy.loads(tools.assemble(text)))
+    written = tools.through(nirpy.dumps(nirpy.loads(as_text), "spv"), "O")
+    assert marked(tools.disassemble(written)).keys() == had.keys()
+    assert len(had) == 2 - len(unmarked)
+
+
 def test_scoped_accesses_keep_their_operands(after):
     text = after("O", "memory_model.comp")
     assert re.search(r"OpStore .* MakePointerAvailable\|NonPrivatePointer %uint_2", text)

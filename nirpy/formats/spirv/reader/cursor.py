@@ -7,6 +7,7 @@ from typing import final
 from nirpy.formats.spirv.reader.module import Module
 from nirpy.ir.builder import Builder
 from nirpy.ir.instructions import DEREF_VAR, Deref, Instr
+from nirpy.ir.modes import AS_UNIFORM, NON_UNIFORM
 from nirpy.ir.shader import Function
 from nirpy.ir.types import POINTER
 from nirpy.ir.values import Decoration, Value
@@ -63,3 +64,9 @@ class Cursor:
     def define(self, id: int, instr: Instr) -> None:
         self.values[id] = instr
         self.module.decorate(instr, id)
+
+    def define_handle(self, id: int, instr: Instr) -> None:
+        """The writer passes NonUniform on to handles, which costs code where the module did not."""
+        self.define(id, instr)
+        if not instr.flags & NON_UNIFORM and any([src.flags & NON_UNIFORM for src in instr.srcs]):
+            instr.flags |= AS_UNIFORM

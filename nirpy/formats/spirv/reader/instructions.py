@@ -148,7 +148,11 @@ def _read_plain(cursor: Cursor, name: str, at: int, first: int, end: int) -> boo
         if srcs[0].type.kind != POINTER:
             return False
         srcs[0] = cursor.deref(srcs[0])
-    return _define(cursor, at, cursor.builder.intrinsic(op, type, srcs))
+    made = cursor.builder.intrinsic(op, type, srcs)
+    if type.is_handle:
+        cursor.define_handle(cursor.words[at + 2], made)
+        return True
+    return _define(cursor, at, made)
 
 
 def _read_interpolation(cursor: Cursor, name: str, at: int, end: int) -> bool:

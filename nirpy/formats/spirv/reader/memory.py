@@ -80,7 +80,10 @@ def read_load(cursor: Cursor, at: int, end: int) -> bool:
     load = cursor.builder.load(cursor.deref(pointer))
     if end > at + 4:
         _read_access(cursor, load, at + 4)
-    cursor.define(cursor.words[at + 2], load)
+    if load.type.is_handle:
+        cursor.define_handle(cursor.words[at + 2], load)
+    else:
+        cursor.define(cursor.words[at + 2], load)
     return True
 
 

@@ -15,7 +15,7 @@ from nirpy.formats.spirv.writer.pending import bring_into_scope
 from nirpy.formats.spirv.writer.values import Result, Values, integer_base, with_base
 from nirpy.ir import types
 from nirpy.ir.instructions import Call, Instr, Intrinsic
-from nirpy.ir.modes import NON_UNIFORM, UNIFORM
+from nirpy.ir.modes import AS_UNIFORM, NON_UNIFORM, UNIFORM
 from nirpy.ir.ops.index_table import EXTEND, GATHER_COMPONENT
 from nirpy.ir.ops.known import INTRINSICS, LOAD_DEREF, STORE_DEREF
 from nirpy.ir.types import FLOAT, SAMPLED_TEXTURE, U32, VECTOR, Type
@@ -72,7 +72,8 @@ def is_made_at_use(instr: Intrinsic) -> bool:
 
 def defer_handle(values: Values, instr: Intrinsic) -> None:
     result = values.record(instr, instr.type, 0)
-    result.is_non_uniform = instr.flags & NON_UNIFORM != 0 or _is_non_uniform(values, instr.srcs)
+    inherits = not instr.flags & AS_UNIFORM and _is_non_uniform(values, instr.srcs)
+    result.is_non_uniform = inherits or instr.flags & NON_UNIFORM != 0
     if instr.op is TEXTURE_OF and not all([_takes_handles(user) for user in instr.users()]):
         result.id = use_handle(values, instr)
 

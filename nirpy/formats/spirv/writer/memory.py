@@ -41,8 +41,8 @@ def write_load(values: Values, load: Intrinsic) -> None:
     operands = [use(values, deref, deref.type)]
     operands += _memory_operands(values, load, 0, load.access, meanings.MAKE_VISIBLE, load.align)
     id = values.emit(Op.Load, type, operands)
-    is_handle = type.is_handle
-    is_non_uniform = is_handle and values.result(deref).is_non_uniform
+    inherits = type.is_handle and not load.flags & modes.AS_UNIFORM
+    is_non_uniform = inherits and values.result(deref).is_non_uniform
     result = values.define(load, type, id, modes.NON_UNIFORM if is_non_uniform else 0)
     result.is_non_uniform = is_non_uniform or load.flags & modes.NON_UNIFORM != 0
 
