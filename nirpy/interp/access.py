@@ -73,16 +73,19 @@ def store(
 
 def read(invocation: Invocation, pointer: Pointer, size: int, count: int, step: int) -> Lanes:
     """`count` lanes of `size` bytes, `step` apart."""
+    region, offset, machine = pointer.region, pointer.offset, invocation.machine
+    is_past_end = offset + (count - 1) * step + size > region.size
+    if (pointer.state or is_past_end) and machine.trace is not None and region.mode & _BUFFER_MODES:
+        machine.trace.stray_read = region.key.lstrip("*")
     if pointer.state:
         return (undefined(size * 8),) * count
-    region, offset, machine = pointer.region, pointer.offset, invocation.machine
     if machine.trace is not None and (pointer.is_volatile or not region.mode & _UNSHARED_MODES):
         if region.mode == modes.SHARED:
             machine.trace.shared_reads.add(region.key)
         if pointer.is_volatile or machine.races is not None:
             for index in range(count):
                 _watch(invocation, races.READ, pointer, offset + index * step, size, 0)
-    if machine.warnings is not None and offset + (count - 1) * step + size > region.size:
+    if machine.warnings is not None and is_past_end:
         places = [offset + index * step for index in range(count)]
         if _is_forgiven(invocation, region, "loads", "read as zero"):
             return tuple([0 if at + size > region.size else region.read(at, size) for at in places])

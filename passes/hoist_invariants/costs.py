@@ -10,7 +10,7 @@ from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import PRIVATE_MODES
 from nirpy.ir.ops.alu import GATHER, INEXACT, REPACK
 from nirpy.ir.ops.known import IADD, IMUL
-from nirpy.ir.types import ARRAY, FLOAT, MATRIX, STRUCT
+from nirpy.ir.types import ARRAY, FLOAT, MATRIX, STRUCT, VECTOR, resized
 from nirpy.ir.values import CONST, DEREF, MODULE_KINDS
 
 _FREE: Final = ("mov", "fneg", "fabs", "extract", "insert", "construct", "copy_logical")
@@ -39,7 +39,10 @@ def time_of(instr: Instr) -> int:
     by_constant = instr.srcs[-1].kind == CONST
     if op is IADD and by_constant:
         return 0
-    lanes = max(words_in(instr.type), words_in(instr.srcs[0].type))
+    read = instr.srcs[0].type
+    if read.kind == VECTOR:  # a swizzle may take only some of it
+        read = resized(read, instr.src_components(0))
+    lanes = max(words_in(instr.type), words_in(read))
     if op.name in _DIVISIONS:
         return lanes * (2 if instr.srcs[-1].kind & MODULE_KINDS else 24)
     return lanes * 4 if op.flags & INEXACT or (op is IMUL and not by_constant) else lanes
@@ -82,7 +85,8 @@ class Registers:
         type = value.type
         if type.bit_size == 1:
             return 0, 2 * type.components
-        is_scalar = spread != VARYING and (not isinstance(value, Alu) or type.base != FLOAT)
+        is_float = type.kind == MATRIX or type.base == FLOAT  # only vector units compute these
+        is_scalar = spread != VARYING and not (is_float and isinstance(value, Alu))
         return (0, words_in(type)) if is_scalar else (words_in(type), 0)
 
     def _find_last_uses(self, listing: list[Instr]) -> None:

@@ -311,3 +311,25 @@ def test_only_a_freely_rounded_coordinate_has_a_tolerance(one, other, verdict):
     )
     assert nirpy.compare(a, b).verdict == verdict
     assert nirpy.compare(a, b, exact=True).verdict == "different"
+
+
+def test_a_load_that_leaves_its_buffer_only_in_b_is_a_difference():
+    plain, speculated = (
+        nirpy.loads(f"""
+            target: casts=false
+            struct Words (block) {{ uint[4, stride=4] at (offset=0) }}
+            decl_var ssbo Words words (desc_set=0, binding=0)
+            impl main (uint i) {{
+                %block = deref_var &words
+                %at = deref_struct &%block->at
+                %p = deref_array &(*%at)[%i]
+                {ahead}
+                %inside = ult %i, 4
+                if %inside {{
+                    @store_deref (%p, 1)
+                }}
+            }}""")
+        for ahead in ("", "%x = @load_deref (%p)")
+    )
+    assert "out of bounds" in nirpy.compare(plain, speculated).counterexample
+    assert nirpy.compare(speculated, plain).verdict == "same"

@@ -20,7 +20,7 @@ from random import Random
 import nirpy
 from nirpy.api.registry import builtin_names
 from nirpy.debug.proving import prove_runs
-from nirpy.ir import INTRINSICS, Decoration, Intrinsic, modes
+from nirpy.ir import INTRINSICS, Decoration, Intrinsic, Variable, modes, types
 from nirpy.ir.types import U32
 from nirpy.rewrite import builder_before
 from nirpy.testing import generate_shader, run_checked
@@ -88,6 +88,19 @@ def keep_textures_in_locals(shader):
                 instr.set_src(0, build.load(home))
 
 
+def add_half_varyings(shader):
+    """As WGSL's reader declares them. The output ends as zero, which is alike in both widths."""
+    build = builder_before(shader.entry_points[0].function.body.first)
+    ends = []
+    for name, mode in (("tint", modes.SHADER_IN), ("shade", modes.SHADER_OUT)):
+        variable = Variable(name, types.resized(types.F16, 2), types.space(mode, 64))
+        shader.variables.append(variable)
+        variable.location, variable.flags = 7, modes.RELAXED_PRECISION
+        ends.append(build.deref_var(variable))
+    build.store(ends[1], build.load(ends[0]))
+    build.store(ends[1], shader.zero(ends[1].pointee))
+
+
 def run_and_prove(pipeline, shader, **options):
     """Returns the prover's verdict. Only "different" fails, since it may give up on right code."""
     result = nirpy.loads(run_checked(pipeline, shader, **options))
@@ -121,6 +134,8 @@ def check(pipelines, random, size):
             keep_textures_in_locals(shader)
         if pipelines[0] in ("raise_descriptors", "raise_dump"):
             reach_buffers_as_mesa_does(shader)
+        if pipelines[0] == "lower_half_io" and shader.target.casts:
+            add_half_varyings(shader)
         if pipeline := first_to_change(shader, pipelines):
             with example(pipeline, shader, f"generate_shader({seed}, size={size})"):
                 return pipeline, run_and_prove(pipeline, shader, rounds=ROUNDS)

@@ -135,6 +135,17 @@ def does_not_see_a_copy_read(real, walk, instr):
     return 0 if getattr(instr, "op", None) in (COPY_DEREF, MEMCPY_DEREF) else real(walk, instr)
 
 
+@fault("dead_write_vars", "_Liveness._look_ahead")
+def takes_an_index_for_the_same_on_each_trip(real, walk, back_edge):
+    real(walk, back_edge)
+    walk.indexed_reads = 0
+
+
+@fault("hoist_invariants", "passes_first_time")
+def hoists_a_load_without_its_guard(real, test):
+    return True
+
+
 @fault("opt_deref", "_is_stride_unused")
 def drops_the_stride_of_a_cast(real, cast):
     return True

@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from nirpy.ir import Value, types
 from nirpy.ir.builder import CountedLoop
 from nirpy.ir.instructions import full_mask
+from nirpy.ir.modes import ALL_MODES, BUFFER_MODES, UBO
 from nirpy.ir.types import ARRAY, U32
 from nirpy.testing.generator import memory, places
 from nirpy.testing.generator.control import MAX_DEPTH, branch, early_exit, statements
-from nirpy.testing.generator.draft import Draft, Statement
+from nirpy.testing.generator.draft import Address, Draft, Statement
 from nirpy.testing.generator.loops import MAX_LOOP_DEPTH, MAX_TRIPS, loop
 from nirpy.testing.generator.results import observe
 from nirpy.testing.generator.values import index_below, value_of, word
@@ -57,6 +58,47 @@ def _repeat(draft: Draft, action: Statement, count: Value) -> None:
                 step(draft)
             statements(draft, choices.below(2))
     draft.program.weights = weights
+
+
+def _any_array(draft: Draft, of_modes: int = ALL_MODES) -> Address | None:
+    """An array of several scalars or vectors."""
+    arrays = [
+        (root, path)
+        for root in draft.roots[-24:]
+        if root.deref.modes & of_modes
+        for path, type in draft.palette.paths(root.deref.pointee)
+        if type.kind == ARRAY and type.length > 1 and type.element.components
+    ]
+    if not arrays or not _has_room(draft):
+        return None
+    root, path = draft.choices.pick(arrays)
+    found = places.follow(draft, places.start_of(draft, root), path)
+    return None if places.promised_alignment(found) or found.type.element.stride else found
+
+
+def last_element_on_each_trip(draft: Draft) -> None:
+    """The load is invariant, but lies ahead of its buffer if there is no trip."""
+    array, build = _any_array(draft, BUFFER_MODES | UBO), draft.build
+    if array is None:
+        return
+    count = _number_below(draft, 2)
+    with _counting(draft, count):
+        last = build.op("isub", count, draft.shader.integer(1))
+        observe(draft, build.load(build.deref_array(array.deref, last)))
+
+
+def recurrence(draft: Draft) -> None:
+    """Each trip reads the element of a local array that the one before wrote."""
+    if not _has_room(draft):
+        return
+    build, type = draft.build, types.array(U32, MAX_TRIPS + 1)
+    variable = draft.function.add_local(draft.program.name("terms"), type)
+    variable.initializer = draft.shader.zero(type)
+    terms = build.deref_var(variable)
+    with _counting(draft, draft.shader.integer(MAX_TRIPS)) as index:
+        observe(draft, build.load(build.deref_array(terms, index)))
+        following = build.op("iadd", index, draft.shader.integer(1))
+        build.store(build.deref_array(terms, following), word(draft))
 
 
 def invariant_work(draft: Draft) -> None:
@@ -109,19 +151,11 @@ def running_total(draft: Draft) -> None:
 def array_copied_by_loop(draft: Draft) -> None:
     """A loop copies all or some of an array, whose source may change before the copy is read."""
     choices, build = draft.choices, draft.build
-    arrays = [
-        (root, path)
-        for root in draft.roots[-24:]
-        for path, type in draft.palette.paths(root.deref.pointee)
-        if type.kind == ARRAY and type.length > 1 and type.element.components
-    ]
-    if not arrays or not _has_room(draft):
+    source = _any_array(draft)
+    if source is None:
         return
-    root, path = choices.pick(arrays)
-    source = places.follow(draft, places.start_of(draft, root), path)
-    if places.promised_alignment(source) or source.type.element.stride:
-        return
-    length = min(source.type.length, MAX_TRIPS)
+    is_shifted = source.root.writable and source.type.length > 2 and choices.chance(0.3)
+    length = min(source.type.length - is_shifted, MAX_TRIPS)
     type = types.array(source.type.element, length)
     variable = draft.function.add_local(draft.program.name("mine"), type)
     variable.initializer = draft.shader.zero(type)
@@ -132,9 +166,14 @@ def array_copied_by_loop(draft: Draft) -> None:
         if choices.chance(0.15):
             early_exit(draft)
         at = build.op("isub", draft.shader.integer(length - 1), index)
-        loaded = build.load(build.deref_array(source.deref, choices.pick((index, index, at))))
+        at = choices.pick((index, index, at))
+        if is_shifted:  # it copies what the next trip overwrites
+            at = build.op("iadd", index, draft.shader.integer(1))
+        loaded = build.load(build.deref_array(source.deref, at))
         build.store(build.deref_array(mine, index), loaded)
-    if root.writable and choices.chance(0.3):
+        if is_shifted:
+            build.store(build.deref_array(source.deref, index), value_of(draft, loaded.type))
+    if source.root.writable and choices.chance(0.3):
         memory.overwrite(draft, places.descend(draft, source, 0.2))
     statements(draft, choices.below(2))
     observe(draft, draft.remember(build.load(build.deref_array(mine, index_below(draft, length)))))

@@ -114,6 +114,8 @@ _WEIGHTS: dict[Statement, float] = {
     loop: 4,
     loop_over_array: 1.5,
     loop_idioms.invariant_work: 1.5,
+    loop_idioms.last_element_on_each_trip: 1.5,
+    loop_idioms.recurrence: 0.5,
     loop_idioms.running_total: 2,
     loop_idioms.array_copied_by_loop: 1.5,
     loop_idioms.array_of_structs: 0.7,
