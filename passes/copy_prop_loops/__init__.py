@@ -8,8 +8,9 @@
 
 The stores go, and with them the array. The source's address may be any short formula of the
 counter, and the value may be converted on the way. A loop may count up or down. Nested loops may
-fill an array of arrays, and several stores the members of one of structs. If a loop fills only the
-first `n` elements, a read tests its index against `n`, to touch nothing that the loop did not.
+fill an array of arrays, or a flat one at `row * 8 + k`, and several stores the members of one of
+structs. If a loop fills only the first `n` elements, a read tests its index against `n`, to touch
+nothing that the loop did not.
 
 Every read of the array must come after the loop, nothing else may write the array from then on,
 and no store, call or barrier up to the last read may change the source. An array whose indices

@@ -9,11 +9,11 @@ from nirpy.analysis.locations import Locations
 from nirpy.analysis.loop_bodies import LoopBody, cannot_fault, sources_in
 from nirpy.analysis.offsets import chain_of
 from nirpy.analysis.trips import count_trips
-from nirpy.ir import Alu, Deref, Instr, Intrinsic, Loop, Phi, Type, Value
+from nirpy.ir import Alu, Deref, Instr, Intrinsic, Loop, Phi, Type, Value, types
 from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, full_mask
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import PUSH_CONST, SHADER_OUT
-from nirpy.ir.ops.known import EXTRACT, LOAD_DEREF, STORE_DEREF
+from nirpy.ir.ops.known import EXTRACT, IADD, IMUL, LOAD_DEREF, STORE_DEREF
 from nirpy.ir.types import ARRAY, same_structure, without_arrays
 from nirpy.ir.values import CONST, MODULE_KINDS, constant_int
 
@@ -24,24 +24,55 @@ _WIDENINGS: Final = ("i2i64", "u2u64")
 
 
 @final
+class Digit:
+    """A counter that runs through `dimension`, and adds `weight` times itself to a step's index."""
+
+    def __init__(self, counter: Phi, position: int, weight: int, dimension: Type) -> None:
+        self.counter = counter
+        self.position = position
+        self.weight = weight
+        self.dimension = dimension
+
+
+@final
 class Fill:
     """After `loop`, each element that `steps` can reach holds what `value` is for it."""
 
-    def __init__(self, store: Intrinsic, loop: Loop, counters: dict[int, Phi]) -> None:
+    def __init__(self, store: Intrinsic, loop: Loop, digits: list[Digit]) -> None:
         self.stores = [store]
         self.loop = loop  # the outermost of those that count
         self.steps = chain_of(store.deref())[1:]
-        self.counters = counters  # for each step that one indexes
+        self.digits = digits
+        self.counted = {digit.position for digit in digits}  # the steps that counters index
         self.value = store.srcs[1]
         self.formula: list[Instr] = []  # what computes it from the counters
         self.partial: Counting | None = None  # if its one loop may stop short of the array's end
         self.limit: list[Instr] = []  # what computes that loop's bound
 
 
-def counter_in(index: Value) -> Phi | None:
+def _digits_in(index: Value, position: int, dimension: Type) -> list[Digit]:
+    """Of `k`, or of a flattened index such as `row * 8 + k`. There are none in any other."""
     if isinstance(index, Alu) and index.op.name in _WIDENINGS and index.swizzles is None:
         index = index.srcs[0]
-    return index if isinstance(index, Phi) else None
+    if isinstance(index, Phi):
+        return [Digit(index, position, 1, dimension)]
+    if not isinstance(index, Alu) or index.op is not IADD or index.swizzles is not None:
+        return []
+    for side in range(2 if dimension.length_spec is None else 0):
+        column, product = index.srcs[side], index.srcs[1 - side]
+        if not isinstance(product, Alu) or product.op is not IMUL or product.swizzles is not None:
+            continue
+        first = int(product.srcs[0].kind == CONST)
+        row, width = product.srcs[first], constant_int(product.srcs[1 - first]) or 0
+        is_even = width > 1 and dimension.length % width == 0
+        if is_even and isinstance(row, Phi) and isinstance(column, Phi):
+            return [
+                Digit(
+                    row, position, width, types.array(dimension.element, dimension.length // width)
+                ),
+                Digit(column, position, 1, types.array(dimension.element, width)),
+            ]
+    return []
 
 
 def copied_load(value: Value) -> Intrinsic | None:
@@ -57,18 +88,18 @@ def fill_by(store: Intrinsic, listing: list[Instr], locations: Locations) -> Fil
         return None
     if copied_load(store.srcs[1]) is None or not layout_of(store.srcs[1].type).is_numeric:
         return None
-    counters: dict[int, Phi] = {}
+    digits: list[Digit] = []
     for position, step in enumerate(chain_of(store.deref())[1:]):
         if step.step == DEREF_ARRAY and step.srcs[1].kind != CONST:
-            counter = counter_in(step.srcs[1])
-            if counter is None or step.srcs[0].type.element.kind != ARRAY:
+            dimension = step.srcs[0].type.element
+            found = _digits_in(step.srcs[1], position, dimension) if dimension.kind == ARRAY else []
+            if not found:
                 return None
-            counters[position] = counter
+            digits += found
     inner: Instr = store
     partial: Counting | None = None
-    steps = chain_of(store.deref())[1:]
-    for position in sorted(counters, key=lambda each: -counters[each].order):
-        counter, array = counters[position], steps[position].srcs[0].type.element
+    for digit in sorted(digits, key=lambda each: -each.counter.order):
+        counter, dimension = digit.counter, digit.dimension
         loop = counter.join.owner
         if not isinstance(loop, Loop) or loop.last.order - loop.order > MAX_LOOP_SIZE:
             return None
@@ -77,14 +108,14 @@ def fill_by(store: Intrinsic, listing: list[Instr], locations: Locations) -> Fil
             return None
         counting = _counting_from_zero(body, counter, inner)
         if counting is None:
-            if not _visits_each_element(loop, counter, inner, array):
+            if not _visits_each_element(loop, counter, inner, dimension):
                 return None
-        elif not _is_length_of(array, counting.bound):
+        elif not _is_length_of(dimension, counting.bound):
             partial = counting
         inner = loop
-    if not isinstance(inner, Loop) or (partial is not None and len(counters) > 1):
+    if not isinstance(inner, Loop) or (partial is not None and len(digits) > 1):
         return None
-    fill = Fill(store, inner, counters)
+    fill = Fill(store, inner, digits)
     fill.partial = partial
     return fill if _find_formulas(fill, locations) else None
 
@@ -124,7 +155,8 @@ def _find_formulas(fill: Fill, locations: Locations) -> bool:
     formula = sources_in(start, fill.value, MAX_FORMULA)
     if formula is None or copied_load(fill.value) not in formula:
         return False
-    fill.formula = [instr for instr in formula if instr not in fill.counters.values()]
+    counters = [digit.counter for digit in fill.digits]
+    fill.formula = [instr for instr in formula if instr not in counters]
     if fill.partial is not None:
         limit = sources_in(start, fill.partial.bound, MAX_FORMULA)
         if limit is None:
@@ -140,7 +172,7 @@ def joined(fills: list[Fill]) -> list[Fill]:
         part = fill.value
         if isinstance(part, Alu) and part.op is EXTRACT and isinstance(part.srcs[0], Intrinsic):
             kept = len(fill.steps) - len(part.path)
-            if kept > max(fill.counters) and _numbers(fill.steps[kept:]) == list(part.path):
+            if kept > max(fill.counted) and _numbers(fill.steps[kept:]) == list(part.path):
                 groups.setdefault((part.srcs[0], fill.steps[kept - 1]), {})[part.path] = fill
     for (load, target), parts in groups.items():
         layout = layout_of(load.type)

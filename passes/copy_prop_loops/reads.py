@@ -169,7 +169,7 @@ class _Reader:
         if not fill.loop.last.order < read.order < body.last.order:
             return None
         for position, step in enumerate(fill.steps):
-            is_fixed = step.step == DEREF_ARRAY and position not in fill.counters
+            is_fixed = step.step == DEREF_ARRAY and position not in fill.counted
             if is_fixed and steps[position].srcs[1].kind != CONST:
                 return None
         if fill.partial is not None and not self.locations.target.computes_with(read.type):
@@ -215,9 +215,17 @@ class _Reader:
         builder.move_before(read)
         chain = chain_of(read.deref())
         cloner = Cloner(self.function)
-        for position, counter in fill.counters.items():
-            index = chain[position + 1].srcs[1]
-            cloner.values[counter] = resized_integer(builder, index, counter.type, "i")
+        for digit in fill.digits:
+            step, type = fill.steps[digit.position], digit.counter.type
+            index = resized_integer(builder, chain[digit.position + 1].srcs[1], type, "i")
+            if digit.dimension is not step.srcs[0].type.element:
+                if step.srcs[1].type.bit_size == type.bit_size:  # the source may use it too
+                    cloner.values[step.srcs[1]] = index
+                if digit.weight > 1:
+                    index = builder.op("udiv", index, shader.integer(digit.weight, type))
+                else:
+                    index = builder.op("umod", index, shader.integer(digit.dimension.length, type))
+            cloner.values[digit.counter] = index
         counting = fill.partial
         if counting is None:
             forward(builder, read, self._read_source(cloner, fill, chain, read))
@@ -238,7 +246,8 @@ class _Reader:
     def _read_source(self, cloner: Cloner, fill: Fill, chain: list[Deref], read: Instr) -> Value:
         builder = self.builder
         for instr in fill.formula:
-            cloner.copy(instr, builder.body, builder.before)
+            if instr not in cloner.values:
+                cloner.copy(instr, builder.body, builder.before)
         rest, whole = chain[len(fill.steps) + 1 :], _whole_load(fill)
         if not rest or whole is None:
             return in_layout(builder, cloner.value(fill.value), read.type)

@@ -205,3 +205,24 @@ def test_source_is_overwritten_next_to_the_element_that_a_trip_copies(keeps, is_
     keeps(
         loop(copy + store, "4", after=READ) if is_in_loop else loop(copy, "4", after=store + READ)
     )
+
+
+def flattened(rows, columns, width, source="%flat"):
+    body = f"%row = imul %o, {width}\n%flat = iadd %row, %k\n%turned = isub %flat, %o\n"
+    inner = loop(body + fill(index=source).replace("mine)[%k]", "mine)[%flat]"), columns)
+    outer = loop("INNER", rows).replace("%k", "%o").replace("%next", "%on").replace("%more", "%m")
+    return outer.replace("INNER", inner) + READ
+
+
+@pytest.mark.parametrize("source", ["%flat", "%turned"])
+def test_nest_with_a_flattened_index(result, source):
+    text = result(flattened("2", "2", 2, source), pipeline=CLEAN)
+    assert is_seen_through(text)
+    assert ("udiv" in text) == (source == "%turned")
+
+
+@pytest.mark.parametrize(
+    "shape", [("1", "2", 2), ("2", "1", 2), ("2", "%n", 2), ("2", "2", 1), ("1", "3", 3)]
+)
+def test_flattened_index_that_misses_an_element(keeps, shape):
+    keeps(flattened(*shape))

@@ -135,7 +135,7 @@ def test_remark_names_the_store_that_keeps_a_load_in():
 def test_a_uniform_product_of_matrices_needs_vector_registers(keeps, result):
     head = "struct Views (block) { mat4 view (offset=0) }\ndecl_var push_const Views views"
     ahead = "%views = deref_var &views\n%at = deref_struct &%views->view\n%m = @load_deref (%at)"
-    text = loop("%square = fmat_mul %m, %m\n@use (%square, %m)", ahead=ahead)
+    text = loop("mat4 %square = fmat_mul %m, %m\n@use (%square, %m)", ahead=ahead)
     keeps(text, head, pipeline="hoist_invariants(registers=0)")
     roomy = result(text, head, pipeline="hoist_invariants(registers=64)")
     assert roomy.index("fmat_mul") < roomy.index("loop {")
