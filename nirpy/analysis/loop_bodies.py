@@ -215,7 +215,7 @@ class LoopBody:
                 continue
             when = ALWAYS
             for src in instr.srcs:
-                if isinstance(src, Instr) and src.order > start:
+                if when != NEVER and isinstance(src, Instr) and src.order > start:
                     when = min(when, found.get(src, NEVER))
             if when == NEVER or not self._gives_one_result(instr):
                 continue

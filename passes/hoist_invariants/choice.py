@@ -33,7 +33,7 @@ def hoist_invariants(function: Function, context: Context) -> bool:
     for loop in loops:
         body = LoopBody(loop, listing, locations)
         invariants = body.invariants()
-        if any([time_of(instr) for instr in invariants]):
+        if any(_is_worth_a_register(instr, spreads) for instr in invariants):
             registers = registers or Registers(listing, spreads)
             moved.update(_Choice(body, invariants, registers, context).apply())
         if context.on_remark is not None:
@@ -41,6 +41,16 @@ def hoist_invariants(function: Function, context: Context) -> bool:
     if moved:
         merge_repeats(function, context, moved, locations.volatility)
     return bool(regrouped or moved)
+
+
+def _is_worth_a_register(instr: Instr, spreads: dict[Value, int]) -> bool:
+    if uniformity_in(spreads, instr) == STATIC:
+        return False
+    time = time_of(instr)
+    if time == 0 or instr.type.bit_size == 1:  # a condition is cheapest next to its branch
+        return False
+    # Otherwise a move would take its place.
+    return time > 1 or instr.use_count != 1 or instr.users()[0].kind != PHI
 
 
 def _remark_on_loads(body: LoopBody, invariants: dict[Instr, int], context: Context) -> None:
@@ -92,7 +102,7 @@ class _Choice:
         for root in roots:
             self._consider(root)
         for instr, when in self.invariants.items():  # parts of what did not fit
-            if when == ALWAYS and self._is_worth_a_register(instr):
+            if when == ALWAYS and _is_worth_a_register(instr, self.registers.spreads):
                 self._consider(instr)
         if not self.chosen:
             return []
@@ -102,12 +112,17 @@ class _Choice:
         for instr in self.chosen:
             if self.uses_left.get(instr, 0):
                 registers.last_use[instr] = max(registers.last_use[instr], body.end)
-        for order in range(body.start, body.end + 1):
-            registers.vectors[order] += self.added_vectors
-            registers.scalars[order] += self.added_scalars
+        _add_to_each(registers.vectors, body, self.added_vectors)
+        _add_to_each(registers.scalars, body, self.added_scalars)
         return list(self.chosen)
 
     def _count_uses(self) -> None:
+        """Only those of the invariants and their sources matter."""
+        uses = self.uses_left
+        for instr in self.invariants:
+            uses[instr] = 0
+            for src in instr.srcs:
+                uses[src] = 0
         ends: list[int] = []
         for instr in self.body.contents:
             while ends and ends[-1] < instr.order:
@@ -117,16 +132,8 @@ class _Choice:
             elif instr in self.invariants:
                 self.weights[instr] = 1 << 2 * len(ends)
             for src in instr.srcs:
-                if not src.kind & MODULE_KINDS:
-                    self.uses_left[src] = self.uses_left.get(src, 0) + 1
-
-    def _is_worth_a_register(self, instr: Instr) -> bool:
-        time = time_of(instr)
-        if time == 0 or instr.type.bit_size == 1:  # a condition is cheapest next to its branch
-            return False
-        if time == 1 and instr.use_count == 1 and instr.users()[0].kind == PHI:
-            return False  # a move would take its place
-        return uniformity_in(self.registers.spreads, instr) != STATIC
+                if not src.kind & MODULE_KINDS and src in uses:
+                    uses[src] = uses[src] + 1
 
     def _roots(self) -> list[Instr]:
         """The invariants that the rest of the loop uses, with those that save most first."""
@@ -140,7 +147,7 @@ class _Choice:
         roots: list[Instr] = []
         for instr in reversed(list(self.invariants)):
             if instr.use_count > inner_uses.get(instr, 0):
-                if not self._is_worth_a_register(instr):
+                if not _is_worth_a_register(instr, self.registers.spreads):
                     continue  # it stays, so its sources are used by the rest of the loop
                 roots.append(instr)
             for src in instr.srcs:
@@ -193,3 +200,8 @@ class _Choice:
                 tree[value] = None
                 pending.extend(value.srcs)
         return tree
+
+
+def _add_to_each(counts: list[int], body: LoopBody, added: int) -> None:
+    for order in range(body.start, body.end + 1 if added else 0):
+        counts[order] = counts[order] + added

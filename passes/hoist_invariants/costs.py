@@ -59,19 +59,19 @@ class Registers:
     def __init__(self, listing: list[Instr], spreads: dict[Value, int]) -> None:
         self.spreads = spreads
         self.last_use: dict[Value, int] = {}
-        self.vectors = [0] * (len(listing) + 1)
+        self.vectors = [0] * (len(listing) + 1)  # at first the changes, and then their sums
         self.scalars = [0] * (len(listing) + 1)
         self._find_last_uses(listing)
         for value, last in self.last_use.items():
             vectors, scalars = self.size_of(value)
             first = value.order if isinstance(value, Instr) else 0
-            self.vectors[first] += vectors
-            self.vectors[last] -= vectors
-            self.scalars[first] += scalars
-            self.scalars[last] -= scalars
-        for order in range(1, len(listing)):
-            self.vectors[order] += self.vectors[order - 1]
-            self.scalars[order] += self.scalars[order - 1]
+            _occupy(self.vectors, first, last, vectors)
+            _occupy(self.scalars, first, last, scalars)
+        vectors = scalars = 0
+        for order in range(len(listing)):
+            vectors += self.vectors[order]
+            scalars += self.scalars[order]
+            self.vectors[order], self.scalars[order] = vectors, scalars
         self.peak = max(self.vectors[:-1])
 
     def size_of(self, value: Value) -> tuple[int, int]:
@@ -94,6 +94,7 @@ class Registers:
         ends: list[int] = []
         arrays: dict[Variable, tuple[int, int]] = {}
         owners: dict[Value, Variable] = {}
+        latest = [-1] * len(listing)  # the last use of each instruction, by its order
         for instr in listing:
             order = instr.order
             while ends and ends[-1] < order:
@@ -109,22 +110,32 @@ class Registers:
                     if instr.variable is None:
                         first = arrays[local][0] if local in arrays else order
                         arrays[local] = (first, order)
+            innermost = starts[-1] if starts else -1
             for index, src in enumerate(instr.srcs):
                 if src.kind & MODULE_KINDS:
                     continue
-                last = order
+                last, made = order, src.order if isinstance(src, Instr) else -1
                 if isinstance(instr, Phi):
                     last = instr.join.edges[index].order
-                elif starts:
-                    depth = count_up_to(starts, src.order if isinstance(src, Instr) else -1)
-                    last = ends[depth] if depth < len(ends) else order
-                if last > self.last_use.get(src, -1):
-                    self.last_use[src] = last
+                elif made < innermost:
+                    last = ends[count_up_to(starts, made)]
+                if made < 0:
+                    self.last_use[src] = max(last, self.last_use.get(src, -1))
+                elif last > latest[made]:
+                    latest[made] = last
+        for instr in listing:
+            if latest[instr.order] >= 0:
+                self.last_use[instr] = latest[instr.order]
         for local, (first, last) in arrays.items():
             words = words_in(local.type)
             if words <= MAX_ARRAY_REGISTERS:
-                self.vectors[first] += words
-                self.vectors[last] -= words
+                _occupy(self.vectors, first, last, words)
+
+
+def _occupy(changes: list[int], first: int, last: int, count: int) -> None:
+    if count:
+        changes[first] = changes[first] + count
+        changes[last] = changes[last] - count
 
 
 def count_up_to(ascending: list[int], number: int) -> int:
