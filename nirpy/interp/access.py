@@ -75,8 +75,10 @@ def read(invocation: Invocation, pointer: Pointer, size: int, count: int, step: 
     """`count` lanes of `size` bytes, `step` apart."""
     region, offset, machine = pointer.region, pointer.offset, invocation.machine
     is_past_end = offset + (count - 1) * step + size > region.size
-    if (pointer.state or is_past_end) and machine.trace is not None and region.mode & _BUFFER_MODES:
-        machine.trace.stray_read = region.key.lstrip("*")
+    if (pointer.state or is_past_end) and machine.trace is not None:
+        machine.trace.has_strayed = True
+        if region.mode & _BUFFER_MODES:
+            machine.trace.stray_read = region.key.lstrip("*")
     if pointer.state:
         return (undefined(size * 8),) * count
     if machine.trace is not None and (pointer.is_volatile or not region.mode & _UNSHARED_MODES):

@@ -300,7 +300,7 @@ class Round:
         try:
             candidate = self._run(1, None)
             is_mesas = any([shader.is_dump for shader in self.pair.shaders])  # which speculates
-            if candidate.stray_read and not original.stray_read and not is_mesas:
+            if candidate.stray_read and not original.has_strayed and not is_mesas:
                 raise RunError(f"a load from {candidate.stray_read} is out of bounds")
         except RunError as error:
             if not self.pair.exact:

@@ -44,7 +44,8 @@ class Trace:
         # For each volatile or atomic instruction in turn: the bits touched, and those written.
         self.ordered: list[dict[Word, tuple[int, int]]] = [{}]
         self.shared_reads: set[str] = set()
-        self.stray_read = ""  # a buffer from which a load was out of bounds
+        self.has_strayed = False  # a load was out of bounds
+        self.stray_read = ""  # a buffer from which one was
 
     def log(self, kind: str, region: Region, offset: int, count: int, lane: int) -> None:
         """Add bytes to the latest ordered access."""

@@ -165,8 +165,8 @@ def array_copied_by_loop(draft: Draft) -> None:
     with _counting(draft, count) as index:
         if choices.chance(0.15):
             early_exit(draft)
-        at = build.op("isub", draft.shader.integer(length - 1), index)
-        at = choices.pick((index, index, at))
+        mirrored = build.op("isub", draft.shader.integer(length - 1), index)
+        at = choices.pick((index, index, mirrored))
         if is_shifted:  # it copies what the next trip overwrites
             at = build.op("iadd", index, draft.shader.integer(1))
         loaded = build.load(build.deref_array(source.deref, at))
