@@ -145,7 +145,7 @@ def test_robust_access_leaves_only_buffers_to_the_device():
     assert text.count("umin") == 1
     shader = nirpy.loads(text)
     assert "robustBufferAccess" in nirpy.reflect(shader).entry_points[0].pipeline_settings
-    with pytest.raises(nirpy.UnsupportedError, match="robust access"):
+    with pytest.raises(nirpy.UnsupportedError, match=r"robust.access"):
         nirpy.dumps(shader, "msl")
 
 
