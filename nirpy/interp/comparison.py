@@ -48,7 +48,7 @@ class Comparison:
         self.runs = 0  # in which something was compared
         self.compared = 0  # words of memory and events, over all runs
         self.counterexample = ""
-        self.skipped: dict[str, int] = {}  # why runs proved nothing, and how many
+        self.skipped: dict[str, int] = {}  # why runs were inconclusive, and how many
         self.branches_missed = 0  # arms that no run took, of the branches that some run reached
 
     @property
@@ -65,7 +65,8 @@ class Comparison:
             if self.branches_missed:
                 lines.append(f"  no run took {self.branches_missed:,} of A's branches")
         for reason, count in self.skipped.items():
-            lines.append(f"  {report.count(count, 'run')} proved nothing: {reason}")
+            runs = "1 run was" if count == 1 else f"{count:,} runs were"
+            lines.append(f"  {runs} inconclusive: {reason}")
         return "\n".join(lines)
 
     def __repr__(self) -> str:
