@@ -81,3 +81,19 @@ def test_array_that_is_seen_whole_stays(keeps, more):
 def test_array_whose_members_are_all_read_stays(keeps):
     rest = "%all = @load_deref (%got)\n%a = extract %all [1]\n%b = extract %all [2]\n@use (%a, %b)"
     keeps(TINT + rest)
+
+
+@pytest.mark.parametrize(("align", "is_dropped"), [(4, True), (1, False)])
+def test_an_array_with_a_misaligned_access_keeps_its_layout(result, align, is_dropped):
+    text = result(f"""
+        struct Pair {{ uint unread; uint read }}
+        impl main (uint i) {{
+            decl_var Pair[2] pairs = null
+            %pairs = deref_var &pairs
+            %k = iand %i, 1
+            %pair = deref_array &(*%pairs)[%k]
+            %member = deref_struct &%pair->read
+            %r = @load_deref (%member) (align={align})
+            @use (%r)
+        }}""")
+    assert ("unread" not in text) == is_dropped

@@ -139,3 +139,8 @@ def test_a_uniform_product_of_matrices_needs_vector_registers(keeps, result):
     keeps(text, head, pipeline="hoist_invariants(registers=0)")
     roomy = result(text, head, pipeline="hoist_invariants(registers=64)")
     assert roomy.index("fmat_mul") < roomy.index("loop {")
+
+
+def test_one_lane_of_a_vector_that_only_starts_a_counter_stays(keeps):
+    inner = "loop {\n%from = phi %start, %x\n@use (%from)\nif %c {\nbreak\n}\n}"
+    keeps(loop(f"%start = ineg %v.y\n{inner}"))
