@@ -24,7 +24,7 @@ from nirpy.cli.settings import Settings
 from nirpy.cli.streams import is_terminal, name_of, read_input
 from nirpy.cli.terminal import Log
 from nirpy.errors import InputError, NirpyError, PassError, UsageError
-from nirpy.ir import IntrinsicOp, Shader, clone_shader
+from nirpy.ir import IntrinsicOp, Shader
 from nirpy.ir.overrides import Overrides
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ class Job(Settings):
         outcome: Outcome,
         log: Log,
     ) -> None:
-        prover = Prover(self.args, self.passes) if self.args.prove else None
+        prover = Prover(self.args, self.passes, work) if self.args.prove else None
 
         def optimizer(shader: Shader, pipeline: str) -> None:
             with prover.watching(shader, pipeline) if prover else nullcontext():
@@ -125,8 +125,7 @@ class Job(Settings):
 
         size = work.shader().instruction_count()
         try:
-            work.run(optimizer)
-            final = clone_shader(work.shader()) if prover else None
+            work.run(optimizer, prover.edit if prover else None)
             if format.name == "spv":
                 output: str | bytes = work.module()
             else:
@@ -134,10 +133,10 @@ class Job(Settings):
         finally:
             for note in () if self.args.quiet else dict.fromkeys(work.notes):
                 log.note(subject, note)
-        if prover and final:
+        if prover:
             is_readable = format.name in ("spv", "nir")
             written = self._read_back(output) if is_readable else None
-            proof = prover.prove(final, written, format.name == "spv")
+            proof = prover.prove(written)
             outcome.proofs.append(proof.verdict)
             if proof.verdict == "different":
                 log.error(subject, proof.describe())

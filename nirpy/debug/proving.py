@@ -97,7 +97,7 @@ def _prove_run(
         chain.budget = Budget(budget.seconds, budget.megabytes)
     proof = chain.prove_all(direct)
     if chain.culprit is not None:
-        blame = f"{_WRITER} made this difference"
+        blame = f"{_WRITER}, or a flag that edits the module, made this difference"
         if chain.culprit.name != _WRITER:
             if chain.budget is budget:
                 chain.budget = Budget(budget.seconds, budget.megabytes)

@@ -17,7 +17,7 @@ class Proof:
     trips: int = 0  # of each loop, that a bounded proof covers
     counterexample: str = ""  # as the interpreter replayed it
     blame: str = ""  # the pass and the rewrite that made the difference
-    excused: tuple[str, ...] = ()  # the inexact rewrites that the proof leaves out
+    excused: tuple[str, ...] = ()  # the passes and flags that the proof leaves out
 
     def describe(self) -> str:
         text = {
@@ -27,7 +27,7 @@ class Proof:
             "unknown": f"unknown: {self.reason}",
         }[self.verdict]
         if self.excused and self.verdict in ("proved", "bounded"):
-            text += f", apart from these inexact rewrites: {', '.join(self.excused)}"
+            text += f", apart from what these change on purpose: {', '.join(self.excused)}"
         if self.verdict == "bounded":
             text += f"\n  beyond that: {self.reason}"
         return f"{text}\n{self.blame}" if self.blame else text

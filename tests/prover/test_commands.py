@@ -1,6 +1,15 @@
 """`nirpy opt --prove` and `nirpy check --prove`."""
 
+from argparse import Namespace
 from pathlib import Path
+
+import pytest
+
+import nirpy
+from nirpy.api.flags.plan import Plan
+from nirpy.api.flags.running import Work
+from nirpy.api.flags.table import Edit
+from nirpy.cli.proof import Prover
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SHADER = """
@@ -29,6 +38,30 @@ def test_opt_names_the_guards_that_the_writer_adds_to_loops(cli, tmp_path):
     (tmp_path / "in.wgsl").write_text(SHADER.replace("i < data[0]; i++", "i != data[0]; i += 2u"))
     done = cli("opt", "in.wgsl", "-o", "out.spv", "--prove")
     assert "proved" in done.stderr and "guard_loops" in done.stderr
+
+
+@pytest.mark.parametrize("flags", [["--compact-ids"], ["--relax-float-ops", "-O"]])
+def test_a_flag_does_not_hide_the_writer(cli, tmp_path, flags):
+    (tmp_path / "in.wgsl").write_text(SHADER.replace("i < data[0]; i++", "i != data[0]; i += 2u"))
+    done = cli("opt", "in.wgsl", "-p", "dce", *flags, "-o", "out.spv", "--prove")
+    assert "proved" in done.stderr and "guard_loops" in done.stderr
+
+
+def test_a_wrong_edit_is_found():
+    def move_binding(shader, _):
+        next(v for v in shader.variables if v.name == "data").binding = 1
+
+    work = Work(Plan(), nirpy.loads(SHADER))
+    prover = Prover(Namespace(prove_seconds=None, prove_memory=None, prove_trips=None), (), work)
+    prover.edit(Edit(move_binding), None)
+    proof = prover.prove(nirpy.loads(work.module()))
+    assert proof.verdict == "different" and "a flag that edits the module" in proof.blame
+
+
+def test_opt_names_a_flag_that_changes_behaviour(cli, tmp_path):
+    (tmp_path / "in.wgsl").write_text(SHADER)
+    done = cli("opt", "in.wgsl", "-O", "--switch-descriptorset=0:1", "-o", "out.spv", "--prove")
+    assert "on purpose: --switch-descriptorset" in done.stderr
 
 
 def test_opt_writes_what_it_cannot_prove(cli, tmp_path):

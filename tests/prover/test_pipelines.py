@@ -42,7 +42,7 @@ def test_the_miscompile_of_2019_is_blamed_on_its_rewrite():
 def test_a_difference_that_no_pass_made_is_blamed_on_the_writer():
     shader, written = nirpy.loads(FLOATS), nirpy.loads(FLOATS.replace("0.0", "2.0"))
     proof = prove_pipeline(shader, written, "O")
-    assert (proof.verdict, proof.blame) == ("different", "the writer made this difference")
+    assert proof.verdict == "different" and proof.blame.startswith("the writer")
 
 
 def test_inexact_rewrites_are_excused_by_name_and_no_others():
@@ -51,7 +51,7 @@ def test_inexact_rewrites_are_excused_by_name_and_no_others():
     assert prove(shader, result).verdict != "proved"
     proof = prove_pipeline(shader, result, pipeline)
     assert (proof.verdict, proof.excused) == ("proved", ("algebraic",))
-    assert "apart from these inexact rewrites: algebraic" in proof.describe()
+    assert "apart from what these change on purpose: algebraic" in proof.describe()
     wrong = nirpy.loads(FLOATS.replace("(%at, %zero)", "(%at, 3.0)"))
     assert prove_pipeline(shader, wrong, pipeline).verdict == "different"
 

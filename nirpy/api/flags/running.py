@@ -17,6 +17,7 @@ from nirpy.manager.collector import PAUSE
 from nirpy.manager.protocol import Pass
 
 Optimizer = Callable[[Shader, str], None]
+Editor = Callable[[Edit, object], None]
 
 _HEADER_BYTES = 20
 
@@ -60,7 +61,8 @@ class Work:
         self._shader = shader
         self._module = module
 
-    def run(self, optimizer: Optimizer) -> None:
+    def run(self, optimizer: Optimizer, editor: Editor | None = None) -> None:
+        """An `editor` is called in place of `edit`."""
         steps = [*self.plan.steps, *self.plan.last_steps]
         if self.plan.validates and not (steps and isinstance(steps[0], str)):
             run_passes(self.shader(), "", validate=True)
@@ -69,7 +71,7 @@ class Work:
                 optimizer(self.shader(), step)
                 self._module = b""
             else:
-                self.edit(*step)
+                (editor or self.edit)(*step)
 
     def edit(self, edit: Edit, value: object) -> None:
         if edit.on_shader is not None and not (edit.on_words and self._module):
