@@ -15,9 +15,10 @@ from nirpy.prover.pointers import Pointer, Several, as_lanes, choices, part, sta
 from nirpy.prover.run import RACE, Data, Run
 from nirpy.prover.terms import MEMORY, Term
 from nirpy.prover.values import constant, function_of, is_elastic, lane_width, part_count
-from nirpy.prover.world import Region, is_own
+from nirpy.prover.world import RESTRICT_POINTER, Region, is_own
 
 # Beside the access qualifiers.
+INDIVISIBLE: Final = 1 << 15  # it is an atomic
 ORDERED: Final = 1 << 16  # barriers order it, in Vulkan's memory model
 SCOPE: Final = 1 << 17  # times the number of the scope of a coherent access
 UNSTABLE: Final = modes.VOLATILE | modes.COHERENT
@@ -183,6 +184,8 @@ def _store(run: Run, pointer: Pointer, type: Type, data: Data, access: int, mask
     is_bool = type.bit_size == 1 and pointer.region.variable is not None
     for stray in pointer.strays if pointer.is_void else ():
         run.avoid(stray, "index past the end of an array")
+    if pointer.variable is not None and RESTRICT_POINTER in pointer.variable.decorations:
+        run.promise("takes a pointer to be restrict", "restrict", *as_lanes(run, data, type))
     for index, lane in enumerate(as_lanes(run, data, type)):
         if mask >> index & 1 and not pointer.is_void:
             site = t.moved(pointer.site, index * step)
@@ -227,7 +230,9 @@ def check(run: Run, pointer: Pointer, site: Site, width: int, access: int, kind:
     if run.world.orders_some_accesses and is_shared and not access & (ORDERED | UNSTABLE):
         what = f"has a {kind} that barriers do not order"
         run.promise(what, kind, *identity(run, pointer, site), run.get(run.world.phase))
-    _check_races(run, region, site, width, kind, guard)
+    # The others are events, which B must share. They do not make the bytes this invocation's own.
+    if not access & (INDIVISIBLE | UNSTABLE):
+        _check_races(run, region, site, width, kind, guard)
     if not pointer.is_loose:
         return
     layout = None if variable is None else layout_of(variable.type)
@@ -238,6 +243,17 @@ def check(run: Run, pointer: Pointer, site: Site, width: int, access: int, kind:
     for byte in range(width >> 3):
         unmapped = t.apply(("unmapped", region.key), 1, site.root, t.plus(site.offset, byte))
         run.avoid(unmapped, f"{kind} at an address that A does not touch", guard)
+
+
+def check_alignment(run: Run, target: Data, alignment: int) -> None:
+    """A driver may drop the low bits of an address that is said to be aligned."""
+    t = run.t
+    for condition, pointer in choices(run, target) if alignment > 1 else ():
+        if pointer.variable is None:
+            address = pointer.site.offset
+            rounded = t.and_(address, t.const(-alignment, address.width))
+            is_off = t.negated(t.eq(address, rounded))
+            run.avoid(is_off, "state a false alignment", t.both(run.running, condition))
 
 
 def _check_races(run: Run, region: Region, site: Site, width: int, kind: str, guard: Term) -> None:

@@ -60,7 +60,7 @@ def _evaluate(run: Run, instr: Alu, sources: list[Data]) -> Data:
         return _opaque(run, instr, sources)
     precise = bool(instr.flags & modes.EXACT) and op.output.kind == "f"
     if op.name in _SHIFTS and instr.flags & modes.IN_BOUNDS:
-        return tuple([_unmasked_shift(t, op, *pair) for pair in zip(*sources)])
+        return tuple([_unmasked_shift(run, op, *pair) for pair in zip(*sources)])
     return apply(t, op, sources, width, instr.type.components, precise)
 
 
@@ -102,10 +102,16 @@ def _by_index(t: Algebra, operands: list[Lanes], width: int) -> tuple[Term, ...]
     return (result,)
 
 
-def _unmasked_shift(t: Algebra, op: AluOp, a: Term, count: Term) -> Term:
-    """By the width or more, it gives a value about which nothing is known."""
+def _unmasked_shift(run: Run, op: AluOp, a: Term, count: Term) -> Term:
+    """By the width or more, it gives a value about which nothing is known. A constant is
+    folded as the passes fold it, so B may have such a shift only if A does."""
+    t = run.t
     (result,) = apply(t, op, [(a,), (count,)], a.width, 1)
-    if ceiling(count) < a.width or result.op == "const":
+    if ceiling(count) < a.width:
+        return result
+    if result.op == "const":
+        if count.op == "const":
+            run.promise("shifts by the width or more", op, a, count)
         return result
     return t.ite(
         t.ult(count, t.const(a.width, count.width)), result, t.apply(op, a.width, a, count)

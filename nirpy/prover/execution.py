@@ -18,6 +18,7 @@ from nirpy.prover.pointers import Pointer, Several
 from nirpy.prover.run import Data, Run, State
 from nirpy.prover.terms import MEMORY, Term
 from nirpy.prover.values import constant, flattened, function_of
+from nirpy.prover.world import RESTRICT_POINTER
 
 _BY_VALUE: Final = Decoration("FuncParamAttr", ("ByVal",))
 
@@ -290,6 +291,8 @@ class Executor:
                 argument = pointers.from_number(run, argument, param.type.space.modes)
             access.copy_bytes(run, copy, argument, size, (0, 0))
             return copy
+        if self.stack and (param.access & modes.RESTRICT or RESTRICT_POINTER in param.decorations):
+            run.promise("takes a parameter to be restrict", "restrict parameter")
         if param.access & (modes.VOLATILE | modes.COHERENT) and param.type.space.modes:
             if not isinstance(argument, Pointer | Several):
                 argument = pointers.from_number(run, argument, param.type.space.modes)

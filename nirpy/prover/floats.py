@@ -11,7 +11,7 @@ import math
 from collections.abc import Sequence
 from typing import Final
 
-from nirpy.ir.numbers import float_to_bits
+from nirpy.ir.numbers import SIGNIFICAND_BITS, float_to_bits
 from nirpy.ir.ops.alu import BOUNDED_IN_KERNELS, COMMUTATIVE, AluOp
 from nirpy.ir.ops.known import ALU_OPS
 from nirpy.prover.integers import Integers
@@ -59,6 +59,9 @@ class Floats(Integers):
     ) -> int | None:
         lanes = [[term.data for term in operand] for operand in operands]
         sizes = [operand[0].width for operand in operands]
+        floats = [x for src, row in zip(op.inputs, operands) if src.kind == "f" for x in row]
+        if not self.rounds_to_nearest and any(map(_is_denormal, floats)):
+            return None
         is_bounded = self.is_kernel and op.flags & BOUNDED_IN_KERNELS
         if op.precise_for and not is_bounded:
             numbers = op.numbers(lanes, sizes)
@@ -108,6 +111,11 @@ class Floats(Integers):
         if a.op == "const":
             return self.const(a.data & (1 << a.width - 1) - 1, a.width)
         return a.args[0] if _is_row(a, "fneg") else a
+
+
+def _is_denormal(constant: Term) -> bool:
+    magnitude: int = constant.data & (1 << constant.width - 1) - 1
+    return 0 < magnitude < 1 << SIGNIFICAND_BITS[constant.width] - 1
 
 
 def _is_row(term: Term, name: str) -> bool:

@@ -82,17 +82,28 @@ def _fenced_modes(instr: Intrinsic) -> tuple[int, int]:
 # Memory
 
 
+def _check_alignment(run: Run, instr: Intrinsic, pointers: list[Data]) -> None:
+    """B may take for granted that an access is aligned to the size of its lanes."""
+    pointee = instr.srcs[0].type.element
+    if instr.align > (lane_bytes(pointee) if run.side and pointee.components else 0):
+        for pointer in pointers:
+            access.check_alignment(run, pointer, instr.align)
+
+
 def _load(run: Run, instr: Intrinsic, sources: list[Data]) -> Data:
+    _check_alignment(run, instr, sources[:1])
     qualifiers = _qualifiers(instr, instr.access)
     return access.load(run, sources[0], instr.srcs[0].type.element, qualifiers)
 
 
 def _store(run: Run, instr: Intrinsic, sources: list[Data]) -> None:
+    _check_alignment(run, instr, sources[:1])
     type, qualifiers = instr.srcs[0].type.element, _qualifiers(instr, instr.access)
     access.store(run, sources[0], type, sources[1], qualifiers, instr.write_mask)
 
 
 def _copy(run: Run, instr: Intrinsic, sources: list[Data]) -> None:
+    _check_alignment(run, instr, sources)
     target_type, source_type = [src.type.element for src in instr.srcs]
     targets, origins = [_each(run, data) for data in sources]
     read, write = _qualifiers(instr, instr.src_access), _qualifiers(instr, instr.access)
@@ -118,6 +129,7 @@ def _memcpy(run: Run, instr: Intrinsic, sources: list[Data]) -> None:
         raise UnprovedError("the size of a memcpy is not a constant")
     qualifiers = _qualifiers(instr, instr.access), _qualifiers(instr, instr.src_access)
     if size.data:
+        _check_alignment(run, instr, sources[:2])
         access.copy_bytes(run, sources[0], sources[1], size.data, qualifiers)
 
 
@@ -140,7 +152,7 @@ def _atomic(run: Run, instr: Intrinsic, sources: list[Data]) -> Data:
     t, pointer = run.t, _single(sources[0])
     type = instr.type if instr.type.components else instr.srcs[-1].type
     width = lane_bytes(type) * 8 * type.components
-    access.check(run, pointer, pointer.site, width, access.ORDERED, "store")
+    access.check(run, pointer, pointer.site, width, access.ORDERED | access.INDIVISIBLE, "store")
     args = access.identity(run, pointer, pointer.site)
     args.append(t.load(run.get(pointer.region), pointer.site, width))
     for data, src in zip(sources[1:], instr.srcs[1:]):

@@ -181,6 +181,7 @@ def _is_non_uniform(deref: Deref) -> bool:
 def _void(run: Run, pointer: Pointer, deref: Deref) -> Pointer:
     """A store through it is dropped, but only if the index is written as a constant."""
     pointer.is_void = True
+    run.promise("has a constant index past the end of an array", "void")
     if not isinstance(deref.srcs[1], Const):
         pointer.strays += (run.t.true,)
     return pointer

@@ -100,7 +100,7 @@ class Questions:
         return {term: values.get(name, 0) for term, name in probes.items()}
 
     def _script(self, a: Term, b: Term, guard: Term, facts: list[Fact], is_exact: bool) -> Script:
-        script = Script(self.t.budget, is_exact)
+        script = Script(self.t.budget, is_exact, not self.t.rounds_to_nearest)
         script.require(script.holds(guard))
         script.require(f"(not {script.refines(a, b)})")
         for condition, where in facts:

@@ -44,9 +44,11 @@ def _widened(text: str, width: int, new_width: int) -> str:
 
 
 class Script:
-    """Unless it `is_exact`, products and quotients of unknowns are uninterpreted too."""
+    """Unless it `is_exact`, products and quotients of unknowns are uninterpreted too. If the
+    device `may_flush` denormals, so are signs and tests of floats."""
 
-    def __init__(self, budget: Budget, is_exact: bool) -> None:
+    def __init__(self, budget: Budget, is_exact: bool, may_flush: bool = False) -> None:
+        self.may_flush = may_flush
         self.budget = budget
         self.is_exact = is_exact
         self.lines: list[str] = []
@@ -115,7 +117,7 @@ class Script:
         args = [self.value(arg) for arg in term.args]
         a, b = args[0], args[-1]
         if op == "row":
-            return self._row(term, a, b)
+            return self._applied(term) if self.may_flush else self._row(term, a, b)
         if op == "ite":
             return f"(ite (= {a} #b1) {args[1]} {b})"
         if op == "sum":

@@ -11,13 +11,14 @@ from typing import Final
 from nirpy.interp import interface
 from nirpy.interp.pairing import paired_keys
 from nirpy.ir import modes
+from nirpy.ir.decorations import has_decoration
 from nirpy.ir.instructions import Intrinsic
 from nirpy.ir.layout import layout_of
-from nirpy.ir.restrict import DECLARED_ALIASED
+from nirpy.ir.restrict import DECLARED_ALIASED, DECLARED_RESTRICT
 from nirpy.ir.shader import EntryPoint, Function, Shader
 from nirpy.ir.specialization import Specialization
-from nirpy.ir.types import without_arrays
-from nirpy.ir.values import Variable
+from nirpy.ir.types import Member, without_arrays
+from nirpy.ir.values import Decoration, Variable
 from nirpy.prover.budget import UnprovedError
 from nirpy.prover.descriptions import decorations, described
 from nirpy.prover.memory import Algebra
@@ -26,6 +27,7 @@ from nirpy.prover.terms import MEMORY, Term
 DEVICE: Final = "device memory"
 TRACE_WIDTH: Final = 64
 NO_WRAP: Final = modes.NO_SIGNED_WRAP | modes.NO_UNSIGNED_WRAP
+RESTRICT_POINTER: Final = Decoration("RestrictPointer")
 _PHASE_WIDTH: Final = 40  # no counter of a program is as wide, so none is paired with it
 _DEVICE_MODES: Final = modes.BUFFER_MODES | modes.OTHER
 _SHAPED_MODES: Final = (
@@ -39,6 +41,7 @@ _SHAPED_MODES: Final = (
 )
 # A writer adds these to a module that comes from a language without them.
 _IMPLIED_MODES: Final = ("OriginUpperLeft", "DepthReplacing")
+_SAMPLE_INPUTS: Final = ("SampleId", "SamplePosition")
 _SIZE_MODES: Final = ("LocalSize", "LocalSizeId")
 
 
@@ -178,12 +181,40 @@ class World:
                     raise UnprovedError(f"A and B declare {key} differently")
                 if is_restrict(variable) and not any(map(is_restrict, originals)):
                     raise UnprovedError(f"{key} is restrict in B, and not in A")
+                if not _limits(variable) <= set().union(*map(_limits, originals)):
+                    raise UnprovedError(f"{key} is readonly, writeonly or restrict only in B")
                 if all(map(_is_aliased, originals)) and not _is_aliased(variable):
                     raise UnprovedError(f"{key} is declared Aliased in A, and not in B")
 
 
 def _is_aliased(variable: Variable) -> bool:
     return DECLARED_ALIASED in variable.decorations
+
+
+def _limits(variable: Variable) -> set[tuple[int, int]]:
+    """What a driver may assume of each part of a buffer or image: an offset and a qualifier."""
+    if not variable.mode & (modes.SSBO | modes.UNIFORM | modes.IMAGE):
+        return set()
+    parts = [
+        (member.offset, member.access | modes.RESTRICT * (DECLARED_RESTRICT in member.decorations))
+        for member in without_arrays(variable.type).members
+    ]
+    return {
+        (offset, qualifier)
+        for offset, access in parts or [(0, 0)]
+        for qualifier in (modes.READ_ONLY, modes.WRITE_ONLY, modes.RESTRICT)
+        if (access | variable.access) & qualifier
+    }
+
+
+def _runs_per_sample(entry: EntryPoint) -> bool:
+    """Such an input has this effect even if nothing depends on its value."""
+    for variable in entry.interface:
+        holders: list[Variable | Member] = [variable, *without_arrays(variable.type).members]
+        is_sampled = any([has_decoration(holder.decorations, "Sample") for holder in holders])
+        if variable.builtin in _SAMPLE_INPUTS or (is_sampled and variable.mode == modes.SHADER_IN):
+            return entry.stage == "fragment"
+    return False
 
 
 def raw_key(mode: int) -> str:
@@ -219,6 +250,8 @@ def check_entry_points(shaders: tuple[Shader, Shader], entries: tuple[EntryPoint
     ]
     if mine != theirs:
         raise UnprovedError("the execution modes differ")
+    if _runs_per_sample(entries[0]) != _runs_per_sample(entries[1]):
+        raise UnprovedError("only one of the shaders runs once for each sample")
     if len(entries[0].function.params) != len(entries[1].function.params):
         raise UnprovedError("the entry points take different arguments")
     for one, other in zip(*[entry.function.params for entry in entries]):

@@ -29,6 +29,10 @@ TWO_TESTS = "%g = load p[0]; %h = load p[1]; %c = ult %g, 3; %d = ult %h, 3;"
 FLOAT = "%f = u2f32 %x;"
 OVERFLOW = "%k = ior %y, 1; %m = ieq %x, 0x80000000; %o = ieq %k, 0xffffffff; %c = iand %m, %o;"
 
+FIRST = "%all = deref_var &r; %one = deref_array &(*%all)[0];"
+COUNT = FIRST + "32 %old = @deref_atomic (%one, 1) (atomic_op=iadd)"
+PUBLISH = FIRST + "@store_deref (%one, 1) (access=coherent)"
+
 PAIRS = {
     "a store of what was there races": (
         "store a[0], 1",
@@ -50,6 +54,15 @@ PAIRS = {
         "%first = load r[0];" + IN_MEMORY,
         "%first = load r[0];" + IN_REGISTER.replace("FLAG", "true"),
     ),
+    "a plain store joins an atomic": (
+        COUNT,
+        f"%z = load r[0]; store r[0], %z; {COUNT}",
+    ),
+    "a plain store comes before a coherent one": (
+        PUBLISH,
+        f"store r[0], 7; {PUBLISH}",
+    ),
+    "a constant index leaves its array": ("store a[0], 1", "store p[8], 1; store a[0], 1"),
     "a store is repeated after a barrier": (
         f"store r[0], 1; {BARRIER}",
         f"store r[0], 1; {BARRIER}; %z = load r[0]; store r[0], %z",
@@ -261,6 +274,76 @@ void main() {
 )
 def test_callbacks_and_elements_of_matrices_are_compared(compiled, edit):
     assert_told_apart(compiled(MATRICES, "comp"), compiled(MATRICES.replace(*edit), "comp"))
+
+
+GLSL = """#version 460
+#extension GL_EXT_buffer_reference : require
+#extension GL_EXT_spirv_intrinsics : require
+layout(location = 0) out uint result;
+layout(location = 1) flat in float f;
+layout(buffer_reference, buffer_reference_align = 4) buffer Far { uvec4 v; };
+layout(binding = 0) buffer Near { Far one, other; uint n; };
+"""
+FLUSHES = "spirv_execution_mode(capabilities = [4465], 4460, 32);"
+# A program, and what stands for `@` in the original and in the wrong result.
+GLSL_PAIRS = {
+    "per-sample shading ends": ("void main() { @ result = 1; }", "int i = gl_SampleID;", ""),
+    "per-sample shading starts": ("void main() { @ result = 1; }", "", "int i = gl_SampleID;"),
+    "an alignment grows": (
+        "layout(buffer_reference, buffer_reference_align = @) buffer Wide { uvec4 v; };"
+        "void main() { Wide(one).v = uvec4(1); }",
+        "4",
+        "16",
+    ),
+    "a pointer becomes restrict": (
+        "void main() { @ Far a = one; a.v.x = 1; other.v.x = 2; result = a.v.x; }",
+        "",
+        "restrict",
+    ),
+    "a parameter becomes restrict": (
+        "uint g(@ Far a) { other.v.x = 2; return a.v.x; } void main() { result = g(one); }",
+        "",
+        "restrict",
+    ),
+    "one member becomes restrict": (
+        "layout(binding = 1) buffer More { @ uint k; uint m; };"
+        "void main() { k = 1; n = 2; result = k; }",
+        "",
+        "restrict",
+    ),
+    "a buffer becomes readonly": (
+        "layout(binding = 1) @ buffer More { uint k; }; void main() { result = k; }",
+        "",
+        "readonly",
+    ),
+    "a shift loses its mask": (
+        "void main() { uint far = 33, bit = 1; result = bit << @; }",
+        "(far & 31)",
+        "far",
+    ),
+    "a flushed denormal is told from zero": (
+        FLUSHES + "void main() { result = uint(@); }",
+        "f == 0.0",
+        "floatBitsToUint(f) << 1 == 0",
+    ),
+    "a test of a flushed denormal is folded": (
+        FLUSHES + "void main() { uint least = 1; result = uint(@); }",
+        "uintBitsToFloat(least) > 0.0",
+        "true",
+    ),
+    "one late trip of an inner loop differs": (
+        "void main() { uint s = 0; for (uint i = 0; i < n; i++)"
+        "for (uint j = 0; j < i; j++) s += @; result = s; }",
+        "j",
+        "i == 99999 && j == 77777 ? 0 : j",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", GLSL_PAIRS)
+def test_glsl_is_not_proved(compiled, name):
+    source, *words = GLSL_PAIRS[name]
+    assert_told_apart(*[compiled(GLSL + source.replace("@", word), "frag") for word in words])
 
 
 STAGES = """
