@@ -23,7 +23,6 @@ from nirpy.prover.terms import Term
 from nirpy.prover.values import composite, flattened, function_of, is_elastic
 
 _SHIFTS: Final = ("ishl", "ishr", "ushr")
-_MAY_WRAP: Final = ("iadd", "isub", "imul", "ineg", "ishl")
 _NO_WRAP: Final = (modes.NO_SIGNED_WRAP, modes.NO_UNSIGNED_WRAP)
 
 Lanes = Sequence[Term]
@@ -126,11 +125,12 @@ def _record(run: Run, instr: Alu, sources: list[Data]) -> None:
         for lane in source if source[0].width == 1 else ():
             run.decide(lane)
     for flag in _NO_WRAP if run.world.has_no_wrap else ():
-        is_made = bool(instr.flags & flag)
-        for lane in zip(*sources) if is_made or name in _MAY_WRAP else ():
+        for lane in zip(*sources) if instr.flags & flag else ():
             if not all([term.op == "const" for term in lane]):
                 what = "promises that an operation does not wrap"
-                run.promise(what, (name, flag), *lane, is_made=is_made)
+                run.promise(what, (name, flag), *lane)
+                # A promises it only here: elsewhere it may get the same value in another way.
+                run.promise(what, (name, flag), *lane, is_made=False)
 
 
 def _record_faults(run: Run, instr: Alu, sources: list[Data]) -> None:

@@ -105,6 +105,10 @@ PAIRS = {
         ZERO + "if %c {; %w = iadd.nsw %x, 9; store r[0], %w; }; %z = iadd %x, 9; store a[0], %z",
         ZERO + "%z = iadd.nsw %x, 9; if %c {; store r[0], %z; }; store a[0], %z",
     ),
+    "a promise not to wrap spreads to a sum that was written in another way": (
+        ZERO + "if %c {; %w = iadd.nsw %x, 9; store r[0], %w; }; %z = isub %x, -9; store a[0], %z",
+        ZERO + "%z = iadd.nsw %x, 9; if %c {; store r[0], %z; }; store a[0], %z",
+    ),
     "a load by address is speculated": (
         ZERO + "%at = u2u64 %x; if %c {; 32 %z = @load_global (%at); store a[0], %z; }",
         ZERO + "%at = u2u64 %x; 32 %z = @load_global (%at); if %c {; store a[0], %z; }",
