@@ -169,7 +169,8 @@ def foreign_intrinsics(shader: Shader) -> list[Intrinsic]:
     """The instructions whose op is not in nirpy's own table."""
     return [
         instr
-        for instr in shader.instructions()
+        for function in shader.functions
+        for instr in function.actions()
         if isinstance(instr, Intrinsic) and instr.op.name not in INTRINSICS
     ]
 

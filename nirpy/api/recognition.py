@@ -69,8 +69,10 @@ def not_utf8(data: bytes, place: int) -> InputError:
 
 def _says(text: str, mark: str) -> bool:
     pattern = re.compile(mark)
-    if not pattern.search(text):
+    if not (first := pattern.search(text)):
         return False
+    if "/" not in text[: first.end()]:  # no comment can have begun
+        return True
     return any(pattern.search(text, start, end) for start, end in _code_spans(text))
 
 

@@ -99,7 +99,9 @@ def find_shaders(text: str) -> list[Lines | InputError]:
 
 
 def _lines_of(text: str) -> list[str]:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff").split("\n")
 
 
 def _has_version(text: str) -> bool:

@@ -68,12 +68,15 @@ def _access(value: str) -> tuple[str, int | str]:
 
 def has_hexadecimal_indices(dump: Lines) -> bool:
     """Until July 2019, `[10]` meant sixteen. The index's own `load_const` tells which it is."""
+    if not any(["array &(*ssa_" in text for text in dump.texts]):
+        return False
     constants: set[int] = set()
     doubtful = 0
     for text, number in zip(dump.texts, dump.numbers):
         if "%" in text or _SINCE_2020.search(text):
             return False
-        scalar, array = _OLD_SCALAR.match(text), _OLD_ARRAY.search(text)
+        scalar = _OLD_SCALAR.match(text) if "load_const" in text else None
+        array = _OLD_ARRAY.search(text) if "array &" in text else None
         if scalar is not None:
             constants.add(int(scalar[1], 16))
         elif array is not None and not array[1].isdigit():
