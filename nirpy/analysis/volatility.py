@@ -16,7 +16,8 @@ from nirpy.ir.decorations import has_decoration
 from nirpy.ir.instructions import DEREF_CAST
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import COHERENT, IMAGE, OTHER, PRIVATE_MODES, UNIFORM, VOLATILE
-from nirpy.ir.ops.known import LOAD_DEREF, STORE_DEREF
+from nirpy.ir.ops.index_table import ROUNDING_MODE, Rounding
+from nirpy.ir.ops.known import CONVERT_ALU_TYPES, LOAD_DEREF, STORE_DEREF
 from nirpy.ir.types import POINTER, TEXTURE
 
 UNSTABLE: Final = VOLATILE | COHERENT
@@ -120,12 +121,14 @@ class Volatility:
 
 def _rounds(store: Intrinsic) -> bool:
     """A shader may use a conversion that has a rounding mode only as the value of such a store."""
-    if store.op is not STORE_DEREF or not store.srcs[1].decorations:
+    if store.op is not STORE_DEREF:
         return False
-    has_mode = has_decoration(store.srcs[1].decorations, "FPRoundingMode")
-    return (
-        has_mode and store.srcs[1].type.bit_size == 16 and not store.deref().modes & PRIVATE_MODES
-    )
+    value = store.srcs[1]
+    if isinstance(value, Intrinsic) and value.op is CONVERT_ALU_TYPES:
+        has_mode = ROUNDING_MODE.of(value) is not Rounding.DEFAULT
+    else:  # a conversion that is carried unread keeps its decoration
+        has_mode = bool(value.decorations) and has_decoration(value.decorations, "FPRoundingMode")
+    return has_mode and value.type.bit_size == 16 and not store.deref().modes & PRIVATE_MODES
 
 
 def of_variable(variable: Variable) -> int:

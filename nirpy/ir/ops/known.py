@@ -32,6 +32,7 @@ COPY_DEREF: Final = INTRINSICS["copy_deref"]
 MEMCPY_DEREF: Final = INTRINSICS["memcpy_deref"]
 LIFETIME_START: Final = INTRINSICS["lifetime_start"]
 LIFETIME_END: Final = INTRINSICS["lifetime_end"]
+CONVERT_ALU_TYPES: Final = INTRINSICS["convert_alu_types"]
 
 # They give the texture, or a texel of the texture, that their first source is.
 _HANDLE_OPS: Final = {
