@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from nirpy.arguments import flag
+from nirpy.arguments import Mistaken, flag
 
 
 # A plain class: importing attrs would add half again to the time of `nirpy opt --emit msl`.
@@ -17,10 +17,10 @@ class MslOptions:
     def __init__(
         self,
         *,
-        argument_buffers: bool = False,
+        argument_buffers: bool | Mistaken = False,
         entry_point: str | None = None,
         bindings: Mapping[str, object] | None = None,
-        point_size: bool = False,
+        point_size: bool | Mistaken = False,
     ) -> None:
         self.argument_buffers = flag(argument_buffers, "argument_buffers")
         self.entry_point = entry_point
