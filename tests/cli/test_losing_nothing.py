@@ -112,10 +112,12 @@ def test_a_namesake_that_came_from_elsewhere_is_not_taken_for_an_output(here):
 def test_running_out_of_memory_is_said_plainly_and_costs_one_file(here):
     Path("a.wgsl").write_text(WGSL)
     Path("b.nir").write_text(DUMP)
+    Path("c.wgsl").write_text(WGSL)
     Path("own.py").write_text(
         "import nirpy\n"
-        "def grow(shader, context): shader.info and bytearray(1 << 62)\n"
+        "def grow(shader, context):\n"
+        "    if shader.entry_points[0].stage == 'kernel': bytearray(1 << 62)\n"
         "PASS = nirpy.shader_pass('grow', '', grow)\n"
     )
     errors = here("opt", ".", "--plugin", "own.py", "-p", "grow", status=1)
-    assert "b.nir: out of memory" in errors and "1 done, 1 failed" in errors
+    assert "b.nir: out of memory" in errors and "2 done, 1 failed" in errors

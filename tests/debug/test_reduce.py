@@ -158,7 +158,7 @@ def test_command_gets_spirv_and_keeps_its_status(cli, program, tmp_path, tools):
         grep -q ' Sin ' text && exit 5
         exit 6"""
     done = cli("reduce", "big.spv", "--command", script(tmp_path, body), "-o", "small.spv")
-    assert "as spv, the command exits with status 5" in done.stderr
+    assert "exits with status 5 on the input, written as spv" in done.stderr
     assert names(nirpy.load(tmp_path / "small.spv")) == ["fsin"]
     tools.validate((tmp_path / "small.spv").read_bytes(), "spv1.6")
 

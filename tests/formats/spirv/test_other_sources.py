@@ -28,12 +28,20 @@ def test_a_kernel_states_no_stride_and_no_size_of_zero(tools):
     assert not re.search("ArrayStride|LocalSize", tools.disassemble(written))
 
 
+def test_the_arguments_of_a_dumped_kernel_become_parameters(tools):
+    dump = nirpy.load(EXAMPLES / "vload2.nir")
+    written = nirpy.dumps(dump, "spv")
+    assert not tools.complaint(written, "opencl1.2")
+    assert tools.disassemble(written).count("OpFunctionParameter") == 2
+    assert nirpy.compare(dump, nirpy.loads(written)).verdict == "same"
+
+
 @pytest.mark.parametrize(
     ("text", "obstacle"),
     [
         (kernel(32), "a stride of 32"),
         (kernel(16).replace("impl", "decl_var uint kept\nimpl"), "has no shader_temp memory"),
-        ((EXAMPLES / "vload2.nir").read_text(), "argument src is a variable"),
+        (kernel(16).replace("impl", "decl_var shader_in uint n\nimpl"), "argument n is a variable"),
         ("decl_var ssbo uint bare\nimpl main {\n}", "bare is not a block with offsets"),
         (f"{BLOCK}\ndecl_var ssbo Data data\nimpl main {{\n}}", "data has no binding"),
         ("decl_var shader_in uint n\nimpl main {\n}", "neither a location nor a built-in"),
