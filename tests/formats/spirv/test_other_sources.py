@@ -52,6 +52,33 @@ def test_an_obstacle_is_named(text, obstacle):
         nirpy.dumps(nirpy.loads(text), "spv")
 
 
+@pytest.mark.parametrize(
+    "release",
+    [
+        "%old = @deref_atomic (%first, %one) (atomic_op=xchg, {})",
+        "@barrier (execution_scope=NONE, {})",
+    ],
+)
+def test_a_release_that_names_no_memory_orders_all_of_it(release, tools):
+    shader = nirpy.loads(f"""
+        shader: MESA_SHADER_COMPUTE
+        workgroup_size: 1, 1, 1
+        {BLOCK}
+        decl_var ssbo Data data (desc_set=0, binding=0)
+        impl main {{
+            32 %one = load_const (0x1)
+            %data = deref_var &data
+            %a = deref_struct &%data->a
+            %first = deref_array &(*%a)[0]
+            {release.format("memory_scope=DEVICE, mem_semantics=REL, mem_modes=none")}
+        }}
+    """)
+    written = nirpy.dumps(shader, "spv")
+    assert not tools.complaint(written, "vulkan1.3")
+    ordered = re.search(r"mem_modes=([\w|]+)", nirpy.dumps(nirpy.loads(written)))[1]
+    assert {"ssbo", "shared", "image"} <= set(ordered.split("|"))
+
+
 def test_a_sized_copy_is_written_where_the_module_may_have_one(tools):
     module = tools.assemble("""
         OpCapability Shader

@@ -41,7 +41,12 @@ def _semantics(values: Values, instr: Intrinsic, implied: int) -> int:
     out, names = values.out, ix.MEM_SEMANTICS.of(instr)
     order = _ORDERS[Ordering.ACQ in names, Ordering.REL in names]
     order = meanings.SEQUENTIAL if Ordering.SEQ_CST in names else order
-    ordered = ix.MEM_MODES.of(instr) | (implied if order and out.is_foreign else 0)
+    ordered = ix.MEM_MODES.of(instr)
+    if order and out.is_foreign:
+        # To name no memory is to order all of it, whereas Vulkan orders only what is named.
+        if not ordered and ix.MEMORY_SCOPE.of(instr) is not SyncScope.INVOCATION:
+            ordered = modes.BUFFER_MODES | modes.SHARED
+        ordered |= implied
     storage = 0
     for bit, mask in meanings.ORDERED_MODES.items():
         if ordered & mask:
