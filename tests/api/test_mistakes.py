@@ -78,6 +78,7 @@ def test_mistake_in_a_pass(message):
 IN_A_CALL = {
     "the function to run, not None": lambda s: nirpy.shader_pass("mine", "", None),
     "point_size must be True or False": lambda s: nirpy.MslOptions(point_size="no"),
+    "entry_point must be a name": lambda s: nirpy.MslOptions(entry_point=0),
     "there is no environment 1.3": lambda s: nirpy.SpirvOptions(1.3),
     "a list of IntrinsicOp": lambda s: nirpy.loads(PROGRAM, intrinsics=IntrinsicOp("op")),
     "rounds must be a whole number": lambda s: nirpy.compare(s, s, rounds="3"),

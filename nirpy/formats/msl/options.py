@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from nirpy.arguments import Mistaken, flag
+from nirpy.arguments import Mistaken, flag, wrong
 
 
 # A plain class: importing attrs would add half again to the time of `nirpy opt --emit msl`.
@@ -18,11 +18,13 @@ class MslOptions:
         self,
         *,
         argument_buffers: bool | Mistaken = False,
-        entry_point: str | None = None,
+        entry_point: str | Mistaken | None = None,
         bindings: Mapping[str, object] | None = None,
         point_size: bool | Mistaken = False,
     ) -> None:
         self.argument_buffers = flag(argument_buffers, "argument_buffers")
-        self.entry_point = entry_point
+        if entry_point is not None and not isinstance(entry_point, str):
+            raise wrong("entry_point", "a name", entry_point)
+        self.entry_point: str | None = entry_point
         self.bindings = bindings
         self.point_size = flag(point_size, "point_size")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Final
 
+from nirpy.arguments import Mistaken, flag
 from nirpy.errors import LimitError
 from nirpy.formats.wgsl.check.module import check_module
 from nirpy.formats.wgsl.constants import from_bits
@@ -24,10 +25,10 @@ _BUDGET_PER_CHARACTER: Final = 8
 
 def read_wgsl(
     text: str,
-    bounds_checks: bool = True,
+    bounds_checks: bool | Mistaken = True,
     file: str = "",
     overrides: GivenValues | Overrides | None = None,
-    robust_access: bool = False,
+    robust_access: bool | Mistaken = False,
 ) -> Shader:
     """Compile a WGSL module. `file` is named in errors and in source positions.
 
@@ -35,6 +36,7 @@ def read_wgsl(
     `overrides` fixes overrides at these values, by name or id. `robust_access` leaves the checks
     on runtime-sized arrays to the device.
     """
+    checks, is_robust = flag(bounds_checks, "bounds_checks"), flag(robust_access, "robust_access")
     if len(text) > MAX_INPUT_BYTES:
         raise LimitError(f"the input is larger than the limit of {MAX_INPUT_BYTES} bytes")
     source = SourceText(text.removeprefix("\ufeff"), file)
@@ -46,7 +48,7 @@ def read_wgsl(
         )
         if given:  # The first check found their types, and refused what only constants may do.
             module = check_module(parse(source), budget, given)
-        shader = emit_module(module, source, bounds_checks, robust_access, budget)
+        shader = emit_module(module, source, checks, is_robust, budget)
     except Fault as fault:
         raise source.explain(fault) from None
     except RecursionError:
