@@ -101,10 +101,10 @@ def add_half_varyings(shader):
     build.store(ends[1], shader.zero(ends[1].pointee))
 
 
-def run_and_prove(pipeline, shader, **options):
+def run_and_prove(pipeline, shader, seconds=PROOF_SECONDS, **options):
     """Returns the prover's verdict. Only "different" fails, since it may give up on right code."""
     result = nirpy.loads(run_checked(pipeline, shader, **options))
-    proof = prove_runs([(shader, result, pipeline)], seconds=PROOF_SECONDS, trips=0)
+    proof = prove_runs([(shader, result, pipeline)], seconds=seconds, trips=0)
     assert proof.verdict != "different", proof.describe()
     return proof.verdict
 
@@ -123,7 +123,7 @@ def reach_buffers_as_mesa_does(shader):
             root.replace_with(build.deref_cast(build.deref_cast(index, root.type), root.type))
 
 
-def check(pipelines, random, size):
+def check(pipelines, random, size, seconds=PROOF_SECONDS):
     """Check the first of `pipelines` that changes a drawn program. Returns it, and the verdict."""
     if pipelines == ["lower_large_copies"]:  # generated arrays are short
         pipelines = ["lower_large_copies(max_unrolled=1)"]
@@ -138,7 +138,7 @@ def check(pipelines, random, size):
             add_half_varyings(shader)
         if pipeline := first_to_change(shader, pipelines):
             with example(pipeline, shader, f"generate_shader({seed}, size={size})"):
-                return pipeline, run_and_prove(pipeline, shader, rounds=ROUNDS)
+                return pipeline, run_and_prove(pipeline, shader, seconds, rounds=ROUNDS)
     raise AssertionError(f"{pipelines} changes no generated program: add a statement that it would")
 
 

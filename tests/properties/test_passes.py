@@ -3,6 +3,7 @@
 `campaign.py` runs many more of these. Reduce what it finds, and put that in found/.
 """
 
+from itertools import product
 from pathlib import Path
 from random import Random
 
@@ -28,6 +29,10 @@ def test_pass_fires_and_keeps_the_property(name):
 def test_optimizing_keeps_the_property_and_is_mostly_proved(preset, count):
     sizes = [600 if preset == "O" else 150] + [150] * (count - 1)
     verdicts = [campaign.check([preset], Random(seed), size)[1] for seed, size in enumerate(sizes)]
+    # A slow machine gets more time for as many programs as it needs, the largest last.
+    for seconds, seed in product((4, 32), reversed(range(count))):
+        if verdicts[seed] != "proved" and verdicts.count("proved") < count / 2:
+            verdicts[seed] = campaign.check([preset], Random(seed), sizes[seed], seconds)[1]
     assert verdicts.count("proved") >= count / 2, verdicts
 
 

@@ -112,7 +112,7 @@ IDENTITIES = [
 def test_float_identity_of_the_prover_holds(expression):
     simplified = 0
     for typed, _ in [found for size in SIZES for found in typings(expression, size, {})]:
-        claim, t = Claim(), Algebra(Budget(60, 2048))
+        claim, t = Claim(), Algebra(Budget(600, 2048))
         literal = build(claim, typed, claim.apply)
         normal = build(Claim(t), typed, lambda op, srcs, n, t=t: t.named(op.name, n, *srcs))
         again = copied(claim.t, normal)

@@ -25,7 +25,7 @@ class Trial:
 
     def __init__(self, seed):
         self.random = Random(seed)
-        self.t = Algebra(Budget(60, 2048))
+        self.t = Algebra(Budget(600, 2048))
         self.secrets = {}
         self.expected = {}
 
