@@ -258,12 +258,13 @@ def check_alignment(run: Run, target: Data, alignment: int) -> None:
 
 def _check_races(run: Run, region: Region, site: Site, width: int, kind: str, guard: Term) -> None:
     """Any bytes that A does not write in this phase may belong to another invocation, so B may not
-    write them, even with the value that they hold. After a release, that goes for reading too."""
+    write them, even with the value that they hold. Where invocations synchronize, that goes for
+    reading too, even if the value is not used."""
     shares_outputs = run.stage in ("tess_ctrl", "mesh")
     if not region.modes & (_CONTESTED_MODES | modes.SHADER_OUT * shares_outputs):
         return
     t, unit = run.t, 8 if run.world.has_casts else width
-    for use in ["write"] * (kind == "store") + ["read"] * run.has_released:
+    for use in ["write"] * (kind == "store") + ["read"] * run.checks_reads:
         for start in range(0, width, unit):
             where = site.root, t.plus(site.offset, start >> 3), run.get(run.world.phase)
             race = t.apply((RACE, use, region.key, unit), 1, *where)

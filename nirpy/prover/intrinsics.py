@@ -24,6 +24,7 @@ from nirpy.ir.ops.intrinsics import (
     TEXTURE_OP,
     IntrinsicOp,
 )
+from nirpy.ir.shader import Shader
 from nirpy.prover import access
 from nirpy.prover.budget import UnprovedError
 from nirpy.prover.descriptions import operation
@@ -161,7 +162,7 @@ def _atomic(run: Run, instr: Intrinsic, sources: list[Data]) -> Data:
     event = run.event(operation(instr, instr.op.name), *args, *_contents(run, released))
     run.write(pointer.region, pointer.site, t.apply("left", width, event))
     _forget(run, event, _regions(run, acquired))
-    _synchronize(run, released, acquired)
+    _synchronize(run, released)
     return _result(run, instr, event)
 
 
@@ -220,10 +221,21 @@ def _forget(run: Run, event: Term, regions: list[Region]) -> None:
         run.replace(region, run.t.apply(("after", number), MEMORY, event))
 
 
-def _synchronize(run: Run, released: int, acquired: int) -> None:
+def _synchronize(run: Run, released: int) -> None:
     if released:
         run.next_phase()
-        run.has_released = run.has_released or not acquired
+
+
+def synchronizes(shader: Shader) -> bool:
+    """Does it hand memory to other invocations anywhere?"""
+    return any(
+        _fenced_modes(instr)[0]
+        if instr.op.flags & (FENCE | ATOMIC)
+        else instr.op.reads & instr.op.writes & modes.SHARED
+        for function in shader.functions
+        for instr in function.actions()
+        if isinstance(instr, Intrinsic) and instr.op.name not in _HANDLERS
+    )
 
 
 def _exit(run: Run, name: str, sources: list[Data]) -> None:
@@ -285,7 +297,7 @@ def by_row(
         return _result(run, instr, joint)
     event = run.event(name, *company, *args)
     _forget(run, event, _regions(run, writes, is_image) + operands.clobbered)
-    _synchronize(run, released, acquired)
+    _synchronize(run, released)
     if op.flags & MAY_EXIT:
         _exit(run, op.name, sources)
     for number, (pointer, type) in enumerate(operands.written):

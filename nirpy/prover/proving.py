@@ -20,6 +20,7 @@ from nirpy.ir.restrict import restrict_bindings
 from nirpy.ir.shader import EntryPoint, Function, Shader
 from nirpy.prover.budget import DEFAULT_MEGABYTES, DEFAULT_SECONDS, Budget, UnprovedError
 from nirpy.prover.induction import UNROLL_MORE, Induction, OtherEntryError
+from nirpy.prover.intrinsics import synchronizes
 from nirpy.prover.launch import assume_launch
 from nirpy.prover.loops import LoopExecutor
 from nirpy.prover.memory import Algebra
@@ -212,6 +213,7 @@ class _EntryPair:
         runs = [Run(world, self.shaders[side], side, self.entries[side].stage) for side in (0, 1)]
         assume_launch(runs[0], self.entries[0])
         for run, entry in zip(runs, self.entries):
+            run.checks_reads = synchronizes(self.shaders[0])
             executor = LoopExecutor(run, unroll, bound, guards)
             try:
                 executor.execute(entry)

@@ -82,7 +82,7 @@ class Run:
         self.addresses: dict[Term, Any] = {}  # the pointer behind each base that became a number
         self.address_names: Counter[object] = Counter()
         self.raw_modes = 0  # of the pointers that were followed without knowing their variable
-        self.has_released = False  # memory was handed to others, and none taken back
+        self.checks_reads = False  # for races, as stores always are
         self.companies: list[Term] = []  # the guards of the convergent operations so far
         # The record.
         self.outcome = self.t.undef(TRACE_WIDTH)  # the last event

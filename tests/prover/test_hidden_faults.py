@@ -71,6 +71,18 @@ PAIRS = {
         f"%z = load a[0]; {RELEASE}; store r[0], %z",
         f"{RELEASE}; %z = load a[0]; store r[0], %z",
     ),
+    "an unused load sinks past a barrier": (
+        f"%z = load a[0]; {BARRIER}; store a[%x], 1",
+        f"{BARRIER}; %z = load a[0]; store a[%x], 1",
+    ),
+    "an unused load rises above a barrier": (
+        f"store s[%x], 1; {BARRIER}; %z = load s[0]; store a[0], %z",
+        f"store s[%x], 1; %early = load s[0]; {BARRIER}; %z = load s[0]; store a[0], %z",
+    ),
+    "a load of shared memory loses its guard": (
+        ZERO + f"{BARRIER}; store s[%x], 1; if %c {{; %z = load s[0]; store a[0], %z; }}",
+        ZERO + f"{BARRIER}; store s[%x], 1; %z = load s[0]; if %c {{; store a[0], %z; }}",
+    ),
     "a discard that guards a division goes": (
         ZERO + "@discard_if (%c);" + DIVIDE + "store a[0], %d",
         "@discard_if (false);" + DIVIDE + "store a[0], %d",
