@@ -262,3 +262,22 @@ def test_dumps_of_every_version(shared, tools):
         shader = nirpy.load(dump, types_from=module)
         assert nirpy.compare(module, shader, rounds=2).verdict != "different", dump
         tools.validate(nirpy.dumps(shader, "spv"), "vulkan1.1 --scalar-block-layout")
+
+
+def test_a_missing_member_is_named_while_other_uses_remain():
+    uses = "".join(
+        f"32 %{n}0 = deref_var &data (ssbo Data)\n32 %{n}1 = deref_struct &%{n}0->gone (ssbo int)\n"
+        for n in (1, 2)
+    )
+    dump = f"""
+        shader: MESA_SHADER_COMPUTE
+        decl_var ssbo INTERP_MODE_NONE none Data data (~0, 0, 0)
+        decl_function main () (entrypoint)
+        impl main {{
+            block b0:
+            {uses}
+            block b1:
+        }}
+    """
+    with pytest.raises(nirpy.InputError, match=r"int gone.*uint count"):
+        nirpy.loads(dump, types_from=STRUCTS)

@@ -53,7 +53,10 @@ class Retyping:
         self.pointees: dict[Deref, types.Type] = dict.fromkeys(roots, type)
         self.members: dict[Deref, int] = {}
         self.problem: InputError | None = None
-        pending = roots.copy()
+        self._follow(roots.copy())
+
+    def _follow(self, pending: list[Deref]) -> None:
+        # Not in `__init__`, where compiled code would take `problem` to be None for good.
         while pending and self.problem is None:
             parent = pending.pop()
             for user in parent.users():
