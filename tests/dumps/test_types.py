@@ -265,19 +265,18 @@ def test_dumps_of_every_version(shared, tools):
 
 
 def test_a_missing_member_is_named_while_other_uses_remain():
-    uses = "".join(
-        f"32 %{n}0 = deref_var &data (ssbo Data)\n32 %{n}1 = deref_struct &%{n}0->gone (ssbo int)\n"
-        for n in (1, 2)
-    )
-    dump = f"""
-        shader: MESA_SHADER_COMPUTE
-        decl_var ssbo INTERP_MODE_NONE none Data data (~0, 0, 0)
-        decl_function main () (entrypoint)
-        impl main {{
-            block b0:
-            {uses}
-            block b1:
-        }}
-    """
+    dump = """
+shader: MESA_SHADER_COMPUTE
+decl_var ssbo INTERP_MODE_NONE none Data data (~0, 0, 0)
+decl_function main () (entrypoint)
+impl main {
+    block b0:  // preds:
+    32 %0 = deref_var &data (ssbo Data)
+    32 %1 = deref_struct &%0->gone (ssbo int)
+    32 %2 = deref_var &data (ssbo Data)
+    32 %3 = deref_struct &%2->gone (ssbo int)
+    block b1:
+}
+"""
     with pytest.raises(nirpy.InputError, match=r"int gone.*uint count"):
         nirpy.loads(dump, types_from=STRUCTS)
