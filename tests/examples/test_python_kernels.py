@@ -28,8 +28,10 @@ def example():
 
 @pytest.fixture(scope="module")
 def gpu(example):
-    if not example.launch.wgpu.gpu.enumerate_adapters_sync():
-        give_up("wgpu finds no driver")
+    # Through OpenGL, wgpu computes wrong remainders of negative numbers, even from WGSL.
+    adapters = example.launch.wgpu.gpu.enumerate_adapters_sync()
+    if all(adapter.info["backend_type"] == "OpenGL" for adapter in adapters):
+        give_up("wgpu finds no Vulkan driver")
 
 
 def divide(i: int, xs: list[int], ys: list[int], out: list[int]):

@@ -45,7 +45,7 @@ def test_a_case_file_as_windows_saves_it(cli, tmp_path, encoding):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"name": "x",\n}', "line 2 column 1"),
+        ('{"name": "x",\n,}', "line 2 column 1"),
         ("[" * 100_000, "not valid JSON"),
         ('{"name": "x", "name": "y"}', "an object has the field 'name' twice"),
         ('{"bindings": 1}', "bindings: expected a list"),

@@ -15,7 +15,10 @@ def vulkan():
         import vulkan as vk
     except (ImportError, OSError):
         give_up("there is no vulkan package, or no loader for it")
-    return Vulkan(vk)
+    try:
+        return Vulkan(vk)
+    except vk.VkErrorIncompatibleDriver:
+        give_up("there is no Vulkan driver")
 
 
 @pytest.fixture(scope="session")
