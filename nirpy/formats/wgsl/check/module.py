@@ -9,6 +9,7 @@ from nirpy.formats.wgsl import types
 from nirpy.formats.wgsl.check import attributes, expressions, interface, statements, type_names
 from nirpy.formats.wgsl.check.attributes import PORT_ATTRIBUTES
 from nirpy.formats.wgsl.check.context import Context, require_override
+from nirpy.formats.wgsl.check.type_names import positive_count
 from nirpy.formats.wgsl.source import Fault
 from nirpy.formats.wgsl.syntax import Node, Unit
 from nirpy.formats.wgsl.tree import CONSTANT, Data, Expr, Module, Routine, Symbol, constant
@@ -308,13 +309,7 @@ def _subgroup_size(context: Context, attribute: Node) -> Expr:
 
 def _workgroup_size(context: Context, attribute: Node) -> list[Expr]:
     sizes: list[Expr] = []
-    what = "a workgroup size"
     for part in attribute.parts:
-        with context.with_given_values():
-            size = require_override(expressions.value(context, part), what)
-        if not types.is_integer(size.type):
-            raise Fault(size.at, f"{what} must be an integer, not {size.type.name}")
-        if size.kind == CONSTANT and size.data <= 0:
-            raise Fault(size.at, f"{what} must be positive, not {size.data}")
+        size = positive_count(context, part, "a workgroup size")
         sizes.append(context.convert(size, types.U32) if size.kind == CONSTANT else size)
     return sizes + [constant(types.U32, 1, attribute.at)] * (3 - len(sizes))

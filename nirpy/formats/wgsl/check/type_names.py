@@ -143,7 +143,7 @@ def _array(context: Context, node: Node) -> Type:
         raise Fault(arguments[0].at, message)
     if len(arguments) == 1:
         return within_limits(context.types.array(element, 0), node.at)
-    count = _count(context, arguments[1], "the length of an array")
+    count = positive_count(context, arguments[1], "the length of an array")
     if count.kind != CONSTANT:
         return within_limits(context.types.override_array(element, count), node.at)
     return within_limits(context.types.array(element, count.data), node.at)
@@ -152,7 +152,7 @@ def _array(context: Context, node: Node) -> Type:
 def _buffer(context: Context, node: Node) -> Type:
     if not _arguments(node, 0, 1):
         return context.types.buffer(0)
-    size = _count(context, node.template[0], "the size of a buffer")
+    size = positive_count(context, node.template[0], "the size of a buffer")
     if size.kind != CONSTANT:
         return context.types.buffer(0, size)
     unit = 2 if "f16" in context.module.extensions else 4
@@ -161,7 +161,7 @@ def _buffer(context: Context, node: Node) -> Type:
     return within_limits(context.types.buffer(size.data), node.at)
 
 
-def _count(context: Context, node: Node, what: str) -> Expr:
+def positive_count(context: Context, node: Node, what: str) -> Expr:
     with context.with_given_values():
         count = require_override(context.check_value(context, node), what)
     if not types.is_integer(count.type):
