@@ -16,18 +16,15 @@ division needs all its lanes, because a zero in any of them is undefined behavio
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirpy.analysis.lanes import lanes_read_by
 from nirpy.ir import Alu, Function, Instr
 from nirpy.ir.instructions import full_mask
 from nirpy.ir.ops.alu import GATHER
+from nirpy.ir.ops.known import INTEGER_DIVISIONS
 from nirpy.ir.types import resized
 from nirpy.ir.values import ALU, MODULE_KINDS, PHI
 from nirpy.ir.watches import forget_lanes
 from nirpy.manager.protocol import Context, function_pass
-
-_DIVISIONS: Final = frozenset(("udiv", "umod", "idiv", "imod", "irem"))
 
 
 def dead_components(function: Function, context: Context) -> bool:
@@ -82,7 +79,9 @@ def _ask_sources(user: Instr, visited_from: int, revisit: list[Instr]) -> None:
 def _lanes_wanted(user: Instr, index: int) -> int:
     if user.kind == PHI:
         return user.mark
-    narrows = isinstance(user, Alu) and user.type.components > 1 and user.op.name not in _DIVISIONS
+    narrows = (
+        isinstance(user, Alu) and user.type.components > 1 and user.op.name not in INTEGER_DIVISIONS
+    )
     return lanes_read_by(user, index, user.mark if narrows else -1)
 
 

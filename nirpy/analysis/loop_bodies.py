@@ -19,7 +19,7 @@ from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, DEREF_VAR
 from nirpy.ir.modes import PRIVATE_MODES, PUSH_CONST, SHADER_IN, SYSTEM
 from nirpy.ir.ops.alu import MAY_FAULT
 from nirpy.ir.ops.intrinsics import CONVERGENT, MAY_EXIT
-from nirpy.ir.ops.known import LOAD_DEREF
+from nirpy.ir.ops.known import INTEGER_DIVISIONS, LOAD_DEREF
 from nirpy.ir.types import OPAQUE, UNSIZED
 from nirpy.ir.values import CALL, CONTROL_KINDS, DEREF, EXIT, constant_int
 
@@ -31,7 +31,6 @@ ALWAYS: Final = 2
 MAX_NEST_HEIGHT: Final = 6  # each loop looks at all that it holds, so taller nests are not offered
 MAX_GUARD_SIZE: Final = 16  # instructions that a guard may repeat
 _ALWAYS_BOUND: Final = PRIVATE_MODES | PUSH_CONST | SHADER_IN | SYSTEM
-_DIVISIONS: Final = ("udiv", "umod", "idiv", "imod", "irem")
 
 
 def loops_of(function: Function) -> list[Loop]:
@@ -76,7 +75,7 @@ def cannot_fault(instr: Instr) -> bool:
         return True
     if isinstance(instr, Alu):
         divisor = instr.srcs[-1]
-        if instr.op.name not in _DIVISIONS or not isinstance(divisor, Const):
+        if instr.op.name not in INTEGER_DIVISIONS or not isinstance(divisor, Const):
             return False
         return 0 not in divisor.lanes and (1 << divisor.type.bit_size) - 1 not in divisor.lanes
     return isinstance(instr, Intrinsic) and instr.op is LOAD_DEREF and _exists(instr.deref())

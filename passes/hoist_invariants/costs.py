@@ -9,12 +9,11 @@ from nirpy.ir import Alu, Deref, Instr, Loop, Phi, Type, Value, Variable
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import PRIVATE_MODES
 from nirpy.ir.ops.alu import GATHER, INEXACT, REPACK
-from nirpy.ir.ops.known import IADD, IMUL
+from nirpy.ir.ops.known import IADD, IMUL, INTEGER_DIVISIONS
 from nirpy.ir.types import ARRAY, FLOAT, MATRIX, STRUCT, VECTOR, resized
 from nirpy.ir.values import CONST, DEREF, MODULE_KINDS
 
 _FREE: Final = ("mov", "fneg", "fabs", "extract", "insert", "construct", "copy_logical")
-_DIVISIONS: Final = ("udiv", "umod", "idiv", "imod", "irem")
 _MANY: Final = 1 << 20
 MAX_ARRAY_REGISTERS: Final = 64  # a longer local array is taken to live in memory
 
@@ -43,7 +42,7 @@ def time_of(instr: Instr) -> int:
     if read.kind == VECTOR:  # a swizzle may take only some of it
         read = resized(read, instr.src_components(0))
     lanes = max(words_in(instr.type), words_in(read))
-    if op.name in _DIVISIONS:
+    if op.name in INTEGER_DIVISIONS:
         return lanes * (2 if instr.srcs[-1].kind & MODULE_KINDS else 24)
     return lanes * 4 if op.flags & INEXACT or (op is IMUL and not by_constant) else lanes
 

@@ -38,6 +38,7 @@ from nirpy.ir.instructions import Alu
 from nirpy.ir.modes import EXACT, NO_SIGNED_WRAP
 from nirpy.ir.numbers import lane_number
 from nirpy.ir.ops.alu import BASES, GATHER, REPACK
+from nirpy.ir.ops.known import INTEGER_DIVISIONS
 from nirpy.ir.types import BOOL, FLOAT, INT, MATRIX, UINT, VECTOR, Type
 
 _LOGICAL: Final = {"&": ("&&", LOOSE), "|": ("||", LOOSE), "^": ("!=", COMPARISON)}
@@ -308,7 +309,7 @@ def _operation(emitter: Emitter, alu: Alu, name: str, type: Type) -> Expr:
     if name in SHIFTS:
         count = _shift_count(emitter, alu, srcs[1], first.type)
         return binary(first, SHIFTS[name], count, type, LOOSE)
-    if name in ("udiv", "umod", "idiv", "irem", "imod"):
+    if name in INTEGER_DIVISIONS:
         return _division(emitter, alu, first, srcs[1])
     if name in _BIT_FIELDS:
         return _bit_field(emitter, alu, srcs)

@@ -25,6 +25,7 @@ COPY_LOGICAL: Final = ALU_OPS["copy_logical"]
 SELECT: Final = ALU_OPS["select"]
 IADD: Final = ALU_OPS["iadd"]
 IMUL: Final = ALU_OPS["imul"]
+INTEGER_DIVISIONS: Final = frozenset(("udiv", "umod", "idiv", "imod", "irem"))
 
 LOAD_DEREF: Final = INTRINSICS["load_deref"]
 STORE_DEREF: Final = INTRINSICS["store_deref"]
