@@ -71,6 +71,7 @@ BATCH_HEAD = """\
 #include "__native__compiled.h"
 #include "__native_internal__compiled.h"
 #include "fast_paths.h"
+#include "fast_strings.h"
 #if defined(__clang__)
 #define RUNS_ONCE __attribute__((cold, noinline, optnone))
 #elif defined(__GNUC__)
@@ -147,7 +148,9 @@ def extensions():
         group_name="nirpy._compiled",
     )
     library.include_dirs += [str(GENERATED), "native"]
-    library.sources = [*in_batches(library.sources, compiled), "native/fast_paths.c"]
+    library.sources = in_batches(library.sources, compiled)
+    library.sources += ["native/fast_paths.c", "native/fast_strings.c"]
+    library.define_macros.append(("NDEBUG", None))  # setting CFLAGS would drop Python's own
     # A newer compiler's new warning is no reason to refuse an install.
     library.extra_compile_args = [a for a in library.extra_compile_args if a != "-Werror"]
     if sysconfig.get_config_var("Py_GIL_DISABLED"):  # there mypyc starts modules in another way

@@ -40,20 +40,4 @@ PyObject *fast_extend(PyObject *list, PyObject *more) {
     Py_RETURN_NONE;
 }
 
-static int is_ascii(PyObject *text) {
-    return PyUnicode_CheckExact(text) && PyUnicode_IS_COMPACT_ASCII(text);
-}
-
-/* A search for the first character settles most questions. */
-int fast_contains(PyObject *text, PyObject *part) {
-    if (is_ascii(text) && is_ascii(part) && PyUnicode_GET_LENGTH(part) > 0) {
-        int first = PyUnicode_1BYTE_DATA(part)[0];
-        if (memchr(PyUnicode_1BYTE_DATA(text), first, PyUnicode_GET_LENGTH(text)) == NULL)
-            return 0;
-        if (PyUnicode_GET_LENGTH(part) == 1)
-            return 1;
-    }
-    return PyUnicode_Contains(text, part);
-}
-
 #endif

@@ -27,15 +27,9 @@ static inline PyObject *fast_borrowed_list_item(PyObject *list, CPyTagged index)
     return CPyList_GetItemBorrow(list, index);
 }
 
-static inline char fast_equals_literal(PyObject *text, PyObject *literal, Py_ssize_t length) {
-    return text == literal
-        || (PyUnicode_GET_LENGTH(text) == length && CPyStr_EqualLiteral(text, literal, length));
-}
-
 PyObject *fast_box(CPyTagged number);
 int fast_append(PyObject *list, PyObject *item);
 PyObject *fast_extend(PyObject *list, PyObject *more);
-int fast_contains(PyObject *text, PyObject *part);
 
 #ifndef DEFINING_FAST_PATHS
 #undef PyObject_TypeCheck
@@ -45,11 +39,9 @@ int fast_contains(PyObject *text, PyObject *part);
 #define CPyList_GetItemShort fast_list_item
 #define CPyList_GetItemBorrow fast_borrowed_list_item
 #define CPyList_GetItemShortBorrow fast_borrowed_list_item
-#define CPyStr_EqualLiteral fast_equals_literal
 #define CPyTagged_StealAsObject fast_box
 #define PyList_Append fast_append
 #define CPyList_Extend fast_extend
-#define PyUnicode_Contains fast_contains
 #endif
 
 #endif
