@@ -285,7 +285,14 @@ def _retried_atomic(emitter: Emitter, instr: Intrinsic, address: str, function: 
         emitter.define(instr, bits)
 
 
-def _flags_of(ordered: int) -> list[str]:
+def _flags_of(instr: Intrinsic) -> list[str]:
+    """An ordering that names no storage orders all of it. Without either, a barrier only waits."""
+    ordered = ix.MEM_MODES.of(instr)
+    only_waits = ix.EXECUTION_SCOPE.of(instr) is not SyncScope.NONE and not (
+        ix.MEM_SEMANTICS.of(instr) & (Ordering.ACQ | Ordering.REL)
+    )
+    if not ordered and not only_waits:
+        ordered = modes_acquired(instr) | modes_released(instr)
     chosen = [flag for mode, flag in _MEMORY_FLAGS.items() if MODES_BY_NAME[mode] & ordered]
     return list(dict.fromkeys(chosen))
 
@@ -295,9 +302,7 @@ def _flags_text(flags: list[str]) -> str:
 
 
 def _fence(emitter: Emitter, instr: Intrinsic) -> None:
-    flags = _flags_of(ix.MEM_MODES.of(instr))
-    if not flags and ix.EXECUTION_SCOPE.of(instr) is SyncScope.NONE:
-        flags = _flags_of(modes_acquired(instr) | modes_released(instr))  # it names no storage
+    flags = _flags_of(instr)
     scope = _THREAD_SCOPES.get(ix.MEMORY_SCOPE.of(instr), "device")
     if flags == ["mem_threadgroup"] and scope == "device":
         scope = "threadgroup"
@@ -313,7 +318,7 @@ def barrier(emitter: Emitter, instr: Intrinsic) -> None:
         return
     if execution not in (SyncScope.SUBGROUP, SyncScope.WORKGROUP):
         refuse(f"a barrier across the scope {execution}")
-    flags = _flags_of(ix.MEM_MODES.of(instr))
+    flags = _flags_of(instr)
     scope = ix.MEMORY_SCOPE.of(instr)
     reaches_further = scope != SyncScope.NONE and scope not in _THREAD_SCOPES
     needs_fence = reaches_further and flags != ["mem_threadgroup"]

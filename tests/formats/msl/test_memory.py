@@ -90,3 +90,21 @@ def test_unused_load_through_a_selected_pointer_stays_volatile(to_msl, assert_co
         }""")
     assert re.search(r"uint r = .*volatile device uint\*.*either", code)
     assert_compiles(code)
+
+
+@pytest.mark.parametrize(
+    ("indices", "flags"),
+    [
+        ("mem_semantics=ACQ|REL", "mem_device mem_threadgroup mem_texture"),
+        ("mem_semantics=ACQ|REL, mem_modes=shared", "mem_threadgroup"),
+        ("mem_semantics=NONE", "mem_none"),
+    ],
+)
+def test_what_a_barrier_orders(indices, flags, to_msl, assert_compiles):
+    code, _ = to_msl(f"""
+        shader: MESA_SHADER_COMPUTE
+        impl main {{
+            @barrier (execution_scope=WORKGROUP, memory_scope=WORKGROUP, {indices})
+        }}""")
+    assert re.findall(r"mem_flags::(\w+)", code) == flags.split()
+    assert_compiles(code)
