@@ -164,6 +164,8 @@ def test_matrix_without_an_ordinary_inverse(result, columns):
         "fatan2 0.0, 0.0",
         "fatan2 -0.0, -1.0",
         "facos 0.9999999",
+        "facos -0.9999999",
+        "fasin 0.9999999",
         "fsinh 1e-10",
         "fcosh 89.0",
         "ftanh 100.0",
@@ -224,6 +226,11 @@ def test_vector_formula_that_is_off_by_more_than_rounding(keeps, lanes, operatio
 def test_formula_that_only_rounds(rewrites, operation, result):
     vector = "- 32x2 %k = load_const (3.0, 4.0)\n" * ("%k" in operation)
     rewrites(vector + folded(operation, 32, result), SHADER)
+
+
+@pytest.mark.parametrize("operation", ["flog2 %k", "fpow %k, %k"])
+def test_halves_have_coarse_logarithms(keeps, operation):
+    keeps(f"16 %k = load_const (1.125)\n16 %r = {operation}", SHADER)
 
 
 def test_normalize(rewrites):

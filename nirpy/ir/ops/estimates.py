@@ -1,7 +1,7 @@
 """Float arithmetic that keeps a bound on how far any device can be from the exact result.
 
-A device may round each step or fuse it with the next, add in any order, divide and take roots
-with an error of a few units in the last place, and flush a denormal to zero.
+A device may round each step up or down, or fuse it with the next, add in any order, divide and take
+roots with an error of a few units in the last place, and flush a denormal to zero.
 """
 
 from __future__ import annotations
@@ -56,7 +56,7 @@ class Estimate:
         value = self.value * other.value
         error = abs(self.value) * other.error + self.error * other.reach
         if error or not self.holds(value):
-            error += (abs(value) + error) * self.ulp / 2
+            error += (abs(value) + error) * self.ulp
         return Estimate(self.bit_size, value, error)
 
     def over(self, other: Estimate) -> Estimate:
@@ -110,7 +110,7 @@ def total(terms: list[Estimate]) -> Estimate:
         units = [abs(term.value) / _odd_part(term.value) for term in terms if term.value]
         is_exact = not units or reach * first.ulp <= 2 * min(units)
     if error or not is_exact:
-        error += (len(terms) - 1) * reach * first.ulp / 2
+        error += (len(terms) - 1) * reach * first.ulp
     return Estimate(first.bit_size, value, error)
 
 

@@ -123,16 +123,16 @@ def _is_hyperbolic_operand(n: int, x: float) -> bool:
     return x == 0 or 1 / 4 <= abs(x) < _max_exponent(n) * math.log(2) / 2
 
 
-def _is_logarithm_operand(_n: int, x: float) -> bool:
-    """Near 1 the promised error is absolute, and larger than the result."""
-    return x == 1 or abs(x - 1) >= 1 / 64
+def _is_logarithm_operand(n: int, x: float) -> bool:
+    """From 1/2 to 2 the promised error is absolute: 2**-21, and for halves 2**-7."""
+    return x == 1 or not 1 / 2 <= x <= 2 or (n > 16 and abs(x - 1) >= 1 / 64)
 
 
-def _is_power_operand(_n: int, x: float, y: float) -> bool:
+def _is_power_operand(n: int, x: float, y: float) -> bool:
     """It is exp2(y * log2(x)), in which a large y magnifies the logarithm's absolute error."""
     if x <= 0:
         return math.copysign(1, x) > 0 and y > 0
-    return x == 1 or not 1 / 2 <= x <= 2 or abs(y) <= 64
+    return x == 1 or not 1 / 2 <= x <= 2 or (n > 16 and abs(y) <= 64)
 
 
 def _is_atan2_operand(n: int, y: float, x: float) -> bool:
@@ -175,7 +175,7 @@ FACEFORWARD = _by_vector(_faceforward)
 
 ANGLE = within(_is_angle)
 TANGENT = within(lambda n, x: _is_angle(n, x) and abs(math.cos(x)) >= 1 / 8)
-ACOS = within(lambda n, x: x == 1 or x <= 63 / 64)  # by way of 1 - x * x
+SINE = within(lambda n, x: abs(x) == 1 or abs(x) <= 63 / 64)  # its angle goes by way of 1 - x * x
 ATAN2 = within(_is_atan2_operand)
 HYPERBOLIC = within(_is_hyperbolic_operand)
 COSH = within(lambda n, x: abs(x) < _max_exponent(n) * math.log(2))
