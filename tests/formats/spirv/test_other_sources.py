@@ -1,10 +1,12 @@
 """Shaders that never were SPIR-V: their requirements are inferred, or their obstacle is named."""
 
 import re
+import struct
 
 import pytest
 
 import nirpy
+from nirpy.interp import execute
 from tests.support import EXAMPLES
 
 BLOCK = "struct Data (block) { uint[4, stride=4] a (offset=0); float[4, stride=4] b (offset=16) }"
@@ -26,6 +28,29 @@ def test_a_kernel_states_no_stride_and_no_size_of_zero(tools):
     written = nirpy.dumps(nirpy.loads(kernel(16)), "spv")
     assert not tools.complaint(written, "opencl1.2")
     assert not re.search("ArrayStride|LocalSize", tools.disassemble(written))
+
+
+@pytest.mark.parametrize(("op", "results"), [("irem", [-1, 1, -1, 0]), ("imod", [2, -2, -1, 0])])
+def test_a_remainder_of_negative_numbers_is_defined(op, results, tools):
+    shader = nirpy.loads(f"""
+        shader: MESA_SHADER_COMPUTE
+        struct Pair (block) {{ ivec4 a (offset=0); ivec4 b (offset=16) }}
+        decl_var ssbo Pair pair (desc_set=0, binding=0)
+        impl main {{
+            %pair = deref_var &pair
+            %p = deref_struct &%pair->a
+            %q = deref_struct &%pair->b
+            %a = @load_deref (%p)
+            %b = @load_deref (%q)
+            %r = {op} %a, %b
+            @store_deref (%p, %r)
+        }}""")
+    written = nirpy.dumps(shader, "spv")
+    tools.validate(written)
+    assert not re.search("OpSRem|OpSMod", tools.disassemble(written))
+    given = struct.pack("8i", -7, 7, -7, 6, 3, -3, -3, -3)
+    after = execute(nirpy.loads(written), buffers={0: given}).buffer(0).integers()
+    assert after[:4] == [result % 2**32 for result in results]
 
 
 def test_the_arguments_of_a_dumped_kernel_become_parameters(tools):

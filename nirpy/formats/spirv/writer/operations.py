@@ -52,6 +52,8 @@ def emit_operation(
         return values.emit(Op.Select, type, [ids[0]] + arms)
     if name == "fquantize2f16" and values.out.is_foreign and values.out.suits_wgpu:
         return _Expansion(values, type, source).quantize(ids[0])
+    if values.out.is_foreign and name in ("irem", "imod") and not values.out.is_kernel:
+        return _Expansion(values, type, source).remainder(ids[0], ids[1], name == "imod")
     if opcode:
         return values.emit(opcode, type, ids)
     if values.out.is_kernel:
@@ -128,6 +130,16 @@ class _Expansion:
         if name.endswith(("add_sat", "sub_sat")):
             return self._saturating(name, a, b)
         return self._bits(name, a, b)
+
+    def remainder(self, a: int, b: int, has_sign_of_divisor: bool) -> int:
+        """Vulkan leaves OpSRem and OpSMod undefined for a negative operand."""
+        rest = self.op("isub", a, self.op("imul", self.op("idiv", a, b), b))
+        if not has_sign_of_divisor:
+            return rest
+        zero = self.number(0)
+        differs = self.test("ilt", self.op("ixor", rest, b), zero)
+        moved = self.select(differs, self.op("iadd", rest, b), rest)
+        return self.select(self.test("ieq", rest, zero), zero, moved)
 
     def quantize(self, a: int) -> int:
         """wgpu lacks OpQuantizeToF16. Packing differs from it only in keeping subnormals."""
