@@ -46,7 +46,7 @@ def constant_tables(function: Function, context: Context) -> bool:
             variable.initializer = table
             progress = True
         first = tables.setdefault(table, variable)
-        alike = first.pointer_type is variable.pointer_type
+        alike = first.pointer_type is variable.pointer_type and first.flags == variable.flags
         if first is not variable and alike and context.rewrite("share a constant table"):
             merged.add(variable)
             for deref in roots.get(variable, []):

@@ -22,6 +22,7 @@ from nirpy.analysis.dominance import DominatorWalk
 from nirpy.analysis.effects import can_reorder
 from nirpy.analysis.loops import is_inside, loops_around
 from nirpy.ir import Alu, Const, Deref, Function, Instr, Intrinsic, Phi, Value, Variable
+from nirpy.ir.modes import RELAXED_PRECISION
 from nirpy.ir.ops.alu import COMMUTATIVE
 from nirpy.ir.ops.intrinsics import CONVERGENT
 from nirpy.ir.types import POINTER, compatible
@@ -122,7 +123,9 @@ def _are_equal(one: Instr, other: Instr) -> bool:
     if one.flags != other.flags or len(one.srcs) != len(other.srcs):
         return False
     if one.type is not other.type and (
-        POINTER in (one.type.kind, other.type.kind) or not compatible(one.type, other.type)
+        POINTER in (one.type.kind, other.type.kind)
+        or not compatible(one.type, other.type)
+        or one.flags & RELAXED_PRECISION  # which leaves an int and a uint different ranges
     ):
         return False
     if one.decorations is not other.decorations and one.decorations != other.decorations:

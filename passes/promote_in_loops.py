@@ -31,6 +31,7 @@ from nirpy.analysis.footprints import Footprint
 from nirpy.analysis.locations import Frame, Locations
 from nirpy.analysis.loop_bodies import ALWAYS, NEVER, LoopBody, loops_of, sources_in
 from nirpy.analysis.loops import enclosing
+from nirpy.analysis.uniformity import has_uniform_index
 from nirpy.ir import Deref, Function, If, Instr, Intrinsic, Loop, Type, Value, Variable
 from nirpy.ir.instructions import DEREF_ARRAY, NO_INDICES, full_mask
 from nirpy.ir.layout import layout_of
@@ -205,7 +206,7 @@ def _plan(body: LoopBody, cell: _Cell, invariants: dict[Instr, int]) -> bool:
     _find_store_ahead(body, cell)
     if cell.earlier_store is None:
         cell.when = min(cell.when, _plan_accesses(body, cell))
-    return cell.when != NEVER
+    return cell.when != NEVER and not (cell.needs_flag and has_uniform_index(deref))
 
 
 def _plan_accesses(body: LoopBody, cell: _Cell) -> int:

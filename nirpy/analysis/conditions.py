@@ -74,7 +74,7 @@ def facts_from(condition: Lane, is_true: bool) -> list[Fact]:
             terms.extend([(source_lane(value, 0, each), truth) for each in lanes])
         elif name in RELATIONS:
             left, right = source_lane(value, 0, lane), source_lane(value, 1, lane)
-            if _is_firm(left[0]) and _is_firm(right[0]):
+            if _is_firm(value) and _is_firm(left[0]) and _is_firm(right[0]):
                 relation, is_signed = RELATIONS[name]
                 relation = relation if truth else NEGATED[relation]
                 if left[0].kind != CONST:

@@ -1,4 +1,4 @@
-"""An estimate of which values are the same in all the invocations of a subgroup.
+"""Which values must be the same in all invocations, and an estimate of which are.
 
 A GPU computes such a value once, and keeps it in a scalar register. The estimate ignores that
 invocations may leave a loop on different trips, so it may guide a choice but never justify one.
@@ -10,9 +10,11 @@ from typing import Final
 
 from nirpy.analysis.induction import counting_of, entry_test, induction_of
 from nirpy.analysis.offsets import chain_of
-from nirpy.ir import Function, If, Instr, Intrinsic, Loop, Phi, Value
-from nirpy.ir.modes import PRIVATE_MODES, SHADER_IN, SHADER_OUT, SYSTEM
+from nirpy.ir import Deref, Function, If, Instr, Intrinsic, Loop, Phi, Value
+from nirpy.ir.instructions import DEREF_ARRAY
+from nirpy.ir.modes import BLOCK_MODES, PRIVATE_MODES, PUSH_CONST, SHADER_IN, SHADER_OUT, SYSTEM
 from nirpy.ir.ops.known import LOAD_DEREF
+from nirpy.ir.types import without_arrays
 from nirpy.ir.values import ALU, DEREF, MODULE_KINDS
 
 # The greatest of several is true of what is computed from them.
@@ -108,3 +110,21 @@ def _has_static_count(found: dict[Value, int], loop: Loop) -> bool:
     counter = counting.counter
     values = (counter.start, counter.step, counting.bound)
     return all([_of_later(found, value) == STATIC for value in values])
+
+
+def needs_uniform_index(deref: Deref, index: Value) -> bool:
+    """Must this index, in the address or after it, be the same in all invocations?"""
+    if index.kind & MODULE_KINDS:
+        return False
+    return bool(deref.modes & PUSH_CONST) or without_arrays(deref.pointee).is_block
+
+
+def has_uniform_index(address: Deref) -> bool:
+    """Is it valid only among invocations that agree on one of its indices?
+
+    A loop can gather those on each trip, so an access to such an address must not leave its loop.
+    """
+    for step in chain_of(address) if address.modes & BLOCK_MODES else []:
+        if step.step == DEREF_ARRAY and needs_uniform_index(step, step.srcs[1]):
+            return True
+    return False

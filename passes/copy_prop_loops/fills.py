@@ -9,13 +9,14 @@ from nirpy.analysis.locations import Locations
 from nirpy.analysis.loop_bodies import LoopBody, cannot_fault, sources_in
 from nirpy.analysis.offsets import chain_of
 from nirpy.analysis.trips import count_trips
+from nirpy.analysis.uniformity import needs_uniform_index
 from nirpy.ir import Alu, Deref, Instr, Intrinsic, Loop, Phi, Type, Value, types
 from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, full_mask
 from nirpy.ir.layout import layout_of
-from nirpy.ir.modes import PUSH_CONST, SHADER_OUT
+from nirpy.ir.modes import SHADER_OUT
 from nirpy.ir.ops.known import EXTRACT, IADD, IMUL, LOAD_DEREF, STORE_DEREF
-from nirpy.ir.types import ARRAY, same_structure, without_arrays
-from nirpy.ir.values import CONST, MODULE_KINDS, constant_int
+from nirpy.ir.types import ARRAY, same_structure
+from nirpy.ir.values import CONST, constant_int
 
 MAX_FORMULA: Final = 24  # instructions that each read repeats
 MAX_LOOP_SIZE: Final = 1024
@@ -203,10 +204,3 @@ def _can_repeat(instr: Instr, locations: Locations) -> bool:
     if isinstance(instr, Intrinsic) and instr.op is LOAD_DEREF:
         return not instr.deref().modes & SHADER_OUT and not locations.volatility.is_unstable(instr)
     return isinstance(instr, Alu) and (instr.op.can_evaluate or cannot_fault(instr))
-
-
-def needs_uniform_index(deref: Deref, index: Value) -> bool:
-    """Must this index, in the address or after it, be the same in all invocations?"""
-    if index.kind & MODULE_KINDS:
-        return False
-    return bool(deref.modes & PUSH_CONST) or without_arrays(deref.pointee).is_block

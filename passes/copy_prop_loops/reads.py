@@ -13,7 +13,7 @@ from nirpy.analysis.locations import Locations
 from nirpy.analysis.loops import loops_around
 from nirpy.analysis.offsets import chain_of
 from nirpy.analysis.references import Uses, variable_derefs
-from nirpy.analysis.uniformity import STATIC, uniformities, uniformity_in
+from nirpy.analysis.uniformity import STATIC, needs_uniform_index, uniformities, uniformity_in
 from nirpy.ir import Alu, Builder, Const, Deref, Function, Instr, Intrinsic, Loop, Value, Variable
 from nirpy.ir.clone import Cloner
 from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, DEREF_VAR
@@ -21,13 +21,7 @@ from nirpy.ir.modes import FUNCTION_TEMP
 from nirpy.ir.ops.known import COPY_LOGICAL, LOAD_DEREF, STORE_DEREF
 from nirpy.ir.values import CONST, UNDEF, constant_int
 from nirpy.manager.protocol import Context
-from nirpy.passes.copy_prop_loops.fills import (
-    Fill,
-    copied_load,
-    fill_by,
-    joined,
-    needs_uniform_index,
-)
+from nirpy.passes.copy_prop_loops.fills import Fill, copied_load, fill_by, joined
 from nirpy.passes.copy_prop_vars.copies import repeat_step
 from nirpy.rewrite.addresses import resized_integer
 from nirpy.rewrite.values import forward, in_layout

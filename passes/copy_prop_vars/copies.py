@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import final
 
 from nirpy.analysis.locations import Locations
-from nirpy.ir import Builder, Deref, Intrinsic, Type, Value
+from nirpy.analysis.loops import is_inside, loops_around
+from nirpy.analysis.uniformity import has_uniform_index
+from nirpy.ir import Builder, Deref, Instr, Intrinsic, Type, Value
 from nirpy.ir.instructions import (
     DEREF_ARRAY,
     DEREF_CAST,
@@ -41,6 +43,14 @@ def route_to_source(locations: Locations, copy: Copy, deref: Deref) -> Route | N
     if route is not None and _picks_scattered_column(copy, route):
         return None  # wgpu refuses that, though it takes the load of the whole matrix
     return route or _byte_route(locations, copy, deref)
+
+
+def is_readable_by(copy: Copy, access: Instr) -> bool:
+    """After a loop, invocations meet again that read different bindings on different trips."""
+    if not has_uniform_index(copy.source):
+        return True
+    loops = loops_around(copy.reader)
+    return not loops or is_inside(access, loops[0])
 
 
 def _adds_run_time_index(route: Route) -> bool:

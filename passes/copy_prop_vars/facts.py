@@ -20,11 +20,14 @@ MAX_MOVED_TAIL: Final = 4096
 class Copy:
     """Bytes were copied, and the original may still be there."""
 
-    def __init__(self, destination: Deref, source: Deref, source_span: Span, time: int) -> None:
+    def __init__(
+        self, destination: Deref, source: Deref, source_span: Span, reader: Instr, time: int
+    ) -> None:
         self.destination = destination
         self.source = source
         self.source_span = source_span
-        self.time = time  # when the source was read
+        self.reader = reader  # what read the source
+        self.time = time  # and when
         self.is_bytewise = False
         # The memory operands of the read, which a load that takes its place must have too.
         self.align = 0

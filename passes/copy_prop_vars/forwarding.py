@@ -16,12 +16,13 @@ from nirpy.analysis.extents import (
 )
 from nirpy.analysis.lanes import lane_origin, lanes_read
 from nirpy.analysis.locations import Location, Locations
-from nirpy.analysis.offsets import alignment_at, parts_at
+from nirpy.analysis.offsets import alignment_at, chain_of, parts_at
 from nirpy.ir.builder import Builder
 from nirpy.ir.control import Construct, Jump, Loop
-from nirpy.ir.instructions import Alu, Deref, Instr, Intrinsic, full_mask
+from nirpy.ir.decorations import has_decoration
+from nirpy.ir.instructions import DEREF_STRUCT, Alu, Deref, Instr, Intrinsic, full_mask
 from nirpy.ir.layout import layout_of
-from nirpy.ir.modes import ALL_MODES, CONSTANT, NON_UNIFORM, PRIVATE_MODES
+from nirpy.ir.modes import ALL_MODES, CONSTANT, NON_UNIFORM, PRIVATE_MODES, RELAXED_PRECISION
 from nirpy.ir.ops.known import (
     COPY_DEREF,
     COPY_LOGICAL,
@@ -36,7 +37,12 @@ from nirpy.ir.types import STRUCT, Type
 from nirpy.ir.values import CALL, CONTROL_KINDS, INTRINSIC, UNDEF, Const, Value, Variable
 from nirpy.manager.protocol import Context
 from nirpy.passes.copy_prop_vars import explain
-from nirpy.passes.copy_prop_vars.copies import follow, load_in_source_layout, route_to_source
+from nirpy.passes.copy_prop_vars.copies import (
+    follow,
+    is_readable_by,
+    load_in_source_layout,
+    route_to_source,
+)
 from nirpy.passes.copy_prop_vars.facts import Contents, Copy, Fact
 from nirpy.passes.copy_prop_vars.joins import JoinBudget, build_from, merge, plan_from
 from nirpy.passes.copy_prop_vars.members import split_load
@@ -192,7 +198,7 @@ class _Forwarder:
         location = self.locations.of(deref)
         if self.context.on_remark is not None:
             explain.remark_on_kept(self.context, self.memory, self.locations, load)
-        if is_span_certain(self.locations, load, 0):
+        if is_span_certain(self.locations, load, 0) and not _loses_precision(load):
             contents = Contents(deref.pointee, location.offset, load, load)
             for span in _spans(location, deref.pointee, full_mask(load.type)):
                 self.memory.learn(span, contents)
@@ -237,7 +243,7 @@ class _Forwarder:
         deref = load.deref()
         copy = self._copy_behind(deref)
         route = None if copy is None else route_to_source(self.locations, copy, deref)
-        if copy is None or route is None:
+        if copy is None or route is None or not is_readable_by(copy, load):
             return False
         if not self.context.rewrite("read the source of a copy", load):
             return False
@@ -317,7 +323,9 @@ class _Forwarder:
         time = self.load_times.get(value)
         if time is None or not isinstance(value, Intrinsic):
             return None
-        copy = Copy(destination, value.deref(), accessed_span(self.locations, value, 0), time)
+        copy = Copy(
+            destination, value.deref(), accessed_span(self.locations, value, 0), value, time
+        )
         copy.align, copy.access, copy.indices = value.align, value.access, value.indices
         return copy
 
@@ -359,7 +367,7 @@ class _Forwarder:
             destination.pointee is source.pointee and not (to.has_wildcard or origin.has_wildcard)
         )
         carried = self._valid_facts(read) if same_bytes else []
-        copy = Copy(destination, source, read, memory.time)
+        copy = Copy(destination, source, read, instr, memory.time)
         copy.is_bytewise, copy.align, copy.access = bytewise, instr.align, instr.src_access
         copy.indices = instr.indices
         memory.write(written, instr)
@@ -375,7 +383,7 @@ class _Forwarder:
         if instr.align or instr.indices or self.locations.of(deref).has_wildcard:
             return
         copy = self._copy_behind(deref)
-        if copy is None or copy.align or copy.indices:
+        if copy is None or copy.align or copy.indices or not is_readable_by(copy, instr):
             return
         route = route_to_source(self.locations, copy, deref)
         if route is None or route.view is not None:
@@ -416,6 +424,20 @@ class _Forwarder:
             return same_place or memcpy_size(instr) == 0
         converts = destination.modes & ~PRIVATE_MODES and _holds_bools(destination.pointee)
         return same_place and destination.pointee is source.pointee and not converts
+
+
+def _loses_precision(load: Intrinsic) -> bool:
+    """Is it relaxed, though its memory is not? A later load may want all the bits."""
+    if not load.flags & RELAXED_PRECISION:
+        return False
+    for step in chain_of(load.deref()):
+        if step.variable is not None and step.variable.flags & RELAXED_PRECISION:
+            return False
+        if step.step == DEREF_STRUCT:
+            member = step.srcs[0].type.element.members[step.member]
+            if has_decoration(member.decorations, "RelaxedPrecision"):
+                return False
+    return True
 
 
 def _spans(location: Location, type: Type, mask: int) -> list[Span]:

@@ -1,5 +1,7 @@
 """nirpy keeps the rules that spirv-val does not check."""
 
+import re
+
 import pytest
 
 from tests.support import ROOT
@@ -134,3 +136,23 @@ def test_corpus(shared, tools):
     for path, _ in corpus_modules(shared, kernels=False):
         if "spirv-cross" in path.parent.name:
             check(tools, path.read_bytes(), path.name)
+
+
+@pytest.mark.parametrize(
+    ("index", "reads_late"), [("subgroupBroadcastFirst(k)", False), ("k", False), ("2", True)]
+)
+def test_a_read_stays_in_the_loop_that_makes_its_binding_uniform(index, reads_late, tools):
+    source = f"""#version 460
+        #extension GL_KHR_shader_subgroup_ballot : require
+        layout(binding = 0) readonly buffer Material {{ vec4 tints[4]; }} materials[8];
+        layout(location = 0) flat in int k;
+        layout(location = 0) out vec4 c;
+        void main() {{
+            vec4 tints[4];
+            for (;;)
+                if (subgroupBroadcastFirst(k) == k) {{ tints = materials[{index}].tints; break; }}
+            c = tints[k & 3];
+        }}"""
+    text = tools.disassemble(tools.through(tools.glslang(source, "frag"), "O"))
+    after_loop = text.partition(re.search(r"OpLoopMerge (%\w+)", text)[1] + " = OpLabel")[2]
+    assert ("StorageBuffer" in after_loop) == reads_late

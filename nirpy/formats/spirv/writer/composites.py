@@ -12,7 +12,7 @@ from nirpy.formats.spirv.writer.images import copy_handle
 from nirpy.formats.spirv.writer.operands import lanes_of, use, use_lanes, use_src
 from nirpy.formats.spirv.writer.operations import emit_operation
 from nirpy.formats.spirv.writer.output import V1_4
-from nirpy.formats.spirv.writer.pending import wanted_type
+from nirpy.formats.spirv.writer.pending import can_hold, wanted_type
 from nirpy.formats.spirv.writer.values import Values, with_base
 from nirpy.ir.instructions import Alu
 from nirpy.ir.modes import EXACT
@@ -86,7 +86,8 @@ def write_select(values: Values, instr: Alu) -> None:
         arms = [values.result(src) for src in instr.srcs[1:]]
         bases = {arm.type.base for arm in arms if not arm.value.kind & LITERAL_KINDS}
         base = bases.pop() if len(bases) == 1 else wanted_type(values, instr).base
-        type = with_base(type, base, type.components)
+        if can_hold(values, instr, base, instr.srcs[1:]):
+            type = with_base(type, base, type.components)
     ids = [_source(values, instr, 1, type), _source(values, instr, 2, type)]
     condition = _condition(values, instr)
     if type.is_aggregate and values.out.version < V1_4:

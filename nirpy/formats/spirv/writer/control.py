@@ -27,7 +27,7 @@ from nirpy.formats.spirv.writer.intrinsics import write_intrinsic
 from nirpy.formats.spirv.writer.limits import MAX_CASES, MAX_LOCALS, MAX_NESTING, check_limit
 from nirpy.formats.spirv.writer.operands import use, use_integer
 from nirpy.formats.spirv.writer.output import unsupported
-from nirpy.formats.spirv.writer.pending import bring_into_scope, defer_deref
+from nirpy.formats.spirv.writer.pending import bring_into_scope, can_hold, defer_deref
 from nirpy.formats.spirv.writer.values import Values, integer_base, with_base
 from nirpy.ir.control import HALT, RETURN, Body, Construct, Exit, If, Join, Jump, Loop, Phi, Switch
 from nirpy.ir.instructions import Alu, Call, Deref, Instr, Intrinsic
@@ -95,7 +95,8 @@ class BodyWriter:
         for join, phis in self.phis.items():
             if not self.starts[join].is_gone:  # or their names would name nothing
                 for phi in phis:
-                    values.describe(phi, values.results[phi].id, 0)
+                    result = values.results[phi]
+                    values.describe(phi, result.type, result.id, 0)
         self.debug_values.fill_places(kept, self.blocks)
         return kept
 
@@ -134,7 +135,7 @@ class BodyWriter:
             if type.kind != VECTOR or (found is not None and type is not found):
                 return phi.type
             found = type
-        return found or phi.type
+        return found if found and can_hold(self.values, phi, found.base, phi.srcs) else phi.type
 
     def _fill_phis(self, join: Join, phis: list[Phi]) -> None:
         values = self.values

@@ -58,7 +58,7 @@ def use_handle(values: Values, handle: Value) -> int:
                 bring_into_scope(values, maker.srcs[0])
             id = values.emit(Op.Load, result.type, [use_as_is(values, maker.srcs[0])])
         values.handles[key] = id
-        values.describe(maker, id, NON_UNIFORM if result.is_non_uniform else 0)
+        values.describe(maker, result.type, id, NON_UNIFORM if result.is_non_uniform else 0)
     return id
 
 

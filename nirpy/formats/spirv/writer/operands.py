@@ -40,7 +40,7 @@ def use(values: Values, value: Value, type: Type) -> int:
     result = values.result(value)
     if result.id and result.type is type:
         return result.id
-    return result.variant(type) or result.remember(type, _as_type(values, result, type))
+    return result.variant(type) or values.share(result, type, _as_type(values, result, type))
 
 
 def use_as_is(values: Values, value: Value) -> int:
@@ -98,7 +98,7 @@ def materialize(values: Values, result: Result) -> int:
         id = _gather(values, result, value)
     if id == values.last_late:
         values.last_late = 0
-        values.describe(value, id, modes.NON_UNIFORM if result.is_non_uniform else 0)
+        values.describe(value, result.type, id, modes.NON_UNIFORM if result.is_non_uniform else 0)
     result.id = id
     return id
 
@@ -114,7 +114,7 @@ def use_lanes(values: Values, value: Value, swizzle: Swizzle, type: Type) -> int
     if value.kind == UNDEF:
         return constant_id(values.out, value, type)
     key = (swizzle, type)
-    return result.variant(key) or result.remember(key, _swizzle(values, result, swizzle, type))
+    return result.variant(key) or values.share(result, key, _swizzle(values, result, swizzle, type))
 
 
 def _swizzle(values: Values, result: Result, swizzle: Swizzle, type: Type) -> int:

@@ -9,10 +9,10 @@ from nirpy.formats.spirv.writer.operands import materialize
 from nirpy.formats.spirv.writer.storage import is_physical
 from nirpy.formats.spirv.writer.values import Result, Values, with_base
 from nirpy.ir.instructions import DEREF_VAR, Alu, Deref, Instr, Intrinsic, is_identity
-from nirpy.ir.modes import NON_UNIFORM
+from nirpy.ir.modes import NON_UNIFORM, RELAXED_PRECISION
 from nirpy.ir.ops.known import STORE_DEREF
 from nirpy.ir.types import FLOAT, UINT, VECTOR, Type, part_type
-from nirpy.ir.values import LITERAL_KINDS, PHI, UNDEF, Const, Undef, Value
+from nirpy.ir.values import CONST, LITERAL_KINDS, PHI, UNDEF, Const, Undef, Value
 
 _MAX_DEPTH: Final = 40  # writing a pending value recurses through those that it is made from
 
@@ -101,12 +101,33 @@ def defer_gather(values: Values, gather: Alu) -> None:
         if not source.value.kind & LITERAL_KINDS:
             votes[source.type.base] += 2
     votes[wanted_type(values, gather).base] += 3
-    defer(values, gather, with_base(gather.type, votes.index(max(votes)), gather.type.components))
+    base, type = votes.index(max(votes)), gather.type
+    if can_hold(values, gather, base, gather.srcs):
+        type = with_base(type, base, type.components)
+    defer(values, gather, type)
+
+
+def can_hold(values: Values, instr: Instr, base: int, srcs: list[Value]) -> bool:
+    """May a phi, select or vecN of `srcs` have lanes of this kind in place of its own?
+
+    Vulkan lets a device assume that no float is a NaN, an infinity or a negative zero, even in
+    these. So an integer travels as a float only if it was one before.
+    """
+    if base == instr.type.base:
+        return True
+    if instr.flags & RELAXED_PRECISION:
+        return False
+    for src in srcs if base == FLOAT else []:
+        known = values.results.get(src)
+        value, type = (src, src.type) if known is None else (known.value, known.type)
+        if value.kind != UNDEF and (type.base != FLOAT or value.kind == CONST):
+            return False
+    return True
 
 
 def wanted_type(values: Values, instr: Instr) -> Type:
     """The type to give a vector where any kind will do: its user's, if that is fixed."""
-    users = instr.users() if instr.use_count <= 4 else []
+    users = instr.users() if instr.use_count <= 4 and not instr.flags & RELAXED_PRECISION else []
     for user in users:
         if isinstance(user, Intrinsic) and user.op is STORE_DEREF and user.srcs[1] is instr:
             type = user.srcs[0].type.element

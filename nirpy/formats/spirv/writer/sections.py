@@ -147,7 +147,7 @@ def _write_function(out: Output, function: Function, definition: Declaration | N
     for index, param in enumerate(function.params):
         result = values.record(param, param.type, out.new_id())
         put(out.code, Op.FunctionParameter, [signature[index + 1], result.id])
-        values.describe(param, result.id, 0)
+        values.describe(param, param.type, result.id, 0)
     if function.is_defined:
         for variable in function.locals:
             write_variable(out, variable, values.prologue)

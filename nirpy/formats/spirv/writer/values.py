@@ -20,7 +20,7 @@ from nirpy.formats.spirv.writer.declarations import (
 )
 from nirpy.formats.spirv.writer.output import Output, put
 from nirpy.ir.instructions import Instr
-from nirpy.ir.modes import EXACT, NO_SIGNED_WRAP, NO_UNSIGNED_WRAP
+from nirpy.ir.modes import EXACT, NO_SIGNED_WRAP, NO_UNSIGNED_WRAP, RELAXED_PRECISION
 from nirpy.ir.shader import Function
 from nirpy.ir.types import BOOL, FLOAT, UINT, VECTOR, VOID_TYPE, Type, vector
 from nirpy.ir.values import LITERAL_KINDS, Declaration, Undef, Value, Variable
@@ -68,6 +68,7 @@ class Values:
         self.handles: dict[tuple[Block, Value, bool], int] = {}  # as loaded in each block
         self.sampled_images: dict[tuple[Block, int, int, Type, bool], int] = {}
         self.last_late = 0  # the newest id from `emit_after`
+        self.precise_ids: set[int] = set()  # casts and swizzles, which several users may share
 
     def result(self, value: Value) -> Result:
         found = self.results.get(value)
@@ -87,13 +88,23 @@ class Values:
     def define(self, instr: Instr, type: Type, id: int, flags: int = 0) -> Result:
         """Record a new id as that of `instr`, with its name and decorations. `flags` are extra."""
         if instr.name or instr.decorations or flags or instr.flags:
-            self.describe(instr, id, flags)
+            self.describe(instr, type, id, flags)
         return self.record(instr, type, id)
 
-    def describe(self, instr: Value, id: int, flags: int) -> None:
+    def describe(self, instr: Value, type: Type, id: int, flags: int) -> None:
         self.out.name(id, instr.name)
-        decorate_flags(self.out, id, instr.flags & ~ARITHMETIC_FLAGS | flags)
+        flags |= instr.flags & ~ARITHMETIC_FLAGS
+        # Relaxed, a float, an int and a uint each lose other bits.
+        if flags & RELAXED_PRECISION and (type.base != instr.type.base or id in self.precise_ids):
+            flags &= ~RELAXED_PRECISION
+        decorate_flags(self.out, id, flags)
         decorate(self.out, id, instr.decorations)
+
+    def share(self, result: Result, key: object, id: int) -> int:
+        """Remember a cast or a swizzle, which stays as precise as the value that it is made of."""
+        if not result.value.flags & RELAXED_PRECISION:
+            self.precise_ids.add(id)
+        return result.remember(key, id)
 
     def emit(self, opcode: int, type: Type, operands: list[int]) -> int:
         return self._emit(self.block.code, opcode, type, operands)
