@@ -21,6 +21,9 @@ from setuptools import Extension, find_packages, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import BaseError, CCompilerError
 
+sys.path.insert(0, str(Path(__file__).parent))  # setuptools does not
+from build_steps.imports import quick_code, with_quick_imports
+
 # Everything between the bytes read and the bytes written.
 COMPILED = [
     "ir/*",
@@ -36,6 +39,7 @@ COMPILED = [
 # Tables run once, and each lambda in them would become a C class. Nor are modules that use attrs
 # compiled: mypyc makes its classes slower, where it accepts them at all.
 INTERPRETED = ["*/__init__.py", "*_table.py", "ir/ops/arithmetic.py", "passes/_presets.py"]
+INTERPRETED += ["ir/ops/members.py"]
 # Few runs need these, so they are not worth the install's time.
 RARE = ["passes/lower_ubo_reference/*", "passes/raise_descriptors.py", "passes/raise_dump/*"]
 
@@ -59,7 +63,7 @@ HOT = {
 }
 # The interpreted modules that a plain run imports. Their code is built into `nirpy._loader`.
 FROZEN = [*INTERPRETED, "api/*", "cli/*", "manager/*"]
-FROZEN += ["arguments.py", "buffers.py", "errors.py", "exports.py", "limits.py"]
+FROZEN += ["arguments.py", "buffers.py", "errors.py", "exports.py", "limits.py", "stand_ins.py"]
 
 # These passes of GCC take a third of its time at -O1, and find little in mypyc's code.
 SLOW_GCC_PASSES = """
@@ -141,7 +145,7 @@ def extensions():
     compiled = compiled_sources()
     gc.disable()  # mypyc keeps nearly all that it makes
     library, *shims = mypycify(
-        ["--follow-imports=silent", "--no-warn-unused-configs", *map(Path.as_posix, compiled)],
+        ["--follow-imports=silent", "--no-warn-unused-configs", *mypy_arguments(compiled)],
         opt_level="2",
         debug_level="0",
         multi_file=True,
@@ -156,6 +160,17 @@ def extensions():
     if sysconfig.get_config_var("Py_GIL_DISABLED"):  # there mypyc starts modules in another way
         return [library, *shims]
     return [library, loader(compiled)]
+
+
+def mypy_arguments(compiled):
+    """Name each file, and have a copy with quicker imports read in its place."""
+    arguments = []
+    for path in compiled:
+        copy = GENERATED.with_name("sources") / path
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_text(with_quick_imports(path.read_text("utf-8")), "utf-8")
+        arguments += ["--shadow-file", path.as_posix(), copy.as_posix()]
+    return [*arguments, *map(Path.as_posix, compiled)]
 
 
 def in_batches(c_files, compiled):
@@ -185,7 +200,7 @@ def loader(compiled):
     lines = []
     for number, path in enumerate(sources(FROZEN)):
         if path not in compiled:
-            code = marshal.dumps(compile(path.read_bytes(), path.as_posix(), "exec", optimize=0))
+            code = marshal.dumps(quick_code(path.read_text("utf-8"), path.as_posix()))
             lines.append(f"static const unsigned char CODE{number}[] = {{")
             lines += [",".join(map(str, code[n : n + 64])) + "," for n in range(0, len(code), 64)]
             lines.append("};")

@@ -1,7 +1,14 @@
 """Lets a package offer its modules' names without importing any before it is used."""
 
+import sys
 from collections.abc import Callable
-from importlib import import_module
+from typing import Any
+
+
+def module_named(name: str) -> Any:
+    """`importlib.import_module`, without the time that importing `importlib` takes."""
+    __import__(name)
+    return sys.modules[name]
 
 
 def lazily(package: str, homes: dict[str, str]) -> tuple[list[str], Callable[[str], object]]:
@@ -11,6 +18,7 @@ def lazily(package: str, homes: dict[str, str]) -> tuple[list[str], Callable[[st
     def find(name: str) -> object:
         if name not in modules:
             raise AttributeError(f"module '{package}' has no attribute '{name}'")
-        return getattr(import_module(modules[name], package), name)
+        home = modules[name]
+        return getattr(module_named(package + home if home[0] == "." else home), name)
 
     return sorted(modules), find

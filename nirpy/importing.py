@@ -4,8 +4,6 @@ A run imports some 250 modules, and finding and opening a file for each would ta
 optimizing a small shader. Elsewhere there is no `_loader`, and importing this module fails.
 """
 
-from __future__ import annotations
-
 import _imp
 import os
 import sys
@@ -27,16 +25,16 @@ _LIBRARY = f"{_FOLDER}_compiled__mypyc{EXTENSION_SUFFIXES[0]}"
 
 
 class _CompiledLoader(ExtensionFileLoader):
-    def create_module(self, spec: ModuleSpec) -> ModuleType:
+    def create_module(self, spec: ModuleSpec) -> "ModuleType":
         module: ModuleType = _loader.load(spec.name)
         return module
 
-    def exec_module(self, module: ModuleType) -> None:
+    def exec_module(self, module: "ModuleType") -> None:
         """mypyc runs a module as it creates it."""
 
 
 class _FrozenLoader(SourceFileLoader):
-    def get_code(self, fullname: str) -> CodeType:
+    def get_code(self, fullname: str) -> "CodeType":
         code: CodeType = _loader.load(self.name)
         # It was compiled elsewhere. Python does the same for a .pyc file that has moved.
         _imp._fix_co_filename(code, self.path)  # type: ignore[attr-defined]

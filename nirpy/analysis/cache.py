@@ -7,22 +7,24 @@ plain assignment, as to `variable.access`, is not counted. So results are kept o
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TypeVar, cast
+from collections.abc import Callable
+from typing import TypeVar, cast, final
 
 from nirpy.ir import Function, Shader
 
 T = TypeVar("T")
 
 
-@contextmanager
-def caching(shader: Shader) -> Iterator[None]:
-    shader.analyses = {}
-    try:
-        yield
-    finally:
-        shader.analyses = None
+@final
+class caching:
+    def __init__(self, shader: Shader) -> None:
+        self.shader = shader
+
+    def __enter__(self) -> None:
+        self.shader.analyses = {}
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        self.shader.analyses = None
 
 
 def cached(function: Function, analysis: Callable[[Function], T]) -> T:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import stat
-from contextlib import suppress
 
 from nirpy.errors import NirpyError
 
@@ -56,6 +55,8 @@ def _replace(path: str | os.PathLike[str], data: bytes, mode: int | None) -> Non
             os.chmod(partial, stat.S_IMODE(mode))
         os.replace(partial, path)
     except BaseException:
+        from contextlib import suppress
+
         with suppress(OSError):
             os.unlink(partial)
         raise

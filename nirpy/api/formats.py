@@ -3,11 +3,11 @@
 A format's code is imported on first use, so each row points at a small function here.
 """
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from nirpy.api.recognition import (
     ADVICE_SPAN,
@@ -45,7 +45,7 @@ class Source:
         intrinsics: Iterable[IntrinsicOp],
         overrides: Overrides,
         robust_access: bool = False,
-        known_types: "KnownTypes | None" = None,
+        known_types: KnownTypes | None = None,
     ) -> None:
         self.content = content
         self.name = name
@@ -54,43 +54,61 @@ class Source:
         self.intrinsics = intrinsics
         self.overrides = overrides  # those that are left to apply to what the reader returns
         self.known_types = known_types  # for Mesa's dumps
+        self._text: str | None = None
 
-    @cached_property
+    @property
     def data(self) -> bytes:
         return self.content.encode() if isinstance(self.content, str) else self.content
 
-    @cached_property
+    @property
     def text(self) -> str:
         """Without a byte order mark. It is empty if the content is not UTF-8."""
-        with suppress(InputError):
-            return decode(self.content)
-        return ""
+        if self._text is None:
+            try:
+                self._text = decode(self.content)
+            except InputError:
+                self._text = ""
+        return self._text
 
 
-class InputFormat(NamedTuple):
+class InputFormat:
     """A way to read shaders.
 
     `recognizes` tells from a Source whether it is in this format. `read` then gives its shader or
     a list of them, or raises InputError. Folders are searched for files that end in `suffix`.
     """
 
-    name: str
-    suffix: str
-    recognizes: Callable[[Source], bool]
-    read: Callable[[Source], Shader | Sequence[Shader | InputError]]
+    def __init__(
+        self,
+        name: str,
+        suffix: str,
+        recognizes: Callable[[Source], bool],
+        read: Callable[[Source], Shader | Sequence[Shader | InputError]],
+    ) -> None:
+        self.name = name
+        self.suffix = suffix
+        self.recognizes = recognizes
+        self.read = read
 
 
-class OutputFormat(NamedTuple):
+class OutputFormat:
     """A way to write shaders.
 
     `write` takes the shader and the `options` given to `dumps`. `required_passes` gives the
     pipeline that must run on the shader first, or "".
     """
 
-    name: str
-    suffix: str
-    write: Callable[[Shader, Any], str | bytes]
-    required_passes: Callable[[Shader], str] | None = None
+    def __init__(
+        self,
+        name: str,
+        suffix: str,
+        write: Callable[[Shader, Any], str | bytes],
+        required_passes: Callable[[Shader], str] | None = None,
+    ) -> None:
+        self.name = name
+        self.suffix = suffix
+        self.write = write
+        self.required_passes = required_passes
 
     def lowering(self, shader: Shader, options: object) -> str:
         return self.required_passes(shader) if self.required_passes else ""

@@ -103,6 +103,8 @@ def prepare(
 
 
 def run(runner: Runner) -> None:
-    # An interpreter or a printer makes garbage that must not pile up.
-    with PAUSE.lifted() if runner.observers else PAUSE:
+    if runner.observers:  # an interpreter or a printer makes garbage that must not pile up
+        PAUSE.lift_during(runner.run)
+        return
+    with PAUSE:
         runner.run()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from nirpy.errors import InputError
@@ -68,6 +67,8 @@ def not_utf8(data: bytes, place: int) -> InputError:
 
 
 def _says(text: str, mark: str) -> bool:
+    import re
+
     pattern = re.compile(mark)
     if not (first := pattern.search(text)):
         return False
@@ -78,6 +79,8 @@ def _says(text: str, mark: str) -> bool:
 
 def _code_spans(text: str) -> Iterator[tuple[int, int]]:
     """The parts between comments. One that never ends is none: a log may mention `src/*.c`."""
+    import re
+
     opening, brackets = re.compile(_COMMENT), re.compile(r"/\*|\*/")
     start = 0
     while comment := opening.search(text, start):

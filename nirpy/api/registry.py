@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from importlib import import_module
 from typing import TypeAlias
 
 import nirpy.passes
 from nirpy.arguments import wrong
 from nirpy.errors import UsageError
+from nirpy.exports import module_named
 from nirpy.manager.pipeline import REPEAT, SETTLE, Pipeline, parse_pipeline
 from nirpy.manager.protocol import Pass
 from nirpy.passes import _presets
@@ -24,6 +22,8 @@ PRESETS = {
     "Ofast": _presets.OPTIMIZE_FAST,
     "legalize": _presets.LEGALIZE,
 }
+_PARSED: dict[str, Pipeline] = {}
+_MAX_PARSED = 64
 
 
 def builtin_names() -> list[str]:
@@ -62,7 +62,7 @@ def builtin_pass(name: str) -> Pass | None:
         return None
     module = f"nirpy.passes.{name}"
     try:
-        found: Pass = import_module(module).PASS
+        found: Pass = module_named(module).PASS
     except ModuleNotFoundError as error:
         if error.name != module:
             raise
@@ -73,7 +73,9 @@ def builtin_pass(name: str) -> Pass | None:
 def build_pipeline(spec: PipelineSpec, passes: Sequence[Pass] = ()) -> Pipeline:
     """Each of `passes` can be named in `spec`, and replaces a built-in pass of its name."""
     if isinstance(spec, str) and not passes:
-        return _parse_known(spec)
+        return _PARSED.get(spec) or _parse_known(spec)
+    import re
+
     if not isinstance(passes, Iterable):
         raise wrong("passes", "a list of passes", passes)
     items = list(spec) if isinstance(spec, Iterable) and not isinstance(spec, str) else [spec]
@@ -92,10 +94,12 @@ def build_pipeline(spec: PipelineSpec, passes: Sequence[Pass] = ()) -> Pipeline:
     return parse_pipeline(text, lambda name: own.get(name) or _find_known(name))
 
 
-@lru_cache(maxsize=64)
 def _parse_known(text: str) -> Pipeline:
     pipeline = parse_pipeline(text, _find_known)
     pipeline.is_builtin = all(builtin_pass(found.name) is found for found in pipeline.passes)
+    if len(_PARSED) >= _MAX_PARSED:
+        _PARSED.clear()
+    _PARSED[text] = pipeline
     return pipeline
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from nirpy.api.flags.running import Work, run_passes
@@ -19,7 +18,7 @@ from nirpy.api.reading import read_each
 from nirpy.api.writing import dumps
 from nirpy.cli.outcome import Outcome, numbered
 from nirpy.cli.own_code import defined_in
-from nirpy.cli.proof import Prover, check_proof_options
+from nirpy.cli.proof import check_proof_options
 from nirpy.cli.settings import Settings
 from nirpy.cli.streams import is_terminal, name_of, read_input
 from nirpy.cli.terminal import Log
@@ -114,18 +113,23 @@ class Job(Settings):
         outcome: Outcome,
         log: Log,
     ) -> None:
-        prover = Prover(self.args, self.passes, work) if self.args.prove else None
-
         def optimizer(shader: Shader, pipeline: str) -> None:
-            with prover.watching(shader, pipeline) if prover else nullcontext():
-                if self.inspection is None:
-                    run_passes(shader, pipeline, self.plan.validates, self.passes)
-                else:
-                    self.inspection.optimize(shader, pipeline, subject, place, outcome, log)
+            if self.inspection is None:
+                run_passes(shader, pipeline, self.plan.validates, self.passes)
+            else:
+                self.inspection.optimize(shader, pipeline, subject, place, outcome, log)
 
+        prover = None
+        if self.args.prove:
+            from nirpy.cli.proof_chain import Prover
+
+            prover = Prover(self.args, self.passes, work, optimizer)
         size = work.shader().instruction_count()
         try:
-            work.run(optimizer, prover.edit if prover else None)
+            if prover:
+                work.run(prover.optimize, prover.edit)
+            else:
+                work.run(optimizer)
             if format.name == "spv":
                 output: str | bytes = work.module()
             else:

@@ -13,6 +13,7 @@ from collections.abc import Callable
 
 import nirpy
 from nirpy.cli import signals
+from nirpy.exports import module_named
 
 FAILED = 1
 INTERRUPTED = 130
@@ -98,13 +99,11 @@ def version() -> str:
 
 
 def _dispatch(argv: list[str]) -> int:
-    from importlib import import_module
-
     if not argv or argv[0] not in _COMMANDS:
         return _explain_commands(argv)
     # Only the chosen command is imported and given a parser: start-up time counts.
     name, *words = argv
-    command = import_module(f"nirpy.cli.{name}")
+    command = module_named(f"nirpy.cli.{name}")
     words = getattr(command, "respell", list)(words)
     args: object = None
     if name == "opt":  # which builds run for each shader

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-from functools import partial
 from typing import TYPE_CHECKING
 
 from nirpy.api.flags.plan import spell_out
@@ -63,15 +62,33 @@ def _add_inspection(parser: argparse.ArgumentParser) -> None:
     add("--opt-bisect-limit", type=int, metavar="N", help=limit)
     add("--reproducer", metavar="FILE", help="where to save the input of a pass that fails")
     add = parser.add_argument_group("watching the passes").add_argument
-    switch, passes = partial(add, action="store_true"), partial(add, default="", metavar="PASSES")
-    passes("--print-before", help="print the IR before these passes, or `all`")
-    passes("--print-after", help="print the IR after these passes, or `all`")
-    switch("--print-changed", help="print a diff for each pass that changes the IR")
-    passes("--trace", help="show what these passes know at each instruction")
-    switch("--remarks", help="say what became of each load, and why")
+    add(
+        "--print-before",
+        default="",
+        metavar="PASSES",
+        help="print the IR before these passes, or `all`",
+    )
+    add(
+        "--print-after",
+        default="",
+        metavar="PASSES",
+        help="print the IR after these passes, or `all`",
+    )
+    add(
+        "--print-changed",
+        action="store_true",
+        help="print a diff for each pass that changes the IR",
+    )
+    add(
+        "--trace",
+        default="",
+        metavar="PASSES",
+        help="show what these passes know at each instruction",
+    )
+    add("--remarks", action="store_true", help="say what became of each load, and why")
     add("--remarks-json", metavar="FILE", help="write the remarks as JSON")
-    switch("--stats", help="count instructions, and each pass's rewrites")
-    switch("--time-passes", help="time each pass")
+    add("--stats", action="store_true", help="count instructions, and each pass's rewrites")
+    add("--time-passes", action="store_true", help="time each pass")
     add("--html", metavar="FILE", help="write a web page with the IR after each pass")
 
 
@@ -79,12 +96,23 @@ def _add_languages(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("WGSL and Metal")
     options.add_override_option(group)
     add = group.add_argument
-    switch = partial(add, action="store_true")
-    switch("--no-bounds-checks", help="add no bounds checks to WGSL")
-    switch("--robust-access", help="leave WGSL's buffer checks to Vulkan's robustBufferAccess")
-    switch("--msl-argument-buffers", help="put each group of bindings in one argument buffer")
+    add("--no-bounds-checks", action="store_true", help="add no bounds checks to WGSL")
+    add(
+        "--robust-access",
+        action="store_true",
+        help="leave WGSL's buffer checks to Vulkan's robustBufferAccess",
+    )
+    add(
+        "--msl-argument-buffers",
+        action="store_true",
+        help="put each group of bindings in one argument buffer",
+    )
     add("--msl-entry", type=options.as_utf8, metavar="NAME", help="write only this entry point")
-    switch("--msl-point-size", help="write a point size of 1, which Metal needs to draw points")
+    add(
+        "--msl-point-size",
+        action="store_true",
+        help="write a point size of 1, which Metal needs to draw points",
+    )
     add("--msl-bindings", metavar="FILE", help="take each binding's Metal slot from this JSON file")
     add("--msl-map", metavar="FILE", help="write each binding's Metal slot as JSON")
 

@@ -6,8 +6,12 @@ the help and every message come from there.
 
 from __future__ import annotations
 
-from types import SimpleNamespace
 from typing import Any
+
+
+class Arguments:
+    def __init__(self, values: dict[str, Any]) -> None:
+        vars(self).update(values)
 
 
 class QuickParser:
@@ -31,7 +35,7 @@ class QuickParser:
         for flag in flags:
             self._options[flag] = option
 
-    def parse(self, words: list[str]) -> SimpleNamespace | None:
+    def parse(self, words: list[str]) -> Arguments | None:
         """What argparse would return, or None if it has to be asked."""
         values = dict(self._defaults)
         positionals = values[self._positional] = []
@@ -57,7 +61,7 @@ class QuickParser:
                 values[name] = text if action == "store" else [*(values[name] or ()), text]
             else:
                 return None
-        return SimpleNamespace(**values) if positionals else None
+        return Arguments(values) if positionals else None
 
 
 def _is_value(word: str) -> bool:

@@ -8,12 +8,17 @@ aborts.
 from __future__ import annotations
 
 import os
-import signal
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-_MESSAGES = {"SIGINT": "interrupted", "SIGTERM": "terminated", "SIGHUP": "hung up"}
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal  # the same with numbers, where `signal` makes enums of them
+
+_NAMES = {"SIGINT": "interrupted", "SIGTERM": "terminated", "SIGHUP": "hung up"}
+_MESSAGES = {getattr(signal, name): _NAMES[name] for name in _NAMES if hasattr(signal, name)}
 
 
 class _State:
@@ -28,35 +33,38 @@ _clean_ups: list[Callable[[], object]] = []
 def install() -> None:
     """A signal that the parent has us ignore, as `nohup` does, stays ignored."""
     _State.owner = os.getpid()
-    for name in _MESSAGES:
-        number = getattr(signal, name, None)
-        if number is not None and signal.getsignal(number) != signal.SIG_IGN:
+    for number in _MESSAGES:
+        if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _handle)
 
 
-@contextmanager
-def on_interrupt(clean_up: Callable[[], object]) -> Iterator[None]:
+class on_interrupt:
     """Call `clean_up` if a signal ends the process inside this block."""
-    _clean_ups.append(clean_up)
-    try:
-        yield
-    except KeyboardInterrupt:  # the handler is not installed where nirpy is called as a function
-        clean_up()
-        raise
-    finally:
-        _clean_ups.pop()
+
+    def __init__(self, clean_up: Callable[[], object]) -> None:
+        self.clean_up = clean_up
+
+    def __enter__(self) -> None:
+        _clean_ups.append(self.clean_up)
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        try:
+            if isinstance(error, KeyboardInterrupt):  # as a function, nirpy installs no handler
+                self.clean_up()
+        finally:
+            _clean_ups.pop()
 
 
-@contextmanager
-def unwinding() -> Iterator[None]:
+class unwinding:
     """For a block that runs no compiled code, and cleans up after an exception by itself."""
-    is_ending = _State.received  # a clean-up may have such a block too
-    _State.may_raise = True
-    try:
-        yield
-    finally:
+
+    def __enter__(self) -> None:
+        self.is_ending = _State.received  # a clean-up may have such a block too
+        _State.may_raise = True
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
         _State.may_raise = False
-        if _State.received and not is_ending:
+        if _State.received and not self.is_ending:
             _end(_State.received)
 
 
@@ -71,11 +79,13 @@ def _handle(number: int, frame: object) -> None:
 
 def _end(number: int) -> None:
     erase_bar = "\r\x1b[K" * os.isatty(2)
-    message = f"{erase_bar}nirpy: error: {_MESSAGES[signal.Signals(number).name]}\n"
+    message = f"{erase_bar}nirpy: error: {_MESSAGES[number]}\n"
     last = [_kill_workers, sys.stdout.flush, lambda: os.write(2, message.encode())]
     for step in [*reversed(_clean_ups), *last]:
-        with suppress(Exception):
+        try:
             step()
+        except Exception:
+            continue
     os._exit(128 + number)
 
 

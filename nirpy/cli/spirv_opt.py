@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from functools import partial
 
 from nirpy.cli.main import run_process, version
 
@@ -85,7 +84,7 @@ def _run(words: list[str]) -> None:
     data = read_input(source)
     is_watched = "--print-all" in plan.given or "--time-report" in plan.given
     try:
-        module = transform(data, plan, partial(_watch, plan) if is_watched else None)
+        module = transform(data, plan, (lambda *step: _watch(plan, *step)) if is_watched else None)
     except NirpyError as error:
         raise NirpyError(f"{name_of(source)}: {error}") from None
     write_output(outputs[0], module)

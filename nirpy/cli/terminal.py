@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from typing import TextIO
 
 _TOKENS = r"(?P<comment>//.*)|(?P<value>%[\w#]+)|(?P<op>@\w[\w.]*)|(?P<keyword>\b(?:{})\b)".format(
@@ -11,7 +10,7 @@ _TOKENS = r"(?P<comment>//.*)|(?P<value>%[\w#]+)|(?P<op>@\w[\w.]*)|(?P<keyword>\
 )
 _COLOURS = {"comment": "2", "value": "36", "op": "33", "keyword": "35"}
 _DIFF_COLOURS = {"+": "32", "-": "31", "@": "36"}
-_CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+_CONTROLS = [*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0)]
 
 
 def wants_colour(choice: str, stream: TextIO) -> bool:
@@ -21,6 +20,8 @@ def wants_colour(choice: str, stream: TextIO) -> bool:
 
 
 def highlight_ir(text: str) -> str:
+    import re
+
     return re.sub(_TOKENS, lambda found: _paint(found[0], _COLOURS[found.lastgroup or ""]), text)
 
 
@@ -59,4 +60,4 @@ class Log:
 
 def _printable(text: str) -> str:
     """A name from the input must not steer the terminal."""
-    return re.sub(_CONTROLS, "\ufffd", text)
+    return text.translate(dict.fromkeys(_CONTROLS, "\ufffd"))

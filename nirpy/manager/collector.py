@@ -11,8 +11,7 @@ from __future__ import annotations
 
 import gc
 from _thread import allocate_lock
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Final, final
 
 # Calls that follow or overlap each other without end would otherwise never free anything.
@@ -59,12 +58,11 @@ class CollectorPause:
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self.leave()
 
-    @contextmanager
-    def lifted(self) -> Iterator[None]:
+    def lift_during(self, work: Callable[[], None]) -> None:
         """Let the collector run during work whose garbage must not pile up."""
         self._count(0, 1)
         try:
-            yield
+            work()
         finally:
             self._count(0, -1)
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
-from enum import StrEnum
 from typing import Final, NoReturn, final
 
 from nirpy.arguments import Options
@@ -15,9 +13,7 @@ MAX_NESTING: Final = 16
 REPEAT: Final = "repeat"  # until nothing changes
 SETTLE: Final = "settle"  # the same, but a large function stops once a round changes little of it
 
-_TOKEN: Final = re.compile(r"[\w.+-]+|\S")
 _FLOAT: Final = r"-?(?:[0-9]{1,40}\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?"
-_COMMENT: Final = re.compile(r"#[^\n]*")
 _TRUTH: Final = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -82,11 +78,39 @@ def _steps_text(steps: list[Step]) -> str:
     return ",".join([str(step) for step in steps])
 
 
+def _tokens(text: str) -> list[str]:
+    """Words and single marks, without comments. Every run comes here, so it does without `re`."""
+    tokens: list[str] = []
+    for line in text.split("\n"):
+        for chunk in line.partition("#")[0].split():
+            start = 0
+            for at in range(len(chunk)):
+                if not (chunk[at].isalnum() or chunk[at] in "_.+-"):
+                    tokens += [chunk[start:at], chunk[at]]
+                    start = at + 1
+            tokens.append(chunk[start:])
+    return [token for token in tokens if token]
+
+
+def _choices(default: object) -> dict[str, Option]:
+    """The members of its StrEnum, if it is one."""
+    if type(default) in (int, float, str):
+        return {}
+    from enum import StrEnum
+
+    return {str(each): each for each in type(default)} if isinstance(default, StrEnum) else {}
+
+
+def _is_float(text: str) -> bool:
+    import re
+
+    return re.fullmatch(_FLOAT, text) is not None
+
+
 @final
 class _Parser:
     def __init__(self, text: str, find: Callable[[str], Pass | str]) -> None:
-        self.tokens: list[str] = _TOKEN.findall(_COMMENT.sub("", text))
-        self.tokens.append("")
+        self.tokens = [*_tokens(text), ""]
         self.position = 0
         self.find = find
 
@@ -137,14 +161,13 @@ class _Parser:
             if text and text not in _TRUTH:
                 raise UsageError(f"option {name} of {owner.name} is true or false, not '{text}'")
             options[name] = _TRUTH[text or "true"]
-        elif isinstance(default, StrEnum):
-            choices: dict[str, Option] = {str(choice): choice for choice in type(default)}
+        elif choices := _choices(default):
             if text not in choices:
                 raise UsageError(f"option {name} of {owner.name} is one of {', '.join(choices)}")
             options[name] = choices[text]
         elif isinstance(default, str) and text:
             options[name] = text
-        elif isinstance(default, float) and re.fullmatch(_FLOAT, text):
+        elif isinstance(default, float) and _is_float(text):
             options[name] = float(text)
         elif text.isascii() and text.isdigit() and len(text) < 19:
             options[name] = int(text)

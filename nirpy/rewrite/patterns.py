@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Final, final
+from typing import Any, Final, final
 
 from nirpy.arguments import op_advice, wrong
 from nirpy.errors import UsageError
@@ -100,10 +100,30 @@ class Rules:
     """
 
     def __init__(self, exact: Pairs, inexact: Pairs = (), single_use: Pairs = ()) -> None:
-        limited = list(single_use)
-        self.by_op: dict[AluOp, list[Rule]] = {}
+        self.by_op: dict[AluOp, list[Rule]] = {}  # a list stays empty until `parse` is asked
+        self._pairs: dict[AluOp, list[tuple[object, bool]]] = {}
+        self._single_use = list(single_use)
         for pairs, is_exact in ((exact, True), (inexact, False)):
             for pair in pairs:
-                rule = Rule(pair, is_exact)
-                rule.is_single_use = pair in limited
-                self.by_op.setdefault(rule.op, []).append(rule)
+                self._add(Rule(pair, is_exact).op, pair, is_exact)
+
+    @staticmethod
+    def trusted(exact: list[Any], inexact: list[Any], single_use: Pairs) -> Rules:
+        """For rules that tests have checked. A shader has few operations, so most stay unread."""
+        rules = Rules((), (), single_use)
+        for pairs, is_exact in ((exact, True), (inexact, False)):
+            for pair in pairs:
+                rules._add(ALU_OPS[pair[0][0]], pair, is_exact)
+        return rules
+
+    def _add(self, op: AluOp, pair: object, is_exact: bool) -> None:
+        self.by_op[op] = []
+        self._pairs.setdefault(op, []).append((pair, is_exact))
+
+    def parse(self, op: AluOp) -> list[Rule]:
+        rules: list[Rule] = []
+        for pair, is_exact in self._pairs[op]:
+            rules.append(Rule(pair, is_exact))
+            rules[-1].is_single_use = pair in self._single_use
+        self.by_op[op] = rules
+        return rules

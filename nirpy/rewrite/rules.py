@@ -27,7 +27,7 @@ def apply_rules(rules: Rules, function: Function, context: Context) -> bool:
 class Rewriter:
     def __init__(self, builder: Builder, context: Context, rules: Rules) -> None:
         self.builder = builder
-        self.rules = rules.by_op
+        self.rules = rules
         self.context = context
         self.allows_inexact = bool(context.options.get("inexact", 0))
         # For each name: the instruction and the source that it stands for.
@@ -38,13 +38,13 @@ class Rewriter:
         self.is_single_use = False
 
     def rewrite(self, alu: Alu) -> bool:
-        rules = self.rules.get(alu.op)
+        rules = self.rules.by_op.get(alu.op)
         if rules is None or alu.decorations or alu.type.kind != VECTOR:
             return False
         has_constant = False
         for src in alu.srcs:
             has_constant = has_constant or src.kind == CONST
-        for rule in rules:
+        for rule in rules or self.rules.parse(alu.op):
             if (rule.needs_constant and not has_constant) or not self._may_fit(rule, alu):
                 continue
             self.is_exact_rule, self.is_single_use = rule.is_exact, rule.is_single_use

@@ -10,14 +10,17 @@ marked exact (NoContraction).
 A pattern does not look inside a source that is swizzled.
 """
 
-from functools import partial
-
-from nirpy.manager.protocol import function_pass
+from nirpy.ir import Function
+from nirpy.manager.protocol import Context, function_pass
 from nirpy.passes.algebraic.rules_table import EXACT_RULES, INEXACT_RULES, SINGLE_USE_RULES
 from nirpy.rewrite.patterns import Rules
 from nirpy.rewrite.rules import apply_rules
 
-RULES = Rules(EXACT_RULES, INEXACT_RULES, SINGLE_USE_RULES)
-PASS = function_pass(
-    "algebraic", "Apply algebraic identities", partial(apply_rules, RULES), {"inexact": False}
-)
+RULES = Rules.trusted(EXACT_RULES, INEXACT_RULES, SINGLE_USE_RULES)
+
+
+def algebraic(function: Function, context: Context) -> bool:
+    return apply_rules(RULES, function, context)
+
+
+PASS = function_pass("algebraic", "Apply algebraic identities", algebraic, {"inexact": False})

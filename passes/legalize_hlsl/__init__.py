@@ -16,8 +16,19 @@ allows variable offsets, so in a module that names no language they are an error
 `assume_hlsl`, which `--legalize-hlsl` sets.
 """
 
-from nirpy.manager.protocol import shader_pass
-from nirpy.passes.legalize_hlsl.driver import legalize_hlsl
+from nirpy.ir import Shader
+from nirpy.manager.protocol import Context, shader_pass
+from nirpy.passes.legalize_hlsl.obstacles import Legality
+
+
+def legalize_hlsl(shader: Shader, context: Context) -> bool:
+    legality = Legality(shader, context.options["assume_hlsl"])
+    if not legality.applies or not (legality.obstacles() or legality.nested_bindings()):
+        return False
+    from nirpy.passes.legalize_hlsl.driver import remove_obstacles  # which few runs need
+
+    return remove_obstacles(shader, legality, context)
+
 
 PASS = shader_pass(
     "legalize_hlsl",

@@ -31,10 +31,7 @@ from nirpy.passes.legalize_hlsl.variables import dissolve_locals
 _NO_BUDGET: Final = 1 << 40
 
 
-def legalize_hlsl(shader: Shader, context: Context) -> bool:
-    legality = Legality(shader, context.options["assume_hlsl"])
-    if not legality.applies or not (legality.obstacles() or legality.nested_bindings()):
-        return False
+def remove_obstacles(shader: Shader, legality: Legality, context: Context) -> bool:
     rewrites = context.rewrites
     _run(remove_dead_functions.PASS, context)
     for function in shader.functions:

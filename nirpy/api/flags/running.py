@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from nirpy.api.flags.plan import Plan, spell_out
 from nirpy.api.flags.table import Edit
@@ -37,7 +36,9 @@ def transform(module: bytes, plan: Plan, optimizer: Optimizer | None = None) -> 
         loads(module)  # for its error, even if validation is skipped
     with PAUSE:
         work = Work(plan, None, module)
-        work.run(optimizer or partial(run_passes, validate=plan.validates))
+        work.run(
+            optimizer or (lambda shader, pipeline: run_passes(shader, pipeline, plan.validates))
+        )
         return work.module()
 
 

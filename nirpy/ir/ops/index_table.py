@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from enum import IntFlag, StrEnum
 from typing import TypeVar
 
 from nirpy.ir.modes import ALL_MODES, GENERIC_MODES, MODES_BY_NAME
 from nirpy.ir.ops.indices import Index
+from nirpy.ir.ops.members import IntFlag, StrEnum
 
 Word = TypeVar("Word", bound=str)
 Member = TypeVar("Member", bound=StrEnum)

@@ -1,0 +1,69 @@
+"""What a compiled install imports in place of `typing`, which takes a tenth of a small run.
+
+Sources import `typing` as usual, and `build_steps/imports.py` sends them here. These names mean
+nothing at run time, except to a program that inspects annotations. Such a program has imported
+`typing` already, and so gets the real ones.
+"""
+
+import sys
+
+__all__ = [
+    "TYPE_CHECKING",
+    "Any",
+    "Final",
+    "Generic",
+    "Literal",
+    "Never",
+    "NoReturn",
+    "Protocol",
+    "TextIO",
+    "TypeAlias",
+    "TypeVar",
+    "TypedDict",
+    "Unpack",
+    "cast",
+    "final",
+    "overload",
+]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING or "typing" in sys.modules:
+    from typing import (
+        Any,
+        Final,
+        Generic,
+        Literal,
+        Never,
+        NoReturn,
+        Protocol,
+        TextIO,
+        TypeAlias,
+        TypedDict,
+        TypeVar,
+        Unpack,
+        cast,
+        final,
+        overload,
+    )
+else:
+
+    class _Hint:
+        def __class_getitem__(cls, parameters):
+            return object
+
+        def __init_subclass__(cls, **options):
+            pass
+
+    Any = Final = Generic = Literal = Never = NoReturn = _Hint
+    Protocol = TextIO = TypeAlias = TypedDict = Unpack = _Hint
+
+    def TypeVar(name, *constraints, **options):
+        return _Hint
+
+    def cast(hint, value):
+        return value
+
+    def final(definition):
+        return definition
+
+    overload = final
