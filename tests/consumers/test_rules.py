@@ -23,7 +23,7 @@ layout(binding = 3, r32ui) uniform uimage2D counts;
 layout(binding = 4) uniform sampler2D pictures[];
 layout(binding = 5) uniform texture2D plains[];
 layout(binding = 6) buffer Data { vec4 v; uint n; float f[]; } data[];
-layout(binding = 7) buffer Small { float16_t h[4]; f16vec2 pair; uint8_t b[4]; } small;
+layout(binding = 7) buffer Small { float16_t h[4]; f16vec2 pair; uint8_t b[4]; int8_t s[2]; } small;
 layout(binding = 8) uniform accelerationStructureEXT scene;
 layout(binding = 9, r32ui) uniform uimage2D many[];
 layout(location = 0) in vec2 uv;
@@ -61,6 +61,7 @@ BODIES = [
     "c = vec4(float(small.h[0]));",
     "small.pair = f16vec2(uv); small.h[1] = float16_t(2.0); small.b[0] = uint8_t(3);"
     "c = vec4(float(small.pair.y), float(small.h[1]), uint(small.b[0]), 1);",
+    "small.b[0] = uint8_t(uint(int(small.s[1]))); small.s[0] = int8_t(int(uint(small.b[k])));",
     "float t = 1.0; int n = 7; small.h[k] = float16_t(t); small.b[k] = uint8_t(n);",
 ]
 # A module that breaks each rule, in the least text that shows it.
@@ -156,3 +157,18 @@ def test_a_read_stays_in_the_loop_that_makes_its_binding_uniform(index, reads_la
     text = tools.disassemble(tools.through(tools.glslang(source, "frag"), "O"))
     after_loop = text.partition(re.search(r"OpLoopMerge (%\w+)", text)[1] + " = OpLabel")[2]
     assert ("StorageBuffer" in after_loop) == reads_late
+
+
+def test_a_barrier_that_orders_outputs_by_waiting_names_no_memory(tools):
+    source = """#version 460
+        #pragma use_vulkan_memory_model
+        #extension GL_KHR_memory_scope_semantics : require
+        layout(vertices = 2) out;
+        layout(location = 0) out float v[];
+        void main() {
+            v[gl_InvocationID] = 1.0;
+            controlBarrier(gl_ScopeWorkgroup, gl_ScopeInvocation, 0, 0);
+            gl_TessLevelOuter[gl_InvocationID] = v[0];
+        }"""
+    text = tools.disassemble(tools.through(tools.glslang(source, "tesc"), "O"))
+    assert "OpControlBarrier %uint_2 %uint_4 %uint_0" in text

@@ -19,7 +19,7 @@ def convert(values: Values, place: Result, id: int, old: Type, new: Type) -> int
     if old.kind == POINTER or new.kind == POINTER:
         return _convert_pointer(values, place, id, old, new)
     if old.kind == VECTOR and new.kind == VECTOR:
-        return values.emit_after(place, Op.Bitcast, new, [id])
+        return _convert_lanes(values, place, id, old, new)
     if not old.is_aggregate or old.kind != new.kind or old.part_count != new.part_count:
         raise unsupported(f"a value of type {old!r} is used as {new!r}")
     if values.out.version >= V1_4 and _match_logically(values, old, new):
@@ -31,6 +31,17 @@ def convert(values: Values, place: Result, id: int, old: Type, new: Type) -> int
         part = values.emit_after(place, Op.CompositeExtract, old.part(index), [id, index])
         parts.append(convert(values, place, part, old.part(index), new.part(index)))
     return values.emit_after(place, Op.CompositeConstruct, new, parts)
+
+
+def _convert_lanes(values: Values, place: Result, id: int, old: Type, new: Type) -> int:
+    """An integer that the module can only store may change its width, and nothing else."""
+    if types.FLOAT in (old.base, new.base) or values.out.shader.target.computes_with(new):
+        return values.emit_after(place, Op.Bitcast, new, [id])
+    wide = types.vector(types.UINT, 32, new.components)
+    narrow = Op.SConvert if new.base == types.INT else Op.UConvert
+    return values.emit_after(
+        place, narrow, new, [values.emit_after(place, Op.UConvert, wide, [id])]
+    )
 
 
 def _convert_by_call(values: Values, place: Result, id: int, old: Type, new: Type) -> int:

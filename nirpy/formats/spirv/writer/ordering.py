@@ -65,6 +65,8 @@ def _semantics(values: Values, instr: Intrinsic, implied: int) -> int:
 def write_barrier(values: Values, barrier: Intrinsic) -> None:
     execution, scope = ix.EXECUTION_SCOPE.of(barrier), ix.MEMORY_SCOPE.of(barrier)
     semantics, waits = _semantics(values, barrier, 0), execution is not SyncScope.NONE
+    if waits and scope is SyncScope.INVOCATION and not values.out.is_kernel:
+        semantics = 0  # as Vulkan demands; where stages share outputs, waiting orders them
     if not waits and (scope is SyncScope.NONE or (values.out.is_foreign and not semantics)):
         return
     ids = [scope_id(values, scope, execution), scalar_id(values.out, U32, semantics)]
