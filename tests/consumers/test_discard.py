@@ -1,6 +1,5 @@
 """`discard` keeps its meaning without the capability to demote."""
 
-import numpy as np
 import pytest
 
 import nirpy
@@ -37,32 +36,9 @@ BODIES = {
 
 def draw(webgpu, code):
     """The red channel of each pixel, and what its fragment left in the buffer."""
-    device = webgpu.device
-    module = device.create_shader_module(code=code)
-    pipeline = device.create_render_pipeline(
-        layout="auto",
-        vertex={"module": module, "entry_point": "corner"},
-        fragment={"module": module, "entry_point": "shade", "targets": [{"format": "r32float"}]},
-    )
-    size = (SIDE, SIDE, 1)
-    target = device.create_texture(size=size, format="r32float", usage="RENDER_ATTACHMENT|COPY_SRC")
-    seen = device.create_buffer(size=SIDE * SIDE * 4, usage="STORAGE|COPY_SRC")
-    entries = [{"binding": 0, "resource": {"buffer": seen}}]
-    encoder = device.create_command_encoder()
-    attachment = {"view": target.create_view(), "load_op": "clear", "store_op": "store"}
-    render = encoder.begin_render_pass(
-        color_attachments=[{**attachment, "clear_value": (9, 0, 0, 0)}]
-    )
-    render.set_pipeline(pipeline)
-    layout = pipeline.get_bind_group_layout(0)
-    render.set_bind_group(0, device.create_bind_group(layout=layout, entries=entries))
-    render.draw(3)
-    render.end()
-    device.queue.submit([encoder.finish()])
-    pixels = device.queue.read_texture({"texture": target}, {"bytes_per_row": SIDE * 4}, size)
-    return list(np.frombuffer(pixels, "f4")), list(
-        np.frombuffer(device.queue.read_buffer(seen), "u4")
-    )
+    seen = webgpu.device.create_buffer(size=SIDE * SIDE * 4, usage="STORAGE|COPY_SRC")
+    pixels = webgpu.draw(code, [{"buffer": seen}], SIDE, clear=(9, 0, 0, 0))
+    return pixels[::4], list(webgpu.device.queue.read_buffer(seen).cast("I"))
 
 
 @pytest.mark.parametrize("name", BODIES)

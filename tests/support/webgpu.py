@@ -205,6 +205,29 @@ class WebGpu:
         device.queue.submit([encoder.finish()])
         return {key: bytes(self._read(made[key], r)) for key, r in job.outputs().items()}
 
+    def draw(self, code, resources, side, clear=(0, 0, 0, 0)):
+        """The RGBA pixels of one triangle, from the entry points `corner` and `shade`."""
+        device, size, format = self.device, (side, side, 1), "rgba32float"
+        module = device.create_shader_module(code=code)
+        pipeline = device.create_render_pipeline(
+            layout="auto",
+            vertex={"module": module, "entry_point": "corner"},
+            fragment={"module": module, "entry_point": "shade", "targets": [{"format": format}]},
+        )
+        entries = [{"binding": index, "resource": bound} for index, bound in enumerate(resources)]
+        group = device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
+        target = device.create_texture(size=size, format=format, usage="RENDER_ATTACHMENT|COPY_SRC")
+        attachment = {"view": target.create_view(), "load_op": "clear", "store_op": "store"}
+        encoder = device.create_command_encoder()
+        render = encoder.begin_render_pass(color_attachments=[{**attachment, "clear_value": clear}])
+        render.set_pipeline(pipeline)
+        render.set_bind_group(0, group)
+        render.draw(3)
+        render.end()
+        device.queue.submit([encoder.finish()])
+        pixels = device.queue.read_texture({"texture": target}, {"bytes_per_row": side * 16}, size)
+        return list(pixels.cast("f"))
+
     def _read(self, made, resource):
         if isinstance(resource, Buffer):
             return self.device.queue.read_buffer(made)

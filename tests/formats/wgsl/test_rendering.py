@@ -30,12 +30,6 @@ struct Varyings {
 
 def draw(webgpu, code):
     device = webgpu.device
-    module = device.create_shader_module(code=code)
-    pipeline = device.create_render_pipeline(
-        layout="auto",
-        vertex={"module": module, "entry_point": "corner"},
-        fragment={"module": module, "entry_point": "shade", "targets": [{"format": "rgba32float"}]},
-    )
     picture = device.create_texture(
         size=(16, 16, 1), format="rgba8unorm", mip_level_count=2, usage="TEXTURE_BINDING|COPY_DST"
     )
@@ -43,22 +37,7 @@ def draw(webgpu, code):
         texels = bytes((index * 37 + level) % 251 for index in range(side * side * 4))
         place = {"texture": picture, "mip_level": level}
         device.queue.write_texture(place, texels, {"bytes_per_row": side * 4}, (side, side, 1))
-    resources = [picture.create_view(), device.create_sampler()]
-    entries = [{"binding": index, "resource": bound} for index, bound in enumerate(resources)]
-    group = device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
-    target = device.create_texture(
-        size=(16, 16, 1), format="rgba32float", usage="RENDER_ATTACHMENT|COPY_SRC"
-    )
-    attachment = {"view": target.create_view(), "load_op": "clear", "store_op": "store"}
-    encoder = device.create_command_encoder()
-    render = encoder.begin_render_pass(color_attachments=[attachment])
-    render.set_pipeline(pipeline)
-    render.set_bind_group(0, group)
-    render.draw(3)
-    render.end()
-    device.queue.submit([encoder.finish()])
-    pixels = device.queue.read_texture({"texture": target}, {"bytes_per_row": 256}, (16, 16, 1))
-    return list(pixels.cast("f"))
+    return webgpu.draw(code, [picture.create_view(), device.create_sampler()], 16)
 
 
 @pytest.mark.parametrize("optimize", [False, True])
