@@ -11,7 +11,6 @@ from nirpy.analysis.textures import (
     has_1d_level,
     has_signed_coordinate,
     is_projective,
-    texture_sources,
 )
 from nirpy.ir.instructions import DEREF_WILDCARD, Deref, Intrinsic
 from nirpy.ir.ops.known import OFFSET_ACCESSES
@@ -32,6 +31,11 @@ _PASSES: Final = (
     "flatten_else_if(length=8)",
     "lower_jumps(c_breaks=1)",
 )
+_TEXTURE_TESTS: Final = [
+    ("lower_tex_projector", is_projective),
+    ("lower_texture_1d_level", has_1d_level),
+    ("lower_signed_coordinates", has_signed_coordinate),
+]
 _DEEP: Final = 32  # levels, past which the indentation of an else-if chain outweighs its code
 
 
@@ -42,7 +46,8 @@ def required_passes(shader: Shader) -> str:
     for function in shader.functions:
         for instr in function.instructions():
             if isinstance(instr, Intrinsic):
-                needed.update(_passes_for(instr))
+                for name in _passes_for(instr):
+                    needed.add(name)
             elif isinstance(instr, Deref) and instr.step == DEREF_WILDCARD:
                 needed.add("lower_var_copies")
             if ends_invocation(instr) and function not in entries:
@@ -69,9 +74,4 @@ def _passes_for(instr: Intrinsic) -> list[str]:
         return ["lower_memcpy"]
     if name in ("demote", "demote_if"):
         return ["lower_discard_stores"]
-    tests = {
-        "lower_tex_projector": is_projective,
-        "lower_texture_1d_level": has_1d_level,
-        "lower_signed_coordinates": has_signed_coordinate,
-    }
-    return [name for name, test in tests.items() if test(instr)] if texture_sources(instr) else []
+    return [name for name, test in _TEXTURE_TESTS if test(instr)] if instr.roles else []

@@ -59,6 +59,11 @@ _LIBRARY_FAMILY: Final = re.compile(
     r"pointer|signed|unsigned|integral|floating_point|arithmetic|scalar|vector|array|null_\w+)"
     r"(_[tv])?$"
 )
+# How their names begin, if not with a capital. It spares most names the slow expressions.
+_FAMILY_STARTS: Final = tuple(
+    """bool bfloat char depth double float half int llong long pack short texture u add_ atomic is_
+    make_ memory_order quad r simd srgba thread""".split()
+)
 _NOT_IN_NAME: Final = re.compile(r"\W+")
 _NOT_ALPHANUMERIC: Final = re.compile(r"[^A-Za-z0-9]+")
 
@@ -71,6 +76,8 @@ def _legal(wish: str, fallback: str, is_member: bool) -> str:
         return f"{fallback}_{name}"
     if name in _KEYWORDS or (not is_member and name in _LIBRARY):
         return name + "_"
+    if not (name.startswith(_FAMILY_STARTS) or name[0].isupper()):
+        return name
     if _TYPE_OR_MACRO.match(name) or (not is_member and _LIBRARY_FAMILY.match(name)):
         return "user_" + name
     return name

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from fractions import Fraction
 from typing import Final, NoReturn, final
 
 from nirpy.errors import UnsupportedError
 from nirpy.ir.modes import GLOBAL
-from nirpy.ir.numbers import MIN_EXPONENT, bits_to_float, round_exactly, to_signed
+from nirpy.ir.numbers import MIN_EXPONENT, bits_to_float, float_to_bits, round_exactly, to_signed
 from nirpy.ir.ops.alu import BASES
 from nirpy.ir.ops.known import ALU_OPS
 from nirpy.ir.types import BOOL, FLOAT, INT, POINTER, U64, UINT, VECTOR, Type, resized, vector
@@ -146,11 +145,23 @@ def _float_literal(type: Type, bits: int) -> str:
 
 
 def _shortest_digits(number: float) -> str:
+    if len(text := repr(number)) <= 7:
+        return text
     for digits in (6, 7, 8):
         text = f"{number:.{digits}g}"
-        if float(text) == number or round_exactly(Fraction(text), 32) == number:
+        if _as_float32(text) == number:
             return repr(float(text))
     return repr(float(f"{number:.9g}"))
+
+
+def _as_float32(text: str) -> float:
+    """Rounding by way of a double is right, unless the double lies halfway between two floats."""
+    number = float(text)
+    if float_to_bits(number, 64) & 0x1FFFFFFF != 0x10000000:
+        return bits_to_float(float_to_bits(number, 32), 32)
+    from fractions import Fraction
+
+    return round_exactly(Fraction(text), 32)
 
 
 def reinterpret(expr: Expr, base: int) -> Expr:

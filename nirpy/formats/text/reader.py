@@ -13,8 +13,13 @@ from nirpy.formats.text.read_shader import read_definitions, read_shader
 from nirpy.formats.text.tokens import VERSION_KEY, Lines
 from nirpy.ir.shader import Shader
 
-# Only Mesa prints these, and every one of its dumps has some.
-_MESA_MARKS: Final = r"(?://|/\*)[\s>]{0,40}preds:|\bssa_[0-9]+ +=|source_(?:sha1|blake3):"
+# Only Mesa prints these, and every one of its dumps has some. Each starts with plain letters,
+# which are searched for many times faster than a choice.
+_MESA_MARKS: Final = (
+    r"source_(?:sha1|blake3):",
+    r"/[/*][\s>]{0,40}preds:",
+    r"ssa_(?<!\wssa_)[0-9]+ +=",
+)
 _ENCODED_MARKS: Final = {
     " =3D load_const": "quoted-printable, as in the source of a mail",
     " =3D deref_var": "quoted-printable, as in the source of a mail",
@@ -44,7 +49,7 @@ def read_each(
     text = _without_colours(text)
     file = _lines_of(text)
     is_own = _has_version(text)
-    if not is_own and re.search(_MESA_MARKS, text):
+    if not is_own and _has_mesa_mark(text):
         from nirpy.formats.text.mesa.reading import read_dumps
 
         _refuse_encoded(text)
@@ -56,7 +61,11 @@ def read_each(
 
 
 def is_mesa_text(text: str) -> bool:
-    return not _has_version(text) and re.search(_MESA_MARKS, text) is not None
+    return not _has_version(text) and _has_mesa_mark(text)
+
+
+def _has_mesa_mark(text: str) -> bool:
+    return any(re.search(mark, text) for mark in _MESA_MARKS)
 
 
 def read_known_types(text: str, name: str) -> KnownTypes:

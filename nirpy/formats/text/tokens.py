@@ -27,28 +27,27 @@ _MAX_DIGITS: Final = 200
 _IN_WORD: Final = 1
 _ALONE: Final = 2
 _BETWEEN: Final = 3
-_CLASSES: Final = re.compile(f"({_LETTER})|({_MARK})|([ ,;])|.", re.DOTALL)
-_ASCII_CLASSES: Final = bytes(
-    [found.lastindex or 0 for found in _CLASSES.finditer(bytes(range(128)).decode())]
+_QUOTE: Final = 4
+_MINUS: Final = 5
+_BACKSLASH: Final = 6
+_CLASSES: Final = re.compile(rf'({_LETTER})|({_MARK})|([ ,;])|(")|(-)|(\\)|.', re.DOTALL)
+_BYTE_CLASSES: Final = bytes(
+    [found.lastindex or 0 for found in _CLASSES.finditer(bytes(range(256)).decode("latin-1"))]
 )
 
 
 def tokenize(line: str) -> list[str]:
     """The tokens of a line without its comments, then an empty one."""
     tokens: list[str] = []
-    at, size = 0, len(line)
-    while at < size:  # `_TOKEN` defines them, but compiled code finds the plain ones faster
-        start, first = at, _class_at(line, at)
-        at += 1
+    classes = line.encode("ascii", "replace").translate(_BYTE_CLASSES)
+    at, size = 0, len(classes)
+    while at < size:
+        start, first = at, classes[at]
         if first == _BETWEEN:
-            continue
-        if first == _ALONE:
-            tokens.append(line[start])
-            continue
-        while first == _IN_WORD and at < size and _class_at(line, at) == _IN_WORD:
             at += 1
-        is_cut = at < size and _class_at(line, at) == 0
-        if first == _IN_WORD and not is_cut and ord(line[start]) != ord("#"):
+            continue
+        at = start + 1 if first == _ALONE else _plain_end(line, classes, start)
+        if at > start:
             tokens.append(line[start:at])
             continue
         found = _TOKEN.search(line, start)
@@ -61,9 +60,25 @@ def tokenize(line: str) -> list[str]:
     return tokens
 
 
-def _class_at(line: str, at: int) -> int:
-    code = ord(line[at])
-    return _ASCII_CLASSES[code] if code < 128 else 0
+def _plain_end(line: str, classes: bytes, start: int) -> int:
+    """Where a common token ends, or else `start`. `_TOKEN` agrees, but is several times slower."""
+    first, at, size = classes[start], start + 1, len(classes)
+    if first == _IN_WORD:
+        if ord(line[start]) == ord("#") and at < size and ord(line[at]) == ord("["):
+            return at + 1
+        while at < size and classes[at] == _IN_WORD:
+            at += 1
+        if at == size:
+            return at
+        if classes[at] == _MINUS:
+            return start if at + 1 < size and classes[at + 1] == _IN_WORD else at
+        return start if at == start + 1 and classes[at] == _QUOTE else at
+    if first == _QUOTE:
+        while at < size and classes[at] != _QUOTE and classes[at] != _BACKSLASH:
+            at += 1
+        is_closed = at < size and classes[at] == _QUOTE
+        return at + 1 if is_closed and (at + 1 == size or classes[at + 1] != _IN_WORD) else start
+    return at + 1 if first == _MINUS and at < size and ord(line[at]) == ord(">") else start
 
 
 def _is_comment(token: str) -> bool:
@@ -83,14 +98,19 @@ def spell_name(name: str) -> str:
 
 
 def parse_integer(token: str) -> int | None:
-    if len(token) == 1 and ord("0") <= ord(token) <= ord("9"):
-        return ord(token) - ord("0")
-    if not token or token[0] not in "0123456789-" or len(token) > _MAX_DIGITS:
+    if not token or len(token) > _MAX_DIGITS:
         return None
-    try:
-        return int(token, 16 if "x" in token else 10)
-    except ValueError:
-        return None
+    number = 0
+    for at in range(len(token)):  # compiled, this beats `int`
+        digit = ord(token[at]) - ord("0")
+        if not 0 <= digit <= 9:
+            try:
+                is_number = at > 0 or token.startswith("-")
+                return int(token, 16 if "x" in token else 10) if is_number else None
+            except ValueError:
+                return None
+        number = number * 10 + digit
+    return number
 
 
 @final

@@ -30,7 +30,7 @@ from nirpy.formats.wgsl.types import (
 from nirpy.ir.numbers import bits_to_float, float_to_bits, round_exactly, to_signed
 from nirpy.ir.ops import matrices
 from nirpy.ir.ops.alu import repack
-from nirpy.ir.ops.arithmetic import narrowed, truncated_quotient
+from nirpy.ir.ops.arithmetic import truncated_quotient
 from nirpy.ir.ops.known import ALU_OPS
 
 _INTEGER: Final = re.compile("(0[xX][0-9a-fA-F]+|0|[1-9][0-9]*)([iu]?)")
@@ -52,8 +52,10 @@ _RANGES: Final = {
 def literal(text: str, at: int) -> Expr:
     if text == "true" or text == "false":
         return constant(BOOL, text == "true", at)
-    found = _INTEGER.fullmatch(text)
     try:
+        if (plain := _plain_literal(text, at)) is not None:
+            return plain
+        found = _INTEGER.fullmatch(text)
         if found is not None:
             type = SCALARS[found[2] or "I"]
             return constant(type, _in_range(int(found[1], 0), type), at)
@@ -69,6 +71,21 @@ def literal(text: str, at: int) -> Expr:
     if is_hex and rounded != number:
         raise Fault(at, f"`{text[:40]}` cannot be represented exactly in {type.name}")
     return constant(type, rounded, at)
+
+
+def _plain_literal(text: str, at: int) -> Expr | None:
+    """Nearly all are like `12`, `1u` or `0.5f`, and need no regular expression."""
+    suffix = text[-1] if text[-1] in "iufh" else ""
+    digits = text.removesuffix(suffix)
+    if not digits.isascii():
+        return None
+    if digits.isdigit() and suffix in "iu" and (len(digits) == 1 or digits[0] != "0"):
+        type = SCALARS[suffix or "I"]
+        return constant(type, _in_range(int(digits), type), at)
+    if suffix in "fh" and "." in digits and digits.replace(".", "", 1).isdigit():
+        type = SCALARS[suffix or "F"]
+        return constant(type, _fit(float(digits), type), at)
+    return None
 
 
 def bit_size(scalar: Type) -> int:
@@ -175,8 +192,10 @@ def _fit(number: Data, scalar: Type) -> Data:
         bits = int(number) & 0xFFFFFFFF
         return to_signed(bits, 32) if scalar is I32 else bits
     size = bit_size(scalar)
-    exact = number if isinstance(number, float) else round_exactly(number, size)
-    rounded = exact if scalar is ABSTRACT_FLOAT else narrowed(exact, size)
+    if isinstance(number, int) and -2048 <= number <= 2048:  # every float type holds these
+        return float(number)
+    exact: float = number if isinstance(number, float) else round_exactly(number, size)
+    rounded = exact if scalar is ABSTRACT_FLOAT else bits_to_float(float_to_bits(exact, size), size)
     if math.isnan(rounded):
         raise ArithmeticError("the result is not a number: an argument is outside the domain")
     if math.isinf(rounded):

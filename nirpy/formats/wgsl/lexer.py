@@ -6,6 +6,7 @@ import re
 from typing import Final, final
 
 from nirpy.formats.wgsl.source import Fault, SourceText
+from nirpy.limits import MAX_EXPRESSION_DEPTH
 
 # The kind of a keyword or a symbol is its text. These are the others.
 NAME: Final = "a name"
@@ -48,16 +49,22 @@ _LETTER: Final = 2
 _DIGIT: Final = 3
 _SYMBOL: Final = 4
 _OPERATOR: Final = 5  # a symbol that may have more characters
+_OPENING: Final = 6
+_CLOSING: Final = 7
 _CLASSES: Final = {
     _BLANK: " \t\n\v\f\r",
     _LETTER: "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_",
     _DIGIT: "0123456789",
-    _SYMBOL: "~@()[]{},.:;",
+    _SYMBOL: "~@{},.:;",
     _OPERATOR: "-+*/%&|^<>=!",
+    _OPENING: "([",
+    _CLOSING: ")]",
 }
-_ASCII_CLASSES: Final = bytes(
-    [sum([name for name in _CLASSES if chr(code) in _CLASSES[name]]) for code in range(128)]
+_BYTE_CLASSES: Final = bytes(
+    [sum([name for name in _CLASSES if chr(code) in _CLASSES[name]]) for code in range(256)]
 )
+# The parser refuses much less, so what follows need not be cut into tokens.
+_HOPELESS_DEPTH: Final = 4 * MAX_EXPRESSION_DEPTH
 _HINTS: Final = {
     "#": ": WGSL has no preprocessor",
     "?": ": write select(f, t, condition)",
@@ -77,26 +84,29 @@ class Tokens:
         # Each `<` that may yet open a template list, with the bracket depth at which it stands.
         self.candidates: list[tuple[int, int]] = []
         self.depth = 0
+        self.braces = 0
 
     def add(self, kind: str, text: str, at: int) -> None:
         self.kinds.append(kind)
         self.texts.append(text)
         self.offsets.append(at)
 
+    def add_bracket(self, text: str, at: int, opens: bool) -> None:
+        if not opens:
+            self._drop_candidates()
+        self.depth = self.depth + 1 if opens else max(0, self.depth - 1)
+        self.add(text, text, at)
+
     def add_symbol(self, text: str, at: int) -> int:
         """Returns how much of `text` was taken: `>>` may close two lists."""
-        candidates = self.candidates
-        if text == "(" or text == "[":
-            self.depth += 1
-        elif text == ")" or text == "]":
-            self._drop_candidates()
-            self.depth = max(0, self.depth - 1)
-        elif text == "<":
+        candidates, first = self.candidates, ord(text[0])
+        self.braces += int(first == ord("{")) - int(first == ord("}"))
+        if first == ord("<") and len(text) == 1:
             if self.kinds and (self.kinds[-1] == NAME or self.kinds[-1] == "var"):
                 candidates.append((len(self.kinds), self.depth))
         elif not candidates:
             pass
-        elif text[0] == ">" and candidates[-1][1] == self.depth:
+        elif first == ord(">") and candidates[-1][1] == self.depth:
             self.kinds[candidates.pop()[0]] = TEMPLATE_START
             self.add(TEMPLATE_END, ">", at)
             return 1
@@ -114,55 +124,58 @@ class Tokens:
 
 def tokenize(source: SourceText) -> Tokens:
     tokens, text = Tokens(), source.text
+    classes = _classes_of(text)
     at, size = 0, len(text)
     while at < size:
-        start, first = at, _class_at(text, at)
+        start, first = at, classes[at]
+        at += 1
         if first == _BLANK:
-            at += 1
-        elif first == _LETTER:
-            at = _word_end(text, at)
+            continue
+        if first == _LETTER:
+            while classes[at] == _LETTER or classes[at] == _DIGIT:
+                at += 1
             word = text[start:at]
             if not word.isascii():
                 _check_name(word, start)
             tokens.add(word if word in KEYWORDS else NAME, word, start)
-        elif first == _DIGIT or (ord(text[at]) == ord(".") and _class_at(text, at + 1) == _DIGIT):
-            at = _number_end(text, at)
+        elif first == _DIGIT or (classes[at] == _DIGIT and ord(text[start]) == ord(".")):
+            at = _number_end(text, classes, start)
             tokens.add(NUMBER, text[start:at], start)
         elif first == _STRAY:
-            raise _stray(text[at], at)
+            raise _stray(text[start], start)
+        elif max(tokens.depth, tokens.braces) > _HOPELESS_DEPTH:
+            break
+        elif first in (_OPENING, _CLOSING):
+            tokens.add_bracket(text[start], start, first == _OPENING)
+        elif first == _SYMBOL or classes[at] != _OPERATOR:
+            tokens.add_symbol(text[start], start)
+        elif (symbol := _operator(text, start)) == "//":
+            at = source.next_line(start)
+        elif symbol == "/*":
+            at = _skip_comment(text, start)
         else:
-            symbol = text[at] if first == _SYMBOL else _operator(text, at)
-            if symbol == "//":
-                at = source.next_line(at)
-            elif symbol == "/*":
-                at = _skip_comment(text, at)
-            else:
-                at += tokens.add_symbol(symbol, at)
+            at = start + tokens.add_symbol(symbol, start)
     tokens.add(END, "", tokens.offsets[-1] + len(tokens.texts[-1]) if tokens.texts else 0)
     return tokens
 
 
-def _class_at(text: str, at: int) -> int:
-    """Past ASCII, all but the blanks is taken into a word, which is then checked as a whole."""
-    if at >= len(text):
-        return _STRAY
-    code = ord(text[at])
-    if code < 128:
-        return _ASCII_CLASSES[code]
-    return _BLANK if code in (0x85, 0x200E, 0x200F, 0x2028, 0x2029) else _LETTER
+def _classes_of(text: str) -> bytes:
+    """One for each character, and one for the end.
+
+    Past ASCII, all but the blanks is taken into a word, which is then checked as a whole.
+    """
+    if not text.isascii():
+        text = re.sub("[^\0-\x7f]", "a", re.sub("[\x85\u200e\u200f\u2028\u2029]", " ", text))
+    return (text.encode() + b"\0").translate(_BYTE_CLASSES)
 
 
-def _word_end(text: str, at: int) -> int:
-    while _class_at(text, at) in (_LETTER, _DIGIT):
-        at += 1
-    return at
-
-
-def _number_end(text: str, start: int) -> int:
+def _number_end(text: str, classes: bytes, start: int) -> int:
+    """`_NUMBER` decides only what has a sign or is not ASCII."""
     at = start
-    while _class_at(text, at) == _DIGIT:
+    while classes[at] == _DIGIT or classes[at] == _LETTER or text[at : at + 1] == ".":
         at += 1
-    if _class_at(text, at) != _LETTER and text[at : at + 1] != ".":
+    is_before_sign = classes[at] == _OPERATOR and text[at - 1] in "eEpP"
+    if not is_before_sign and (text.isascii() or text[start:at].isascii()):
         return at
     found = _NUMBER.match(text, start)
     assert found is not None
@@ -170,10 +183,9 @@ def _number_end(text: str, start: int) -> int:
 
 
 def _operator(text: str, at: int) -> str:
-    if _class_at(text, at + 1) == _OPERATOR:
-        for length in (3, 2):
-            if text[at : at + length] in _LONG_SYMBOLS:
-                return text[at : at + length]
+    for length in (3, 2):
+        if text[at : at + length] in _LONG_SYMBOLS:
+            return text[at : at + length]
     return text[at]
 
 

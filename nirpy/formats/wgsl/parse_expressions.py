@@ -107,6 +107,9 @@ def parse_expression(cursor: Cursor) -> Node:
     if cursor.expression_depth > MAX_EXPRESSION_DEPTH:
         raise _too_deep(cursor.at)
     operand = parse_unary(cursor)
+    if cursor.kind == "," or cursor.kind == ")" or cursor.kind == ";":  # as most are
+        cursor.expression_depth -= 1
+        return operand
     waiting: list[Node] = []  # operators that lack their right side, tightest last
     while True:
         rank = _PRECEDENCE.get("-" if cursor.is_two_minuses() else cursor.kind, 0)
@@ -123,13 +126,25 @@ def parse_expression(cursor: Cursor) -> Node:
 
 
 def parse_unary(cursor: Cursor) -> Node:
+    if cursor.kind == NAME or cursor.kind == NUMBER:
+        return _parse_postfix(cursor)
     prefixes: list[Node] = []
     while cursor.kind in _PREFIXES or cursor.is_two_minuses():
         prefixes.append(Node("unary", cursor.at, cursor.take_operator()))
+    node = _parse_postfix(cursor)
+    while prefixes:
+        prefix = prefixes.pop()
+        prefix.parts = [node]
+        node = _raised(prefix, node.height)
+    return node
+
+
+def _parse_postfix(cursor: Cursor) -> Node:
     if cursor.kind == NAME:
         node = parse_name(cursor)
         if cursor.take("("):
-            parts = [node] + parse_list(cursor, ")")
+            parts = parse_list(cursor, ")")
+            parts.insert(0, node)
             node = _raised(Node("call", node.at, "", parts), _tallest(parts))
     elif cursor.kind == NUMBER or cursor.kind == "true" or cursor.kind == "false":
         node = Node("literal", cursor.at, cursor.advance())
@@ -145,10 +160,6 @@ def parse_unary(cursor: Cursor) -> Node:
             node = Node("index", cursor.at, "", [node, parse_expression(cursor)])
             cursor.expect("]")
         _raised(node, _tallest(node.parts))
-    while prefixes:
-        prefix = prefixes.pop()
-        prefix.parts = [node]
-        node = _raised(prefix, node.height)
     return node
 
 

@@ -14,7 +14,8 @@ from nirpy.ir.shader import STAGES
 # `(modes [precision] type)` at the end of a deref.
 VIEW: Final = r" ?\(([a-z_|]*) (?:(?:highp|mediump|lowp) )?(.*)\)$"
 _VARIABLE_VIEW: Final = re.compile("(.*?)" + VIEW)
-_VARIABLE: Final = re.compile(r"decl_var ([a-z_ ]*)(INTERP_MODE_\w+)(.*?)(?: = ([{&].*|null))?$")
+_VARIABLE: Final = re.compile(r"decl_var ([a-z_ ]*)(INTERP_MODE_\w+)")
+_INITIALIZER: Final = re.compile(r" = ([{&].*|null$)")
 _LOCATION: Final = re.compile(r" \(([^(), ]*|\(null\)[.a-z]*)((?:, \d+, \d+)?)\)( compact)?$")
 _FUNCTION: Final = re.compile(r"decl_function (.*?) ?\(((?:\d[^()]*)?)\)((?: \([^()]*\))*)$")
 _FORMAT_MARK: Final = re.compile(r"[_\d]")
@@ -38,6 +39,8 @@ _TYPE_ALIASES: Final = {"samplerShadow": "sampler", "vbuffer": "vimageBuffer"}
 
 
 def modes_text(modes: str) -> str:
+    if modes in MODES_BY_NAME and modes != "generic":
+        return modes
     names = [name if name in MODES_BY_NAME else "other" for name in modes.split("|")]
     return "shader_temp|function_temp|shared|global" if modes == "generic" else "|".join(names)
 
@@ -90,7 +93,7 @@ class Declarations:
         for text, number in zip(dump.texts, dump.numbers):
             if text.startswith("decl_function"):
                 self._function(text, number)
-            elif "deref_var" in text and not text.startswith("decl_var"):
+            elif "&" in text and "deref_var" in text and not text.startswith("decl_var"):
                 reference = text.partition("= deref_var &")[2]
                 is_new = reference.endswith(")") and reference not in references
                 match = _VARIABLE_VIEW.match(reference) if is_new else None
@@ -149,7 +152,9 @@ class Declarations:
                 attributes.append(_QUALIFIERS.get(flag) or f"MesaQualifier({quote(flag)})")
             else:
                 mode = modes_text(flag)
-        rest, location = match[3], " ()"
+        initializer = _INITIALIZER.search(text, match.end()) if " = " in text else None
+        rest: str = text[match.end() : initializer.start() if initializer else len(text)]
+        location = " ()"
         place = _LOCATION.search(rest) if mode else None
         if place is not None:
             rest, location = rest[: place.start()], f" ({quote(place[1])}{place[2]})"
@@ -162,8 +167,8 @@ class Declarations:
         attributes += [_QUALIFIERS.get(word) or f"MesaQualifier({quote(word)})" for word in others]
         name = variable_name(name)
         self.declared.add(name)
-        if match[4]:
-            self.initializers[name] = (match[4], number)
+        if initializer is not None:
+            self.initializers[name] = (initializer[1], number)
         type = self.type(type, False, format and f"<format={quote(_format(format))}>")
         head = " ".join([mode, match[2], *access, type, quote(name)])
         return f"decl_var {head}{location}" + (f" #[{', '.join(attributes)}]" if attributes else "")

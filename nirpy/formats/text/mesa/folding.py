@@ -21,7 +21,9 @@ _ACROSS_BREAK: Final = re.compile(r"(\w+)\n([A-Za-z_]\w*)")
 def unfold(file: list[str], starts_line: Callable[[str], bool]) -> list[str]:
     """Each remainder goes back to its line and leaves an empty one, so line numbers hold."""
     widths = [_width(line) for line in file]
-    width = max(widths)
+    width = 0
+    for each in widths:
+        width = max(width, each)
     if width not in _WIDTHS:
         return file
     cuts = [n for n in range(1, len(file)) if widths[n - 1] == width and not starts_line(file[n])]

@@ -66,13 +66,21 @@ def located(number: int, cause: str) -> InputError:
 
 
 def _is_statement(text: str) -> bool:
-    return bool(is_plain_statement(text) or _STATEMENT.match(text) or _OPENING.fullmatch(text))
+    return _starts_statement(text) or _OPENING.fullmatch(text) is not None
+
+
+def _starts_statement(text: str) -> bool:
+    return is_plain_statement(text) or _STATEMENT.match(text) is not None
+
+
+def _declares(text: str) -> bool:
+    return text.startswith(_DECLARERS) and text.partition(" ")[0] in _DECLARERS
 
 
 def _starts_line(line: str) -> bool:
     """Is this a line as Mesa starts it: in a body, indented; outside, at the margin?"""
     text = " ".join(line.split())
-    if text.partition(" ")[0] in _DECLARERS or line in ("", "}") or _HEADER.match(line):
+    if _declares(text) or line in ("", "}") or _HEADER.match(line):
         return not text.startswith(("preds:", "succs:"))
     return line.startswith(("\t", "    ")) and _is_statement(text)
 
@@ -120,7 +128,7 @@ class _Framer:
         text = text.lstrip("> ")
         if not text or self.is_done:
             return
-        if self.may_be_whole and (is_plain_statement(text) or _STATEMENT.match(text)):
+        if self.may_be_whole and _starts_statement(text):
             self._flush()
             self.number = number
             self._add_piece(text)
@@ -186,16 +194,17 @@ class _Framer:
             return True
         if text.startswith(("decl_", "impl ")) or text == "impl":
             return False
-        if first[0] in "0123456789bcdrv" and _OPENING.fullmatch(" ".join(self.pieces[:6])):
+        may_be_opening = first[0] in "0123456789bcdrv" and not first.startswith(("decl_", "block "))
+        if may_be_opening and _OPENING.fullmatch(" ".join(self.pieces[:6])):
             return True
-        if text.startswith("block ") and _STATEMENT.match(text):
+        if text.startswith("block ") and _starts_statement(text):
             return False
         if text.startswith("struct ") and text.endswith("{"):  # NIR_DEBUG=print_struct_decls
             return False
         if last.endswith("),") and _OLD_TEXTURE_END.search(last) and _is_statement(text):
             return text.isdigit()
         if self.in_comment or last.endswith(("=", ",")):
-            return not (self.in_remark and _STATEMENT.match(text))
+            return not (self.in_remark and _starts_statement(text))
         if first.startswith(("if", "impl", "loop", "div loop", "con loop", "} ")):
             return not last.endswith("{")
         if self.open_brackets > 0 and (text[0] == "}" or first.startswith("decl_var")):
@@ -209,7 +218,7 @@ class _Framer:
         if first.startswith("decl_var") and text[0] == "@":  # a name, not an intrinsic
             return True
         if self.open_brackets > 0 and text[0] != "@":
-            return not _STATEMENT.match(text)
+            return not _starts_statement(text)
         if _is_statement(text) or _MESSAGE.match(text):
             return False
         return not self.in_remark or _continues_remark(last, text)
@@ -219,12 +228,12 @@ class _Framer:
         if self.depth:
             if _is_statement(text):
                 return True
-            if text.partition(" ")[0] in _DECLARERS:
+            if _declares(text):
                 raise located(self.impl_number, "this function never ends: is the dump cut off?")
             if _MESSAGE.match(text) or text.startswith(("//", "/*")):
                 return False
             raise located(number, f"expected an instruction, found `{text[:60]}`")
-        if text.partition(" ")[0] in _DECLARERS:
+        if _declares(text):
             self.in_header = False
             return True
         return self.in_header and _HEADER.match(text) is not None

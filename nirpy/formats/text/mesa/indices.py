@@ -14,7 +14,7 @@ from nirpy.ir.modes import ACCESS_NAMES, mask_text
 _SHARED_ACCESS_BITS: Final = 31  # above these, Mesa's bits vary by version
 _OLD_ARRAY: Final = re.compile(r"= deref_\w*array &\(\*ssa_\d+\)\[([0-9a-f]{1,16})\]")
 _OLD_SCALAR: Final = re.compile(r"vec1 .*= load_const \(0x *([0-9a-f]{1,16})\b")
-_INDEX: Final = re.compile(r"((?:\w|-(?=[a-z]))*)[= ]?(.*)", re.ASCII)
+_INDEX: Final = re.compile(r"((?:\w++|-(?=[a-z]))*+)[= ]?(.*)", re.ASCII)
 _SINCE_2020: Final = re.compile(
     r"source_sha1|workgroup.size|ray queries|ptr_stride|dest_type=|\) = \(|0x\w+ = "
 )
@@ -40,7 +40,8 @@ def respell_indices(items: list[str]) -> str:
     for item in items:
         match = _INDEX.match(item)
         assert match is not None
-        key, value = match[1].replace("-", "_"), match[2].strip()
+        groups: tuple[str, ...] = match.groups()
+        key, value = groups[0].replace("-", "_"), groups[1].strip()
         if key in ("access", "dst_access", "src_access"):
             access, others = _access(value)
             if access != "none":

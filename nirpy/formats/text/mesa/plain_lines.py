@@ -5,59 +5,85 @@ Each function agrees with an expression of its caller, or leaves the line to tha
 
 from __future__ import annotations
 
+from typing import Final
+
+_DIVERGENCE: Final = ("con ", "div ")
+_OPENINGS: Final = ("}", "intrinsic ", "if ", "// preds", "// succs", "/* preds", "/* succs")
+
 
 def single_spaced(line: str) -> str:
     """The same as `" ".join(line.split())`."""
-    text, previous = line.strip(), 0
-    for at in range(len(text)):
-        code = ord(text[at])
-        if code < ord(" ") or code > ord("~") or code == previous == ord(" "):
-            return " ".join(text.split())
-        previous = code
-    return text
+    text = line.strip()
+    if not text.isprintable():  # any space but the plain one is unprintable
+        return " ".join(text.split())
+    if "  " not in text:
+        return text
+    pieces: list[str] = []
+    start = 0
+    while (end := text.find("  ", start)) >= 0:
+        pieces.append(text[start:end])
+        start = end + 2
+        while ord(text[start]) == ord(" "):
+            start += 1
+    pieces.append(text[start:])
+    return " ".join(pieces)
 
 
 def is_plain_statement(text: str) -> bool:
-    """Does it start like `32x4 %`, `con 32 %`, `vec4 32 `, `@load` or `}`?"""
-    if _has(text, 0, "vec"):
+    """Does it start like `32x4 %`, `con 32 %`, `vec4 32 `, `@load`, `block b1:`, `if ` or `}`?"""
+    if text.startswith("vec"):
         return _after_number(text, _after_number(text, len("vec"), " "), " ") > 0
-    if _has(text, 0, "@"):
+    if text.startswith("@"):
         return len(text) > 1 and ord("a") <= ord(text[1]) <= ord("z")
-    start = len("con ") if _has(text, 0, "con ") or _has(text, 0, "div ") else 0
-    return _after_size(text, start) > 0 or _has(text, 0, "}")
+    if _after_size(text, len("con ") if text.startswith(_DIVERGENCE) else 0) > 0:
+        return True
+    if text.startswith("block b"):
+        start = len("block block_" if text.startswith("block block_") else "block b")
+        return _after_number(text, start, ":") > 0
+    return text.startswith(_OPENINGS)
 
 
 def plain_definition(text: str) -> tuple[str, str, str]:
     """The size, label and operation of `32x4 %12 = ...` or `vec4 32 %12 = ...`. Or three ""."""
-    is_old = _has(text, 0, "vec")
+    is_old = text.startswith("vec")
     start = _after_number(text, len("vec"), " ") if is_old else 0
     number = _after_size(text, start)
     end = _after_number(text, number, " = ")
     if end < 0:
         return "", "", ""
     size = text[start : number - len(" %")]
-    if is_old and not _has(text, 0, "vec1 "):
+    if is_old and not text.startswith("vec1 "):
         size += "x" + text[len("vec") : start - 1]
     return size, text[number - 1 : end - len(" = ")], text[end:]
 
 
 def with_new_labels(text: str, most: int) -> str:
     """Turn at most so many labels such as `ssa_12` into `%12`."""
-    pieces = text.split("ssa_")
-    made = [pieces[0]]
-    for index in range(1, len(pieces)):
-        before, piece = pieces[index - 1], pieces[index]
-        last = before[-1] if before else " " if index == 1 else "_"
+    pieces: list[str] = []
+    start = end = 0
+    while len(pieces) < most and (at := text.find("ssa_", end)) >= 0:
+        end = at + len("ssa_")
+        last = text[at - 1] if at else " "
         is_in_name = last != " " and (last in "_>." or last.isalnum())
-        is_label = most > 0 and not is_in_name and _digits_end(piece, 0) > 0
-        most -= int(is_label)
-        made.append("%" if is_label else "ssa_")
-        made.append(piece)
-    return "".join(made)
+        if not is_in_name and _digits_end(text, end) > end:
+            pieces.append(text[start:at])
+            start = end
+    pieces.append(text[start:])
+    return "%".join(pieces)
+
+
+def may_have_reading(text: str) -> bool:
+    """Does a bracket follow a digit, as in `%3 (0.5)`?"""
+    at = 0
+    while (at := text.find(" (", at + 1)) > 0:
+        if text[at - 1].isdigit():
+            return True
+    return False
 
 
 def _after_size(text: str, at: int) -> int:
-    return _after_number(text, max(at, _after_number(text, at, "x")), " %")
+    end = _digits_end(text, at) if at >= 0 else at
+    return _after_number(text, end + 1 if end > at and _has(text, end, "x") else at, " %")
 
 
 def _after_number(text: str, at: int, following: str) -> int:

@@ -8,7 +8,7 @@ from typing import Final, final
 from nirpy.formats.text.mesa.declarations import VIEW, Declarations, modes_text, variable_name
 from nirpy.formats.text.mesa.framing import located
 from nirpy.formats.text.mesa.indices import has_hexadecimal_indices, respell_indices, split_items
-from nirpy.formats.text.mesa.plain_lines import plain_definition, with_new_labels
+from nirpy.formats.text.mesa.plain_lines import may_have_reading, plain_definition, with_new_labels
 from nirpy.formats.text.sources import lanes_of
 from nirpy.formats.text.tokens import Lines, parse_integer, quote
 from nirpy.formats.text.type_names import LANE_TYPES
@@ -134,13 +134,11 @@ class Respeller:
 
     def _without_comments(self, text: str) -> str:
         pieces = text.split("/*")
-        kept = [pieces[0]]
-        for piece in pieces[1:]:
-            comment, _, rest = piece.partition("*/")
+        for index in range(1, len(pieces)):
+            comment, _, pieces[index] = pieces[index].partition("*/")
             self.comments.append(comment.strip())
-            kept[-1] = kept[-1].removesuffix(" ")
-            kept.append(rest)
-        return "".join(kept)
+            pieces[index - 1] = pieces[index - 1].removesuffix(" ")
+        return "".join(pieces)
 
     def _without_debug_name(self, match: re.Match[str]) -> str:
         label, dot, rest = match[0].partition(".")
@@ -172,7 +170,7 @@ class Respeller:
     def _operation(self, size: str, text: str) -> str:
         op, _, rest = text.partition(" ")
         if op == "load_const" or op == "deref_var":
-            key = size + " " + text
+            key = f"{size} {text}"
             if key not in self.respelled:
                 is_constant = op == "load_const"
                 made = _constant(size, rest) if is_constant else self._deref(size, op, rest)
@@ -193,7 +191,7 @@ class Respeller:
         return self._alu(size, op, rest)
 
     def _without_readings(self, text: str) -> str:
-        return "".join(_READING.split(text)) if " (" in text else text
+        return "".join(_READING.split(text)) if may_have_reading(text) else text
 
     def _sources(self, text: str) -> str:
         text = self._without_readings(text)
@@ -326,25 +324,26 @@ class Respeller:
         match = form.match(self._without_readings(text)) if text.endswith(")") else None
         if match is None:
             raise located(self.number, f"this {op} is not in any form that Mesa prints")
-        modes, name = match.groups()[-2:]
+        groups: tuple[str, ...] = match.groups()
+        base, modes, name = groups[0], groups[-2], groups[-1]
         is_cast = op == "deref_cast"
         type = self.declarations.cast_type(name, modes) if is_cast else self.declarations.type(name)
         view = f"({modes_text(modes)} {type})"
         if op == "deref_var":
-            declaration = self.declarations.undeclared(match[1], modes_text(modes), type)
+            declaration = self.declarations.undeclared(base, modes_text(modes), type)
             if declaration and modes == "function_temp":
                 self._add(declaration)
             elif declaration:
                 self.implied.append(declaration)
-            return f"{op} &{quote(variable_name(match[1]))}"
+            return f"{op} &{quote(variable_name(base))}"
         if op == "deref_cast":
-            return f"{op} ({type} *){match[1]} {view} {options}"
+            return f"{op} ({type} *){base} {view} {options}"
         if op != "deref_struct":
-            return f"{op} &(*{match[1]})[{self._array_index(match[2])}] {view}{bounds}"
-        if match[2]:
-            return f"{op} &{match[1]}->{quote(match[2])} {view}"
+            return f"{op} &(*{base})[{self._array_index(groups[1])}] {view}{bounds}"
+        if groups[1]:
+            return f"{op} &{base}->{quote(groups[1])} {view}"
         # Nothing tells one nameless member from another.
-        address = self._temporary(size, f"@nameless_member ({match[1]})")
+        address = self._temporary(size, f"@nameless_member ({base})")
         return f"deref_cast ({type} *){address} {view}"
 
     def _array_index(self, index: str) -> str:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import final
+from collections.abc import Callable
+from typing import TypeVar, final
 
 from nirpy.formats.wgsl import constants
 from nirpy.formats.wgsl.source import Fault
@@ -28,6 +27,8 @@ from nirpy.formats.wgsl.types import (
     concrete_scalar,
     converts,
 )
+
+T = TypeVar("T")
 
 
 @final
@@ -55,12 +56,11 @@ class Context:
     def lookup(self, name: Node) -> Symbol | None:
         return name.symbol or self.globals.get(name.text)
 
-    @contextmanager
-    def with_given_values(self) -> Iterator[None]:
+    def with_given_values(self, check: Callable[[Context, Node], T], node: Node) -> T:
         """For sizes and defaults, which must fold. Code keeps its run-time guards instead."""
         outer, self.reads_given = self.reads_given, True
         try:
-            yield
+            return check(self, node)
         finally:
             self.reads_given = outer
 

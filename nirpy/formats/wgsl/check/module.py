@@ -116,8 +116,12 @@ def _in_dependency_order(context: Context, unit: Unit) -> list[Node]:
             nodes[node.symbol] = node
     for node, names in zip(unit.declarations, unit.mentions):
         if node.symbol is not None:
-            found = [context.globals[name.text] for name in names if name.text in context.globals]
-            node.symbol.mentions = list(dict.fromkeys(found))
+            seen: set[Symbol] = set()
+            for name in names:
+                found = context.globals.get(name.text)
+                if found is not None and found not in seen:
+                    seen.add(found)
+                    node.symbol.mentions.append(found)
     order: list[Node] = []
     visited: dict[Symbol, int] = {}  # how many of its mentions have been followed
     done: set[Symbol] = set()
@@ -207,8 +211,7 @@ def _override(context: Context, node: Node, symbol: Symbol) -> None:
         symbol.value = constant(symbol.type, context.given[symbol.name], node.at)
         symbol.is_fixed = True
         return
-    with context.with_given_values():
-        symbol.value = statements.initialize(context, node)
+    symbol.value = context.with_given_values(statements.initialize, node)
     if symbol.type.kind != types.SCALAR:
         raise Fault(node.at, f"an override must be a scalar, not {symbol.type.name}")
     if symbol.value is not None:
@@ -294,8 +297,8 @@ def _subgroup_size(context: Context, attribute: Node) -> Expr:
     context.require_extension("subgroup_size_control", "@subgroup_size", attribute.at)
     if context.routine.stage != "compute":
         raise Fault(attribute.at, "@subgroup_size is only for compute entry points")
-    with context.with_given_values():
-        size = require_override(expressions.value(context, attribute.parts[0]), "a subgroup size")
+    size = context.with_given_values(expressions.value, attribute.parts[0])
+    size = require_override(size, "a subgroup size")
     if not types.is_integer(size.type):
         raise Fault(size.at, f"a subgroup size must be an integer, not {size.type.name}")
     if size.kind == CONSTANT:

@@ -162,8 +162,7 @@ def _buffer(context: Context, node: Node) -> Type:
 
 
 def positive_count(context: Context, node: Node, what: str) -> Expr:
-    with context.with_given_values():
-        count = require_override(context.check_value(context, node), what)
+    count = require_override(context.with_given_values(context.check_value, node), what)
     if not types.is_integer(count.type):
         raise Fault(count.at, f"{what} must be an integer, not {count.type.name}")
     if count.kind == CONSTANT and count.data <= 0:
