@@ -22,10 +22,10 @@ LEVEL_ROLES: Final = ("lod", "bias", "min_lod", "ddx", "ddy")
 
 def texture_sources(instr: Intrinsic) -> dict[str, Value]:
     """Empty for any other intrinsic. Handles and derefs alike are `texture` and `sampler`."""
-    if not instr.roles:
-        return {}
-    roles = [role.removesuffix("_handle").removesuffix("_deref") for role in instr.roles]
-    return dict(zip(roles, instr.srcs))
+    return {
+        role.removesuffix("_handle").removesuffix("_deref"): src
+        for role, src in zip(instr.roles, instr.srcs)
+    }
 
 
 def is_projective(instr: Intrinsic) -> bool:

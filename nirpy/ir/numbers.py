@@ -11,7 +11,12 @@ from nirpy.ir.types import FLOAT, INT, Type
 if TYPE_CHECKING:
     from fractions import Fraction
 
-_FORMATS: Final = {16: "<e", 32: "<f", 64: "<d"}
+_FLOATS: Final = {16: struct.Struct("<e"), 32: struct.Struct("<f"), 64: struct.Struct("<d")}
+_WORDS: Final = {16: struct.Struct("<H"), 32: struct.Struct("<I"), 64: struct.Struct("<Q")}
+# Bound once, since looking a method up costs more than the conversion.
+_PACK_FLOAT: Final = {size: form.pack for size, form in _FLOATS.items()}
+_UNPACK_FLOAT: Final = {size: form.unpack for size, form in _FLOATS.items()}
+_UNPACK_WORD: Final = {size: form.unpack for size, form in _WORDS.items()}
 SIGNIFICAND_BITS: Final = {16: 11, 32: 24, 64: 53}
 MIN_EXPONENT: Final = {16: -14, 32: -126, 64: -1022}
 
@@ -21,17 +26,18 @@ def to_signed(bits: int, bit_size: int) -> int:
 
 
 def bits_to_float(bits: int, bit_size: int) -> float:
-    number: float = struct.unpack(_FORMATS[bit_size], bits.to_bytes(bit_size >> 3, "little"))[0]
+    number: float = _UNPACK_FLOAT[bit_size](bits.to_bytes(bit_size >> 3, "little"))[0]
     return number
 
 
 def float_to_bits(number: float, bit_size: int) -> int:
     """Round to nearest even; what is too large becomes infinity."""
     try:
-        packed = struct.pack(_FORMATS[bit_size], number)
+        packed = _PACK_FLOAT[bit_size](number)
     except OverflowError:
-        packed = struct.pack(_FORMATS[bit_size], math.copysign(math.inf, number))
-    return int.from_bytes(packed, "little")
+        packed = _PACK_FLOAT[bit_size](math.copysign(math.inf, number))
+    bits: int = _UNPACK_WORD[bit_size](packed)[0]
+    return bits
 
 
 def lane_bits(number: int | float, type: Type) -> int:

@@ -31,7 +31,8 @@ def check_row(instr: Intrinsic) -> None:
 
 def _check_atomic_op(atomic: Intrinsic) -> None:
     """The operation must take the operands that the row has."""
-    name, own = ATOMIC_OP.of(atomic), atomic.op.implied.get(ATOMIC_OP.name, "")
+    name: str = ATOMIC_OP.of(atomic)
+    own = atomic.op.implied.get(ATOMIC_OP.name, "")
     for special in ("cmpxchg", "load", "store"):
         if name.endswith(special) != (own == special):
             raise ValidationError(f"{atomic.op.name} cannot have atomic_op={name}", atomic)

@@ -18,6 +18,10 @@ _ROOT_ULPS: Final = Fraction(9, 2)
 # A chain of a few such steps stays below this unless it cancels digits.
 _ROUNDING_ULPS: Final = 16
 _ZERO: Final = Fraction(0)
+# By bit size. A unit in the last place is relative here, and at its largest.
+_ULPS: Final = {size: Fraction(2, 1 << bits) for size, bits in SIGNIFICAND_BITS.items()}
+_LEAST: Final = {size: Fraction(1, 1 << -exponent) for size, exponent in MIN_EXPONENT.items()}
+_GREATEST: Final = {size: (2 - _ULPS[size]) * 2 / _LEAST[size] for size in _ULPS}
 
 
 class UncertainError(Exception):
@@ -32,12 +36,12 @@ class Estimate:
         self.bit_size = bit_size
         self.value = value
         self.error = error
-        self.reach = abs(value) + error
-        self.ulp = Fraction(2, 1 << SIGNIFICAND_BITS[bit_size])  # relative, at its largest
-        self.least = Fraction(1, 1 << -MIN_EXPONENT[bit_size])
-        if self.reach > (2 - self.ulp) * 2 / self.least:
+        self.reach = abs(value) + error if error else abs(value)
+        self.ulp = _ULPS[bit_size]
+        self.least = _LEAST[bit_size]
+        if self.reach > _GREATEST[bit_size]:
             raise UncertainError
-        if 0 < self.reach < self.least:
+        if self.reach < self.least and self.reach:
             self.error += self.least
 
     def exactly(self, number: int) -> Estimate:
@@ -54,7 +58,9 @@ class Estimate:
 
     def times(self, other: Estimate) -> Estimate:
         value = self.value * other.value
-        error = abs(self.value) * other.error + self.error * other.reach
+        error = _ZERO
+        if self.error or other.error:
+            error = abs(self.value) * other.error + self.error * other.reach
         if error or not self.holds(value):
             error += (abs(value) + error) * self.ulp
         return Estimate(self.bit_size, value, error)
