@@ -146,6 +146,20 @@ def _entry_points(n: int) -> str:
     return wgsl("", each("var<private> p#: u32;" + entry, n))
 
 
+def entry_points_on_a_chain(first: str, entry: str) -> Callable[[int], str]:
+    """Each entry point calls one link further up."""
+    links = "fn f$() { f#(); b[#] += 1u; } " + entry
+    return lambda n: wgsl("", f"fn f0() {{ {first} }}" + each(links, n))
+
+
+def with_debug_values(opening: str, closing: str) -> Callable[[int], str]:
+    """Like `nested`. Each level gives a value to a variable of its own."""
+    body = nested(opening.replace("DEBUG", "debug value §v#, §e, uint %x#"), closing)
+    head = 'decl_debug §e: void = record ("DebugExpression")\n'
+    variable = 'decl_debug §v#: void = record ("DebugLocalVariable", #)'
+    return lambda n: f"{head}{each(variable, n)}\n{body(n)}".replace("§", "$")
+
+
 _SPV = ("spv",)
 _FLOATS = "var f = bitcast<f32>(k); var v = vec4f(f); var m = mat4x4f(v, v * v, v + v, v - 1);"
 _BITS = "x = bitcast<u32>(f + v.x + m[1].y);"
@@ -154,6 +168,7 @@ _LEAVE = "if %c# {\nbreak\n}\n}"
 _COUNTED = """decl_var uint i#\n%i# = deref_var &i#\n@store_deref (%i#, 0)\nloop {\nLOAD
 %n# = @load_deref (%i#)\n%e# = uge %n#, %k\nif %e# {\nbreak\n}\nCOUNT"""
 _COUNT_ON = "%m# = iadd %n#, 1\n@store_deref (%i#, %m#)\n}"
+_COMPUTE = "@compute @workgroup_size(1) fn e#() { f$(); }"
 _RETURN = "loop {\nLOAD\nif %c# {\nreturn\n}\nCOUNT"
 
 SHAPES = {
@@ -218,7 +233,7 @@ SHAPES = {
         with_variables("", "if k < b[#] { v# = b[¢]; } else", "{}"), 50
     ),
     "crossing_gotos": Shape(kernel(lambda i, n: (i + 1, i + 2)), 100, "O", _SPV),
-    "far_gotos": Shape(kernel(lambda i, n: (i + 1, i + n // 2)), 100, "O", _SPV),
+    "far_gotos": Shape(kernel(lambda i, n: (i + 1, i + n // 2)), 300, "O", _SPV),
     "irreducible_gotos": Shape(
         kernel(lambda i, n: (i + 1, i - 3 if i % 2 else i + 3)), 100, "O", _SPV
     ),
@@ -240,6 +255,12 @@ SHAPES = {
     ),
     "nested_known_ifs": Shape(nested("LOAD\nCOUNT\n%t# = ult #, $\nif %t# {", "}"), 100, "O", _SPV),
     "nested_dead_ifs": Shape(nested("LOAD\nif %c# {", "}"), 100, "O", _SPV),
+    "nested_dead_ifs_with_debug_values": Shape(
+        with_debug_values("LOAD\nDEBUG\nif %c# {", "}"), 300, "O", ("nir",)
+    ),
+    "nested_ifs_in_metal": Shape(
+        nested("LOAD\nCOUNT\nif %c# {", "@store_deref (%p#, 1)\n}"), 19, "O", ("msl",)
+    ),
     "nested_counted_loops": Shape(nested(_COUNTED, _COUNT_ON), 50, "O", _SPV),
     "nested_scopes": Shape(
         nested("s#: scope {\nLOAD\nCOUNT\nif %c# {\nbreak s0\n}", "@store_deref (%p#, 1)\n}"),
@@ -378,15 +399,25 @@ SHAPES = {
     ),
     "call_tree": Shape(chain("return f#(f#(x)) + b[#];"), 100),
     "kept_call_chain": Shape(chain("if x == b[#] { return 1u; } return f#(x + 1u);"), 100, ""),
-    "entry_points_with_one_chain": Shape(
+    "entry_points_with_one_chain": Shape(entry_points_on_a_chain("b[0] = 1u;", _COMPUTE), 200),
+    "entry_points_with_a_kept_chain": Shape(
+        entry_points_on_a_chain("b[0] = 1u;", _COMPUTE), 100, ""
+    ),
+    "entry_points_that_discard": Shape(
+        entry_points_on_a_chain("if b[0] == 1u { discard; }", "@fragment fn e#() { f$(); }"),
+        100,
+        "",
+    ),
+    "entry_points_with_inputs": Shape(
         lambda n: wgsl(
             "",
-            "fn f0() { b[0] = 1u; }"
-            + each(
-                "fn f$() { f#(); b[#] += 1u; } @compute @workgroup_size(1) fn e#() { f$(); }", n
+            each(
+                "@compute @workgroup_size(64) fn e#(@builtin(local_invocation_index) i: u32) {"
+                "if i < 99u { b[i] = #u; } }",
+                n,
             ),
         ),
-        50,
+        150,
     ),
     "textures": Shape(
         globals_of(

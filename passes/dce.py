@@ -51,7 +51,9 @@ def dce(function: Function, context: Context) -> bool:
     if not dead or not context.rewrite("remove dead code", dead[0]):
         return False
     for instr in reversed(dead):
-        if instr.body is not None:
+        body = instr.body
+        # A construct takes its contents along. Inside out, their debug values would move each time.
+        if body is not None and (body.owner is None or body.owner.mark >= _LIVE):
             instr.remove()
     return True
 

@@ -21,7 +21,13 @@ from nirpy.ir.ops.intrinsics import CONVERGENT
 from nirpy.ir.types import VOID_TYPE
 from nirpy.ir.unreachable import prune_unreachable, remove_from
 from nirpy.manager.protocol import Context, shader_pass
-from nirpy.passes.lower_discard_stores import affected_by_demotes, demotes_in, guard, tests_helper
+from nirpy.passes.lower_discard_stores import (
+    affected_by_demotes,
+    demotes_in,
+    functions_that_demote,
+    guard,
+    tests_helper,
+)
 from nirpy.rewrite.control import builder_before
 
 
@@ -32,7 +38,8 @@ def lower_demote(shader: Shader, context: Context) -> bool:
         return False
     _discard_at_once(shader)
     called = called_functions(shader.functions)
-    roots = [f for f in shader.functions if f not in called and demotes_in(reached_from([f]))]
+    demoting = functions_that_demote(shader)
+    roots = [f for f in shader.functions if f not in called and f in demoting]
     if roots:
         _discard_at_the_end(shader, roots)
     return True
@@ -82,14 +89,14 @@ def _replace_by_discard(builder: Builder, demote: Instr) -> None:
 
 
 def _discard_at_the_end(shader: Shader, roots: list[Function]) -> None:
-    functions = reached_from(roots)
+    functions, outermost = reached_from(roots), set(roots)
     demotes = demotes_in(functions)
     flag = guard(shader, demotes, affected_by_demotes(functions))
     for demote in demotes:
         demote.remove()
     for function in functions:
         for end in function.instructions():
-            if isinstance(end, Exit) and _ends_quietly(end, function in roots):
+            if isinstance(end, Exit) and _ends_quietly(end, function in outermost):
                 builder = builder_before(end)
                 discarded = builder.load(builder.deref_var(flag))
                 builder.intrinsic(INTRINSICS["discard_if"], VOID_TYPE, [discarded])

@@ -13,7 +13,7 @@ returns.
 
 from __future__ import annotations
 
-from nirpy.analysis.calls import called_functions, reached_from
+from nirpy.analysis.calls import called_functions, functions_run_by, reached_from
 from nirpy.analysis.loops import earliest_after, enclosing
 from nirpy.analysis.texture_uses import STORED, texture_use
 from nirpy.ir import (
@@ -41,7 +41,8 @@ _EXPLICIT_WRITES = ("store_ssbo", "store_global", "ssbo_atomic", "global_atomic"
 
 
 def lower_discard_stores(shader: Shader, context: Context) -> bool:
-    roots = [e.function for e in shader.entry_points if demotes_in(reached_from([e.function]))]
+    demoting = functions_that_demote(shader)
+    roots = [entry.function for entry in shader.entry_points if entry.function in demoting]
     functions = reached_from(roots)
     affected, demotes = affected_by_demotes(functions), demotes_in(functions)
     if _is_lowered(functions, demotes, affected) or not context.rewrite(
@@ -50,6 +51,21 @@ def lower_discard_stores(shader: Shader, context: Context) -> bool:
         return False
     guard(shader, demotes, affected)
     return True
+
+
+def functions_that_demote(shader: Shader) -> set[Function]:
+    """Themselves, or through any function that they run."""
+    callers: dict[Function, list[Function]] = {}
+    for function in shader.functions:
+        for callee in functions_run_by(function):
+            callers.setdefault(callee, []).append(function)
+    found: set[Function] = set()
+    pending = [function for function in shader.functions if demotes_in([function])]
+    while pending:
+        function = pending.pop()
+        found.add(function)
+        pending += callers.pop(function, [])
+    return found
 
 
 def affected_by_demotes(functions: list[Function]) -> list[Intrinsic]:

@@ -35,6 +35,7 @@ from nirpy.ir.values import ALU, CONST, PHI, constant_int
 
 _MAX_DEPTH: Final = 24  # of values that wait for the range of a source
 _MAX_PHI_SOURCES: Final = 16
+_MAX_ENTRY_POINTS: Final = 128  # each of which would search the whole shader for calls of itself
 _REREAD_DEPTH: Final = 2  # of operations that are looked at again, under a later condition
 
 _ANYTHING: Final = {size: make_range(size, 0, 1 << size) for size in (1, 8, 16, 32, 64)}
@@ -268,6 +269,8 @@ class Ranges:
 def _largest_workgroup(function: Function) -> list[int]:
     """The most invocations along each axis that may run the function, or zeros if that is open."""
     shader = function.shader
+    if len(shader.entry_points) > _MAX_ENTRY_POINTS:
+        return [0, 0, 0]
     entries = [entry for entry in shader.entry_points if entry.function is function]
     is_library = any([each.exported for each in shader.functions])
     if not entries or (

@@ -110,6 +110,7 @@ class SsaWalk:
         self.open_loops: list[_SurveyedLoop] = []
         self.loop_writes: list[tuple[Slot, _SurveyedLoop]] = []  # with the innermost loop
         self.overwritten: list[dict[Slot, Value]] = []  # for each open construct
+        self.written_depths: list[int] = []  # where those are not empty
         self.opened_at: list[int] = []  # the `order` at which each one's present arm began
         self.far_jumps: dict[Construct, tuple[int, dict[Slot, Value]]] = {}  # the latest to each
         self.depths: dict[Construct, int] = {}
@@ -144,6 +145,9 @@ class SsaWalk:
     def assign(self, slot: Slot, value: Value) -> None:
         if self.overwritten and slot not in self.overwritten[-1]:
             self.overwritten[-1][slot] = slot.value
+            depth = len(self.overwritten) - 1
+            if not self.written_depths or self.written_depths[-1] != depth:
+                self.written_depths.append(depth)
         slot.value = value
 
     def step(self, instr: Instr) -> None:
@@ -165,6 +169,8 @@ class SsaWalk:
         for slot, value in self.overwritten.pop().items():
             slot.value = value
         self.opened_at.pop()
+        if self.written_depths and self.written_depths[-1] == len(self.overwritten):
+            self.written_depths.pop()
         if body.following is not None:
             self._open_arm(instr)
         join = body.next_join()
@@ -202,19 +208,21 @@ class SsaWalk:
                 phi.add_src(slot.value)
             return
         changed: dict[Slot, Value] = {}
-        first, end = self.depths[owner], len(self.overwritten)
-        if end - first > _NEAR_LEVELS:
+        outermost, depths = self.depths[owner], self.written_depths
+        since = -1
+        if len(self.overwritten) - outermost > _NEAR_LEVELS:
             # The outer arms that have stayed open since the last such jump have not changed.
             since, earlier = self.far_jumps.get(owner, (-1, {}))
             changed = {slot: slot.value for slot in earlier if slot.last_read > jump.order}
             self.far_jumps[owner] = (jump.order, changed)
-            outermost, first = first, end - 1
-            while first > outermost and self.opened_at[first] >= since:
-                first -= 1
-        for depth in range(first, end):
-            overwritten = self.overwritten[depth]
-            if not overwritten:
-                continue
+        first = len(depths)
+        while first and depths[first - 1] >= outermost:
+            inner = depths[first - 1] + 1
+            if inner < len(self.opened_at) and self.opened_at[inner] < since:
+                break
+            first -= 1
+        for index in range(first, len(depths)):
+            overwritten = self.overwritten[depths[index]]
             for slot in list(overwritten):
                 if slot.last_read > jump.order:
                     changed[slot] = slot.value

@@ -26,8 +26,9 @@ def validate_shader(shader: Shader) -> None:
 
 def validate_module(shader: Shader) -> None:
     """The rules that span functions, each of which must be valid already."""
+    functions = set(shader.functions)
     for entry in shader.entry_points:
-        if entry.function not in shader.functions or not entry.function.is_defined:
+        if entry.function not in functions or not entry.function.is_defined:
             raise ValidationError(f"entry point {entry.name} has no function with a body")
     declared: set[Variable] = set()
     for variable in shader.variables:

@@ -40,6 +40,7 @@ from nirpy.ir.values import Const, Declaration, Value
 
 MAX_INLINE_LEAVES: Final = 4
 MAX_CONSTANT_TEXT: Final = 1 << 26
+MAX_SPELLED_OUT: Final = 1 << 22
 MAX_FUNCTION_CONSTANT: Final = 65535
 
 # Operations on specialization constants. At program scope only operators and casts are allowed.
@@ -108,6 +109,7 @@ class Constants:
         self.initializers: dict[Value, Expr] = {}
         self.settable: dict[int, Settable] = {}
         self.fixed: set[Declaration] = set()
+        self.spelled_out = 0
 
     def expr(self, value: Value) -> Expr:
         found = self.known.get(value)
@@ -141,15 +143,30 @@ class Constants:
     def composite(self, type: Type, parts: list[Expr]) -> Expr:
         name = self.table.name(type)
         texts: list[str] = []
+        size = 0
         for index, part in enumerate(parts):
             texts.append(reinterpret(part, value_type(type.part(index)).base).text)
+            size += len(texts[-1]) + len(", ")
+            if size > MAX_CONSTANT_TEXT:
+                raise LimitError(f"a constant takes more than {MAX_CONSTANT_TEXT} bytes of MSL")
         inside = ", ".join(texts)
-        if len(inside) > MAX_CONSTANT_TEXT:
-            raise LimitError(f"a constant takes more than {MAX_CONSTANT_TEXT} bytes of MSL")
         is_braced = type.kind in (ARRAY, STRUCT)
         made = Expr(f"{name}{{{inside}}}" if is_braced else f"{name}({inside})", type.value)
         made.parts = parts
         return made
+
+    def replicated(self, type: Type, part: Expr) -> Expr:
+        self._spell_out(type.part_count * (len(part.text) + len(", ")))
+        return self.composite(type, [part] * type.part_count)
+
+    def _spell_out(self, size: int) -> None:
+        """C++ has no short way to write these, so a few words of input can ask for any amount."""
+        self.spelled_out += size
+        if self.spelled_out > MAX_SPELLED_OUT:
+            raise LimitError(
+                "composites that are replicated, or specialized part by part, take more than "
+                f"{MAX_SPELLED_OUT} bytes of MSL"
+            )
 
     def _initializer(self, value: Value) -> Expr:
         """The constant in full: Metal allows no copying of other constants at program scope."""
@@ -182,7 +199,7 @@ class Constants:
         if declaration.op == "construct":
             made = self.composite(type, parts)
         elif declaration.op == "replicate":
-            made = self.composite(type, parts * type.part_count)
+            made = self.replicated(type, parts[0])
         elif declaration.op in ALU_OPS or declaration.op == "shuffle":
             numbers = [number for number in declaration.operands if isinstance(number, int)]
             made = self._operation(declaration.op, type, parts, numbers)
@@ -253,7 +270,10 @@ class Constants:
     def _insert(self, whole: Expr, part: Expr, path: list[int]) -> Expr:
         if not path:
             return part
-        parts = [self._extract(whole, [index]) for index in range(whole.type.part_count)]
+        parts: list[Expr] = []
+        for index in range(whole.type.part_count):
+            parts.append(self._extract(whole, [index]))
+            self._spell_out(len(parts[-1].text) + len(", "))
         parts[path[0]] = self._insert(parts[path[0]], part, path[1:])
         return self.composite(whole.type, parts)
 

@@ -16,6 +16,7 @@ from nirpy.formats.msl.syntax import (
     SIMPLE,
     UNARY,
     Expr,
+    Line,
     is_address,
     refuse,
     reinterpret,
@@ -103,16 +104,16 @@ class Emitter:
         self.texels: dict[Value, Intrinsic] = {}  # the `image_texel_pointer` behind a deref
         # The parts of each input that is read at a chosen point: the way to each, and its member.
         self.interpolants: dict[Variable, list[tuple[str, str]]] = {}
-        self.hoisted: list[str] = []
+        self.hoisted: list[Line] = []
         self.builtins: dict[str, Expr] = {}
         self.sizes = self.names.claim("buffer_sizes") if self.needs.measured else ""
         self.entry: EntryPoint | None = None
         self.epilogue = ["return;"]
 
-    def emit(self, *lines: str) -> None:
+    def emit(self, *lines: Line) -> None:
         self.memory.lines.extend(lines)
 
-    def take_lines(self, following: list[str] | None = None) -> list[str]:
+    def take_lines(self, following: list[Line] | None = None) -> list[Line]:
         """The statements so far. Later ones go into `following`, or a new list."""
         lines = self.memory.lines
         self.memory.lines = [] if following is None else following

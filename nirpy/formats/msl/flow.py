@@ -12,10 +12,10 @@ from nirpy.formats.msl.emitter import Emitter
 from nirpy.formats.msl.intrinsics import write_intrinsic
 from nirpy.formats.msl.schedule import only_jumps_back
 from nirpy.formats.msl.syntax import (
-    INDENT,
     Expr,
+    Indented,
+    Line,
     braced,
-    indented,
     literal,
     negated,
     refuse,
@@ -33,6 +33,18 @@ _WORD: Final = re.compile(r"\w+")
 _LOWER_JUMPS: Final = "a jump out of several loops or switches: run lower_jumps(c_breaks=1) first"
 
 
+def _is_one_if(lines: list[Line]) -> bool:
+    """With any `else` that it has."""
+    if not lines or not isinstance(first := lines[0], str) or not first.startswith("if ("):
+        return False
+    return len([n for n in lines if isinstance(n, str) and not n.startswith("} else")]) == 2
+
+
+def _starts_with_break(lines: list[Line]) -> bool:
+    inside = lines[1] if len(lines) > 2 and lines[2] == "}" else None
+    return isinstance(inside, Indented) and inside.lines == ["break;"]
+
+
 @final
 class FlowWriter:
     def __init__(self, emitter: Emitter) -> None:
@@ -43,9 +55,9 @@ class FlowWriter:
         self.broken: set[Construct] = set()  # left by a `break`
         self.crossed: set[Construct] = set()  # left by a `continue`
         self.gates: dict[Construct, str] = {}
-        self.conditions: dict[str, Expr] = {}  # by the line that tests them
+        self.conditions: dict[Line, Expr] = {}  # by the line that tests them
 
-    def block(self, body: Body) -> list[str]:
+    def block(self, body: Body) -> list[Line]:
         emitter = self.emitter
         self.depth += 1
         if self.depth > MAX_NESTING:
@@ -131,8 +143,7 @@ class FlowWriter:
         if not taken:
             taken, other, condition = other, taken, negated(condition)
         lines = braced(f"if ({condition.text})", taken)
-        outermost = [line for line in other if not line.startswith((INDENT, "} else"))]
-        if len(outermost) == 2 and other[0].startswith("if ("):
+        if _is_one_if(other):
             lines[-1:] = [f"}} else {other[0]}", *other[1:]]
         elif other:
             lines[-1:] = braced("} else", other)
@@ -152,18 +163,19 @@ class FlowWriter:
         else:
             lines += continuing
         test = "true"
-        if lines[1:3] == [INDENT + "break;", "}"] and lines[0] in self.conditions:
+        if _starts_with_break(lines) and lines[0] in self.conditions:
             test, lines = negated(self.conditions[lines[0]]).text, lines[3:]
         emitter.emit(*braced(f"while ({test})", lines))
 
     def _switch(self, switch: Switch) -> None:
         selector = self.emitter.expr(switch.srcs[0])
         selector = reinterpret(selector, UINT) if selector.type.base == FLOAT else selector
-        lines: list[str] = []
+        lines: list[Line] = []
         for index, body in enumerate(switch.bodies):
             labels = [f"case {literal(selector.type, (n,)).text}:" for n in switch.cases[index]]
             labels += ["default:"] if index == switch.default else []
-            lines += labels[:-1] + braced("".join(labels[-1:]), self.block(body))
+            lines += labels[:-1]
+            lines += braced("".join(labels[-1:]), self.block(body))
         self.emitter.emit(*braced(f"switch ({selector.text})", lines))
 
     def _scope(self, scope: Scope) -> None:
@@ -171,7 +183,7 @@ class FlowWriter:
         if scope not in self.broken:
             self.emitter.emit(*lines)
         elif scope in self.crossed:
-            self.emitter.emit("switch (0) { default: {", *indented(lines), "} }")
+            self.emitter.emit("switch (0) { default: {", Indented(lines), "} }")
         else:
             self.emitter.emit(*braced("do", lines, " while (false);"))
 

@@ -9,7 +9,15 @@ from nirpy.formats.msl import accesses, library, textures
 from nirpy.formats.msl.emitter import Emitter
 from nirpy.formats.msl.interpolation import interpolate
 from nirpy.formats.msl.subgroups import SUBGROUP_OPS, write_subgroup_op
-from nirpy.formats.msl.syntax import Expr, braced, convert, refuse, reinterpret, truth
+from nirpy.formats.msl.syntax import (
+    Expr,
+    Line,
+    braced,
+    convert,
+    refuse,
+    reinterpret,
+    truth,
+)
 from nirpy.ir import types
 from nirpy.ir.control import Exit
 from nirpy.ir.instructions import Intrinsic
@@ -40,7 +48,7 @@ def _derivative(emitter: Emitter, instr: Intrinsic) -> None:
 
 def _discard(emitter: Emitter, instr: Intrinsic) -> None:
     """Metal's discard is a demote: the invocation goes on as a helper."""
-    lines = ["discard_fragment();"]
+    lines: list[Line] = ["discard_fragment();"]
     is_last = isinstance(instr.next, Exit) and not instr.srcs
     if not instr.op.name.startswith("demote"):
         if emitter.entry is None:

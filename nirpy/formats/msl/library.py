@@ -114,8 +114,8 @@ def cast_address(emitter: Emitter, instr: Intrinsic) -> None:
 
 
 def replicate(emitter: Emitter, instr: Intrinsic) -> None:
-    parts = [emitter.named(emitter.expr(instr.srcs[0]))] * instr.type.part_count
-    emitter.define(instr, emitter.module.constants.composite(value_type(instr.type), parts))
+    part = emitter.named(emitter.expr(instr.srcs[0]))
+    emitter.define(instr, emitter.module.constants.replicated(value_type(instr.type), part))
 
 
 def is_resident(emitter: Emitter, instr: Intrinsic) -> None:

@@ -13,6 +13,7 @@ from nirpy.formats.msl.syntax import (
     POSTFIX,
     SIMPLE,
     Expr,
+    Line,
     braced,
     literal,
     refuse,
@@ -78,7 +79,7 @@ class Memory:
     def __init__(self, table: TypeTable, names: Namer) -> None:
         self.table = table
         self.names = names
-        self.lines: list[str] = []
+        self.lines: list[Line] = []
         self.budget = 0
 
     def local(self, text: str, type: Type) -> Place:

@@ -8,7 +8,7 @@ from nirpy.formats.msl.emitter import Emitter, Module
 from nirpy.formats.msl.handles import Handle, handle_types
 from nirpy.formats.msl.names import member_namer
 from nirpy.formats.msl.places import Place
-from nirpy.formats.msl.syntax import SUM, Expr, braced
+from nirpy.formats.msl.syntax import SUM, Expr, Line, braced, text_of
 from nirpy.ir import modes
 from nirpy.ir.types import without_arrays
 from nirpy.ir.values import Variable
@@ -151,7 +151,7 @@ def _argument_struct(module: Module, group: int, is_ordered: bool) -> tuple[str,
             attributes = f"id({slot.index}){_order(module, resource, is_ordered)}"
             lines[slot.index] = f"{_whole_type(resource, element)} {name} [[{attributes}]];"
     struct = module.names.claim(f"Group{group}")
-    ordered = [lines[index] for index in sorted(lines)]
-    module.definitions.append("\n".join(braced(f"struct {struct}", ordered, ";")))
+    ordered: list[Line] = [lines[index] for index in sorted(lines)]
+    module.definitions.append(text_of(braced(f"struct {struct}", ordered, ";")))
     found = module.argument_structs[group] = (struct, members)
     return found

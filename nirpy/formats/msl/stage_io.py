@@ -15,10 +15,12 @@ from nirpy.formats.msl.syntax import (
     LANE_NAMES,
     SIMPLE,
     Expr,
+    Line,
     braced,
     convert,
     refuse,
     swizzle,
+    text_of,
     vector_name,
 )
 from nirpy.ir import modes
@@ -82,7 +84,7 @@ class Record:
     def __init__(self, variable: str) -> None:
         self.variable = variable
         self.names = Namer(for_members=True)
-        self.lines: list[str] = []
+        self.lines: list[Line] = []
         self.members: dict[str, Expr] = {}
 
     def member(self, wish: str, type: Type, attributes: str, extent: str = "") -> Expr:
@@ -154,7 +156,7 @@ class StageIo:
     def _struct(self, record: Record, suffix: str) -> str:
         module = self.emitter.module
         name = module.names.claim(f"{self.name}_{suffix}")
-        module.definitions.append("\n".join(braced(f"struct {name}", record.lines, ";")))
+        module.definitions.append(text_of(braced(f"struct {name}", record.lines, ";")))
         return name
 
     def _declare(self, variable: Variable) -> None:

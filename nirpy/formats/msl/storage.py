@@ -11,7 +11,15 @@ from collections.abc import Callable
 from typing import Final, final
 
 from nirpy.formats.msl.names import Namer, member_namer
-from nirpy.formats.msl.syntax import braced, is_address, refuse, value_type, vector_name
+from nirpy.formats.msl.syntax import (
+    Line,
+    braced,
+    is_address,
+    refuse,
+    text_of,
+    value_type,
+    vector_name,
+)
 from nirpy.ir import modes, types
 from nirpy.ir.layout import lane_bytes, layout_of, round_up
 from nirpy.ir.types import ARRAY, BOOL, MATRIX, POINTER, STRUCT, UNSIZED, VECTOR, VOID, Type
@@ -92,7 +100,7 @@ class TypeTable:
         self.length_name = length_name
         self.plains: dict[Type, Storage] = {}
         self.laid_out: dict[tuple[Type, bool], Storage] = {}
-        self.struct_names: dict[tuple[str, ...], str] = {}
+        self.struct_names: dict[tuple[Line, ...], str] = {}
         self.stored_apart: set[str] = set()  # structs whose form in a buffer is not the plain one
 
     def name(self, type: Type) -> str:
@@ -158,14 +166,14 @@ class TypeTable:
     def _plain_struct(self, type: Type) -> Storage:
         parts = [self.plain(member.type) for member in type.members]
         fields = _field_names(type, parts)[0]
-        lines = [f"{part.name} {field};" for part, field in zip(parts, fields)]
+        lines: list[Line] = [f"{part.name} {field};" for part, field in zip(parts, fields)]
         # IR types that differ only in their offsets have the same values.
         key = (type.name, *lines)
         name = self.struct_names.get(key)
         if name is None:
             wish = f"{type.name}_value" if type.name in self.stored_apart else type.name
             name = self.struct_names[key] = self.names.claim(wish, "Struct")
-            self.definitions.append("\n".join(braced(f"struct {name}", lines, ";")))
+            self.definitions.append(text_of(braced(f"struct {name}", lines, ";")))
         made = Storage(name, type, 0, max([part.align for part in parts], default=1))
         made.parts, made.fields = parts, fields
         return made
@@ -253,7 +261,7 @@ class TypeTable:
         type, parts = made.type, made.parts
         offsets = layout_of(type).offsets
         made.fields, names = _field_names(type, parts)
-        lines: list[str] = []
+        lines: list[Line] = []
         end = 0
         for index in order:
             part = parts[index]
@@ -279,4 +287,4 @@ class TypeTable:
             lines.append(f'static_assert({position} == {offsets[index]}, "layout");')
         if is_sized:
             lines.append(f'static_assert(sizeof({made.name}) == {made.size}, "layout");')
-        self.definitions.append("\n".join(lines))
+        self.definitions.append(text_of(lines))

@@ -9,6 +9,7 @@ from nirpy.formats.msl.syntax import (
     OPERATORS,
     POSTFIX,
     Expr,
+    Line,
     braced,
     convert,
     literal,
@@ -136,7 +137,7 @@ def _arithmetic(emitter: Emitter, name: str, how: str, value: Expr, cluster: lis
     if name in OPERATORS:
         step = f"{total.text} {OPERATORS[name][0]} {other}"
     update = f"{total.text} = {name_of_type}({step});"
-    visit = [
+    visit: list[Line] = [
         f"{name_of_type} {other} = simd_broadcast({value.text}, ushort({lane.text}));",
         *braced(f"if ({_filled(emitter, _SCANS[how], [lane, *cluster])})", [update]),
     ]

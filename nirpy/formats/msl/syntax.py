@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Final, NoReturn, final
+from typing import Final, NoReturn, TypeAlias, final
 
 from nirpy.errors import UnsupportedError
 from nirpy.ir.modes import GLOBAL
@@ -237,9 +237,30 @@ def negated(condition: Expr) -> Expr:
     return made
 
 
-def indented(lines: list[str]) -> list[str]:
-    return [INDENT + line for line in lines]
+@final
+class Indented:
+    """Lines one level further in. They get their spaces at the end, so that nesting is cheap."""
+
+    def __init__(self, lines: list[Line]) -> None:
+        self.lines = lines
 
 
-def braced(head: str, lines: list[str], tail: str = "") -> list[str]:
-    return [head + " {", *indented(lines), "}" + tail]
+Line: TypeAlias = str | Indented
+
+
+def braced(head: str, lines: list[Line], tail: str = "") -> list[Line]:
+    return [head + " {", Indented(lines), "}" + tail]
+
+
+def text_of(lines: list[Line]) -> str:
+    texts: list[str] = []
+    _add_texts(lines, "", texts)
+    return "\n".join(texts)
+
+
+def _add_texts(lines: list[Line], margin: str, texts: list[str]) -> None:
+    for line in lines:
+        if isinstance(line, Indented):
+            _add_texts(line.lines, margin + INDENT, texts)
+        else:
+            texts.append(margin + line)

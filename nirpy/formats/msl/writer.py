@@ -14,7 +14,7 @@ from nirpy.formats.msl.helpers import helpers_for
 from nirpy.formats.msl.options import MslOptions
 from nirpy.formats.msl.resources import bind_resources, element_types
 from nirpy.formats.msl.stage_io import StageIo
-from nirpy.formats.msl.syntax import INDENT, Expr, braced, indented, refuse
+from nirpy.formats.msl.syntax import INDENT, Expr, Line, braced, refuse, text_of
 from nirpy.ir import modes, types
 from nirpy.ir.host import has_invariant_position, needs_robust_access, required_subgroup_size
 from nirpy.ir.instructions import Deref
@@ -193,7 +193,7 @@ def _declare_local(emitter: Emitter, variable: Variable, name: str) -> None:
     emitter.emit(f"{place.storage.name} {name} = {text};")
 
 
-def _body(emitter: Emitter) -> list[str]:
+def _body(emitter: Emitter) -> list[Line]:
     function = emitter.function
     live = [i for i in function.instructions() if not emitter.schedule.is_dead[i.order]]
     used = {instr.variable for instr in live if isinstance(instr, Deref)}
@@ -206,11 +206,11 @@ def _body(emitter: Emitter) -> list[str]:
     return emitter.take_lines() + emitter.hoisted + lines
 
 
-def _function_text(head: str, parameters: list[str], lines: list[str]) -> str:
+def _function_text(head: str, parameters: list[str], lines: list[Line]) -> str:
     signature = f"{head}({', '.join(parameters)})"
     if len(signature.rpartition("\n")[2]) + 2 > MAX_LINE:
         signature = f"{head}(\n{INDENT}" + f",\n{INDENT}".join(parameters) + "\n)"
-    return "\n".join([signature + " {", *indented(lines), "}"])
+    return text_of(braced(signature, lines))
 
 
 def _workgroup_size(module: Module, entry: EntryPoint) -> list[int | Declaration]:

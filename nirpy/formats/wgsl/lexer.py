@@ -64,7 +64,7 @@ _BYTE_CLASSES: Final = bytes(
     [sum([name for name in _CLASSES if chr(code) in _CLASSES[name]]) for code in range(256)]
 )
 # The parser refuses much less, so what follows need not be cut into tokens.
-_HOPELESS_DEPTH: Final = 4 * MAX_EXPRESSION_DEPTH
+HOPELESS_DEPTH: Final = 4 * MAX_EXPRESSION_DEPTH
 _HINTS: Final = {
     "#": ": WGSL has no preprocessor",
     "?": ": write select(f, t, condition)",
@@ -143,7 +143,7 @@ def tokenize(source: SourceText) -> Tokens:
             tokens.add(NUMBER, text[start:at], start)
         elif first == _STRAY:
             raise _stray(text[start], start)
-        elif max(tokens.depth, tokens.braces) > _HOPELESS_DEPTH:
+        elif max(tokens.depth, tokens.braces) > HOPELESS_DEPTH:
             break
         elif first in (_OPENING, _CLOSING):
             tokens.add_bracket(text[start], start, first == _OPENING)

@@ -7,6 +7,7 @@ from typing import Final, final
 from nirpy.errors import LimitError
 from nirpy.formats.wgsl.lexer import (
     END,
+    HOPELESS_DEPTH,
     KEYWORDS,
     NAME,
     NUMBER,
@@ -131,6 +132,8 @@ def parse_unary(cursor: Cursor) -> Node:
     prefixes: list[Node] = []
     while cursor.kind in _PREFIXES or cursor.is_two_minuses():
         prefixes.append(Node("unary", cursor.at, cursor.take_operator()))
+        if len(prefixes) > HOPELESS_DEPTH:
+            raise _too_deep(prefixes[MAX_EXPRESSION_DEPTH].at)
     node = _parse_postfix(cursor)
     while prefixes:
         prefix = prefixes.pop()

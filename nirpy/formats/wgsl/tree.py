@@ -137,7 +137,7 @@ class Routine:
         self.stage = ""  # of an entry point
         self.workgroup_size: list[Expr] = []
         self.subgroup_size: Expr | None = None
-        self.reaches: list[Symbol] = []  # all that an entry point uses, in order
+        self.reaches: list[Symbol] = []  # what an entry point uses, less some functions, in order
         self.stage_needs: dict[str, tuple[str, int]] = {}  # the first thing needing each, and where
 
 

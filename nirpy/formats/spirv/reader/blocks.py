@@ -115,15 +115,22 @@ def _find_predecessors(blocks: list[Block]) -> None:
 
 def _find_dominators(blocks: list[Block]) -> None:
     """One sweep is enough where back edges lead to dominators, which the caller then checks."""
+    depths = [0] * len(blocks)
+    leaps = [0] * len(blocks)  # a far dominator of each, so that any is a logarithm of steps away
     for block in blocks[1:]:
         common = block.predecessors[-1]
         for other in reversed(block.predecessors):
             while other is not common:
-                if other.order > common.order:
-                    other = other.dominator
-                else:
-                    common = common.dominator
+                if other.order < common.order:
+                    other, common = common, other
+                leap = leaps[other.order]
+                other = blocks[leap] if leap >= common.order else other.dominator
         block.dominator = common
+        near = common.order
+        far = leaps[near]
+        is_even = depths[near] - depths[far] == depths[far] - depths[leaps[far]]
+        leaps[block.order] = leaps[far] if is_even else near
+        depths[block.order] = depths[near] + 1
     for block in reversed(blocks[1:]):
         block.dominator.size += block.size
     free = [1] * len(blocks)

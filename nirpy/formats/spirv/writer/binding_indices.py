@@ -22,7 +22,8 @@ from nirpy.ir.values import constant_int
 def with_early_indices(function: Function) -> list[Instr]:
     """The function's instructions, in the order in which to write them."""
     listing = function.instructions()
-    arrays = {v for v in function.shader.variables if v.binding >= 0 and v.type.kind == ARRAY}
+    named = [deref.variable for deref in function.derefs()]
+    arrays = {v for v in named if v is not None and v.binding >= 0 and v.type.kind == ARRAY}
     if not arrays:
         return listing
     places: dict[Instr, int] = {}  # of each instruction that moves, the `order` to go before

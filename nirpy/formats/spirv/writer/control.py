@@ -322,6 +322,6 @@ class BodyWriter:
         elif exit.how == RETURN:
             block.opcode = Op.Return
         elif exit.how == HALT:
-            if not any([entry.function is function for entry in self.out.shader.entry_points]):
+            if function not in self.out.entry_functions:
                 raise unsupported(f"{function.name} ends the invocation: inline it first")
             block.opcode = Op.Return

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import Final, TypeAlias
 
+from nirpy.analysis.calls import callees_first
 from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.meanings import STAGES
 from nirpy.formats.spirv.writer.declarations import declaration_id, encode, operand_id
@@ -21,14 +22,17 @@ from nirpy.ir.shader import EntryPoint, Function
 from nirpy.ir.values import Declaration, Decoration, Operand, Variable
 
 _MODELS: Final = {stage: model for model, stage in reversed(STAGES.items())}
+_FEW_MENTIONS: Final = 16
+_Mentions: TypeAlias = dict[Function, list[Variable | Function]]
 
 
 def write_entry_points(out: Output, written: dict[Function, Values]) -> list[int]:
     words: list[int] = []
     modes: dict[tuple[Function, Decoration], None] = {}
     alive = set(out.shader.variables)
+    mentions = _mentions(out, written)
     for entry in out.shader.entry_points:
-        variables = _interface(out, entry, written, alive)
+        variables = _interface(out, entry, mentions, alive)
         ids = [operand_id(out, variable) for variable in variables] + _untyped_variables(out)
         head = [_model(out, entry), operand_id(out, entry.function)]
         put(words, Op.EntryPoint, head + string_words(entry.name) + ids)
@@ -55,22 +59,39 @@ def _model(out: Output, entry: EntryPoint) -> int:
     return out.infer(enumerant("ExecutionModel", model))
 
 
+def _mentions(out: Output, written: dict[Function, Values]) -> _Mentions:
+    mentions: _Mentions = {}
+    for function, values in written.items():
+        own: list[Variable | Function] = [*values.globals_used]
+        for variable in function.locals + list(values.globals_used):
+            if isinstance(variable.initializer, Declaration):
+                own += [v for v in variable.initializer.operands if isinstance(v, Variable)]
+        mentions[function] = own + list(values.callees)
+    # Entry points may share a long chain of calls, so look through callees that mention little.
+    for function in callees_first(out.shader) if len(out.shader.entry_points) > 1 else []:
+        found: dict[Variable | Function, None] = {}
+        for each in mentions.get(function, []):
+            if isinstance(each, Function) and len(mentions[each]) <= _FEW_MENTIONS:
+                found.update(dict.fromkeys(mentions[each]))
+            else:
+                found[each] = None
+        mentions[function] = list(found)
+    return mentions
+
+
 def _interface(
-    out: Output, entry: EntryPoint, written: dict[Function, Values], alive: set[Variable]
+    out: Output, entry: EntryPoint, mentions: _Mentions, alive: set[Variable]
 ) -> list[Variable]:
     """What was declared and still exists, then what else is used. Before 1.4, only stage I/O."""
     found = {variable: None for variable in entry.interface if variable in alive}
     seen, pending = {entry.function}, [entry.function]
     while pending:
-        values = written[pending.pop()]
-        found.update(values.globals_used)
-        for variable in values.function.locals + list(values.globals_used):
-            if isinstance(variable.initializer, Declaration):
-                found.update(
-                    {v: None for v in variable.initializer.operands if isinstance(v, Variable)}
-                )
-        pending.extend([callee for callee in values.callees if callee not in seen])
-        seen.update(values.callees)
+        for each in mentions[pending.pop()]:
+            if isinstance(each, Variable):
+                found[each] = None
+            elif each not in seen:
+                seen.add(each)
+                pending.append(each)
     return [v for v in found if out.version >= V1_4 or v.space.modes & INTERFACE_MODES]
 
 

@@ -101,6 +101,11 @@ class Output:
         self.variable_ids: dict[Variable, int] = {}
         self.function_ids: dict[Function, int] = {}
         self.entry_functions = {entry.function for entry in shader.entry_points}
+        self.stages = {entry.stage for entry in shader.entry_points}
+        self.stages_using: dict[Variable, set[str]] = {}  # by the declared interfaces
+        for entry in shader.entry_points:
+            for variable in entry.interface:
+                self.stages_using.setdefault(variable, set()).add(entry.stage)
         self.helpers: dict[tuple[Type, Type], int] = {}
         self.unwritten_helpers: list[Function] = []
         self.globals_set_by_code: list[Variable] = []

@@ -88,8 +88,9 @@ def write_variable(out: Output, variable: Variable, section: list[int]) -> None:
 
 
 def _picks_layer_early(out: Output, variable: Variable) -> bool:
-    is_early = any([entry.stage in ("vertex", "tess_eval") for entry in out.shader.entry_points])
-    return is_early and variable.builtin in ("Layer", "ViewportIndex")
+    return variable.builtin in ("Layer", "ViewportIndex") and not out.stages.isdisjoint(
+        ("vertex", "tess_eval")
+    )
 
 
 def _refuse_argument(variable: Variable) -> None:
@@ -149,9 +150,7 @@ def _must_be_flat(out: Output, variable: Variable) -> bool:
         return False
     if type.base == types.BOOL or (type.base == types.FLOAT and type.bit_size < 64):
         return False
-    entries = out.shader.entry_points
-    users = [entry for entry in entries if variable in entry.interface] or entries
-    return all([entry.stage == "fragment" for entry in users])
+    return out.stages_using.get(variable, out.stages) <= {"fragment"}
 
 
 def _infer(out: Output, variable: Variable) -> None:

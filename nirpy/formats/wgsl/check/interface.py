@@ -25,6 +25,7 @@ _SAMPLINGS: Final = {
     "linear": ("center", "centroid", "sample"),
     "flat": ("first", "either"),
 }
+_FEW_MENTIONS: Final = 16
 
 
 def read_port(context: Context, found: dict[str, Node], type: Type, at: int) -> Port | None:
@@ -135,6 +136,22 @@ def _check_ports(ports: list[Port], stage: str, direction: str) -> None:
             what, fits = "@blend_src", stage == "fragment" and direction == "output"
         if not fits:
             raise Fault(port.at, f"{what} cannot be an {direction} of a {stage} shader")
+
+
+def shorten_mentions(symbol: Symbol) -> None:
+    """Look through the functions that matter only for the few things that they mention.
+
+    Many entry points may share one long chain of calls, which each would otherwise walk.
+    """
+    found: dict[Symbol, None] = {}
+    for other in symbol.mentions:
+        is_idle = other.routine is not None and not other.routine.stage_needs
+        if is_idle and len(other.mentions) <= _FEW_MENTIONS:
+            for inner in other.mentions:
+                found[inner] = None
+        else:
+            found[other] = None
+    symbol.mentions = list(found)
 
 
 def check_uses(entry: Symbol, routine: Routine) -> int:

@@ -66,6 +66,8 @@ def check_module(unit: Unit, budget: int, given: dict[str, Data]) -> Module:
         _declaration(context, node, symbol)
         if symbol.id >= 0 and overrides.setdefault(symbol.id, symbol) is not symbol:
             raise Fault(node.at, f"@id({symbol.id}) is taken by `{overrides[symbol.id].name}`")
+        if symbol.routine is not None:
+            interface.shorten_mentions(symbol)
         if context.routine.stage:
             budget -= interface.check_uses(symbol, context.routine)
             if budget < 0:
