@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import attrs
 
 from nirpy.api.engine import run_each
-from nirpy.api.formats import OutputFormat, default_output, find_format
+from nirpy.api.formats import OutputFormat, default_output, find_format, refuse_by_start
 from nirpy.api.optimizing import optimize
 from nirpy.api.reading import loads, read_file, specialize
 from nirpy.api.registry import DEFAULT_PIPELINE, PipelineSpec, build_pipeline
@@ -108,7 +108,7 @@ def _process(
     if isinstance(source, Shader):
         shader, default = specialize(source, overrides), "nir"
     else:
-        data = source if isinstance(source, bytes) else read_file(source)
+        data = source if isinstance(source, bytes) else read_file(source, refuse_by_start)
         name = "" if isinstance(source, bytes) else os.fspath(source)
         shader, default = loads(data, name=name, overrides=overrides), default_output(data)
     result = optimizer(shader)

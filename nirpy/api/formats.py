@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 from nirpy.api.recognition import (
     ADVICE_SPAN,
+    cannot_start_wgsl,
     decode,
     is_nir,
     may_be_nir,
     may_be_wgsl,
     not_utf8,
     other_language,
+    refuse_if_binary,
 )
 from nirpy.api.spirv_options import SpirvOptions
 from nirpy.arguments import wrong
@@ -147,6 +149,22 @@ def not_spirv(data: bytes) -> InputError:
     )
 
 
+def refuse_by_start(head: bytes) -> None:
+    """Raise if no reader can take an input that starts so, unless it is one of the caller's own."""
+    try:
+        if is_spirv(head):
+            from nirpy.formats.spirv import check_header
+
+            check_header(head)
+        else:
+            refuse_if_binary(head)
+    except InputError:
+        from nirpy.api import plugins
+
+        if not plugins.names(plugins.READERS):
+            raise
+
+
 def default_output(data: bytes) -> str:
     """Where nothing names a format, SPIR-V stays SPIR-V and all else becomes NIR text."""
     return "spv" if is_spirv(data) else "nir"
@@ -239,6 +257,8 @@ def _read_wgsl(source: Source) -> Shader:
     text = source.text or decode(source.content)
     if not text or text.isspace():
         raise InputError("the input is empty")
+    if len(text) > ADVICE_SPAN and cannot_start_wgsl(text):
+        text = text[:ADVICE_SPAN]  # enough to find the error in
     from nirpy.formats.wgsl import read_wgsl
 
     try:

@@ -5,6 +5,9 @@ Reading package metadata is slow, so callers come here only for a name that is n
 
 from __future__ import annotations
 
+import os
+import sys
+from functools import lru_cache
 from importlib.metadata import entry_points
 from typing import TypeVar
 
@@ -19,7 +22,20 @@ _T = TypeVar("_T")
 
 
 def names(group: str) -> list[str]:
+    return list(_names(group, tuple([(folder, _last_change(folder)) for folder in sys.path])))
+
+
+@lru_cache(maxsize=8)
+def _names(group: str, state_of_folders: object) -> list[str]:
+    """Kept until a package is added or removed: each dump of a driver may ask for intrinsics."""
     return sorted(entry_points(group=group).names)
+
+
+def _last_change(folder: str) -> int:
+    try:
+        return os.stat(folder or ".").st_mtime_ns
+    except OSError:
+        return 0
 
 
 def load(group: str, name: str, kind: type[_T]) -> _T | None:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
-from typing import TypedDict, Unpack
+from collections.abc import Callable, Iterable, Sequence
+from typing import BinaryIO, TypedDict, Unpack
 
 from nirpy.api.dump_types import TypesFrom, known_types
-from nirpy.api.formats import BUILTIN, InputFormat, Source, input_formats
+from nirpy.api.formats import BUILTIN, InputFormat, Source, input_formats, refuse_by_start
+from nirpy.api.recognition import ADVICE_SPAN
 from nirpy.arguments import flag, wrong
 from nirpy.buffers import Buffer, bytes_of, is_buffer
 from nirpy.errors import InputError, LimitError, UsageError
@@ -15,6 +16,10 @@ from nirpy.ir import IntrinsicOp, Shader, clone_shader
 from nirpy.ir.overrides import GivenValues, Overrides
 from nirpy.limits import MAX_INPUT_BYTES
 from nirpy.manager.collector import PAUSE
+
+_TOO_LARGE = f"the input is larger than the limit of {MAX_INPUT_BYTES >> 20} MiB"
+Screen = Callable[[bytes], None]
+"""Gets the start of a long input before the rest is read, and may raise InputError."""
 
 
 class _Reading(TypedDict, total=False):
@@ -40,7 +45,8 @@ def loads(data: str | Buffer, *, name: str = "", **options: Unpack[_Reading]) ->
 
 def load_all(path: str | os.PathLike[str], **options: Unpack[_Reading]) -> list[Shader]:
     """Read every shader in a file, such as a Mesa log. `loads_all` has the options."""
-    return loads_all(read_file(path), name=os.fspath(path), **options)
+    data = read_file(path, None if options.get("formats") else refuse_by_start)
+    return loads_all(data, name=os.fspath(path), **options)
 
 
 def loads_all(
@@ -76,7 +82,7 @@ def loads_all(
         is_text = isinstance(types_from, str) and "\n" in types_from
         label = "types_from"
         if isinstance(types_from, str | os.PathLike) and not is_text:
-            label, types_from = os.fspath(types_from), read_file(types_from)
+            label, types_from = os.fspath(types_from), read_file(types_from, refuse_by_start)
         assert not isinstance(types_from, os.PathLike)
         source.known_types = known_types(types_from, label, overrides)
     return all_read(read_each(source, formats))
@@ -108,7 +114,9 @@ def all_read(found: list[Shader | InputError]) -> list[Shader]:
 def _read(source: Source, own: Sequence[InputFormat]) -> list[Shader | InputError]:
     """The first format that recognizes the source, and can read it, is the right one."""
     if len(source.content) > MAX_INPUT_BYTES:
-        raise LimitError(f"the input is larger than the limit of {MAX_INPUT_BYTES >> 20} MiB")
+        raise LimitError(_TOO_LARGE)
+    if len(source.content) > ADVICE_SPAN and isinstance(source.content, bytes) and not own:
+        refuse_by_start(source.content[:ADVICE_SPAN])
     refusals: list[InputError] = []
     for format in input_formats(own):
         if refusals and format in BUILTIN:
@@ -159,15 +167,33 @@ def _only(shaders: list[Shader], instead: str) -> Shader:
     return shaders[0]
 
 
-def read_file(path: str | os.PathLike[str]) -> bytes:
-    """A file's bytes, but no more of them than it takes to see that there are too many."""
+def read_file(path: str | os.PathLike[str], screen: Screen | None = None) -> bytes:
     if not isinstance(path, str | os.PathLike):
         raise UsageError(f"expected a path, not {type(path).__name__}: `loads` takes the content")
     if isinstance(path, str) and path.count("\n") > 1:
         raise UsageError("expected a path, not text of several lines: `loads` takes the content")
     try:
         with open(path, "rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            return file.read(size if 0 < size <= MAX_INPUT_BYTES else MAX_INPUT_BYTES + 1)
+            return read_stream(file, os.fspath(path), screen, os.fstat(file.fileno()).st_size)
     except OSError as error:
         raise InputError(f"cannot read {os.fspath(path)}: {error.strerror}") from error
+
+
+def read_stream(file: BinaryIO, name: str, screen: Screen | None, size: int = 0) -> bytes:
+    """All its bytes, unless `screen` or the limit refuses them. `size` is 0 if it is unknown."""
+    if 0 < size <= ADVICE_SPAN:
+        return file.read(size)
+    if size <= MAX_INPUT_BYTES:
+        data = file.read(ADVICE_SPAN)
+        if len(data) < ADVICE_SPAN:
+            return data
+        try:
+            if screen is not None:
+                screen(data)
+        except InputError as error:
+            error.args = (f"{name}: {error}",)
+            raise
+        data += file.read((size or MAX_INPUT_BYTES + 1) - len(data))
+        if len(data) <= MAX_INPUT_BYTES:
+            return data
+    raise LimitError(f"{name}: {_TOO_LARGE}")

@@ -6,7 +6,12 @@ from collections.abc import Iterator
 
 from nirpy.errors import InputError
 
-_NIR = r"shader:\s+MESA_SHADER_|\bdecl_(?:function|var)\s+[\w@#\"]|(?m:^[> \t]{0,80}impl \S.*\{)"
+# Apart, since an expression that starts with plain letters is searched for many times faster.
+_NIR = (
+    r"shader:\s+MESA_SHADER_",
+    r'decl_(?<!\wdecl_)(?:function|var)\s+[\w@#"]',
+    r"(?m:^[> \t]{0,80}impl \S.*\{)",
+)
 _NIR_WORDS = ("MESA_SHADER_", "decl_", "impl ")
 _WGSL = r"\b(?:fn|var|struct|const|const_assert|alias|override|enable|requires|diagnostic)\b"
 _OTHER_LANGUAGES = {
@@ -31,11 +36,34 @@ def may_be_nir(data: str | bytes) -> bool:
 
 
 def is_nir(text: str) -> bool:
-    return _says(text, _NIR)
+    return any(_says(text, mark) for mark in _NIR)
 
 
 def may_be_wgsl(text: str) -> bool:
     return _says(text[:ADVICE_SPAN], _WGSL)
+
+
+def cannot_start_wgsl(text: str) -> bool:
+    """Is the first token one that no directive or declaration starts with?"""
+    import re
+
+    head = text[:ADVICE_SPAN]
+    for start, end in _code_spans(head):
+        if code := re.sub(r"^[\s\u200e\u200f]+", "", head[start:end]):
+            is_cut = end == len(head) and len(code) < len("const_assert ")
+            return not is_cut and re.match(f"[@;/]|{_WGSL}", code) is None
+    return False
+
+
+def refuse_if_binary(head: bytes) -> None:
+    """The error that reading all would give, for a long input that starts with `head`."""
+    if 0 in head[:2] and not may_be_nir(head):
+        raise not_utf8(head, head.index(0))
+    try:
+        head.decode()
+    except UnicodeDecodeError as error:
+        if error.end < len(head):  # or else a character may go on past the head
+            raise not_utf8(head, error.start) from None
 
 
 def other_language(text: str) -> InputError | None:

@@ -65,7 +65,7 @@ class Job(Settings):
         """`target` is what -o names. It only helps to choose the format."""
         outcome = Outcome()
         name = name_of(source)
-        data = read_input(source)
+        data = read_input(source, None) if self.readers else read_input(source)
         format = self._format(target, default_output(data))
         outcome.format, outcome.suffix = format.name, format.suffix
         outcome.same_format = is_spirv(data) and format.name == "spv"

@@ -63,8 +63,8 @@ def main(args: argparse.Namespace) -> int:
     format = find_format(args.emit or format_for_path(args.output) or "nir")
     if format.name == "spv" and args.output == "-":
         require_no_terminal()
-    data = read_input(args.input)
     rows, readers = defined_in(args.plugin, IntrinsicOp), defined_in(args.plugin, InputFormat)
+    data = read_input(args.input, None) if readers else read_input(args.input)
     shaders = loads_all(data, name=args.input, intrinsics=rows, formats=readers)
     progress = _Progress(log, args.quiet)
     # Unless the user names a format, the shader stays fit for the one that it came in.

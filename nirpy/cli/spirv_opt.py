@@ -51,7 +51,7 @@ def _one_line(message: str) -> str:
 
 def _run(words: list[str]) -> None:
     from nirpy.api.flags.plan import Plan, spell_out
-    from nirpy.api.flags.running import transform
+    from nirpy.api.flags.running import require_spirv, transform
     from nirpy.api.flags.table import SPIRV_OPT_VERSION
     from nirpy.cli.streams import name_of, read_input, require_no_terminal, write_output
     from nirpy.errors import NirpyError, UsageError
@@ -81,7 +81,7 @@ def _run(words: list[str]) -> None:
     if outputs == ["-"]:
         require_no_terminal()
     source = inputs[0] if inputs else "-"
-    data = read_input(source)
+    data = read_input(source, require_spirv)
     is_watched = "--print-all" in plan.given or "--time-report" in plan.given
     try:
         module = transform(data, plan, (lambda *step: _watch(plan, *step)) if is_watched else None)

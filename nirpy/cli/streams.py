@@ -8,14 +8,16 @@ import sys
 from typing import Any
 
 from nirpy.api.files import write_file
-from nirpy.api.reading import read_file
+from nirpy.api.formats import refuse_by_start
+from nirpy.api.reading import Screen, read_file, read_stream
 from nirpy.cli.signals import unwinding
-from nirpy.errors import InputError, LimitError, UsageError
-from nirpy.limits import MAX_INPUT_BYTES
+from nirpy.errors import InputError, UsageError
 
 
-def read_input(path: str) -> bytes:
-    return sys.stdin.buffer.read(MAX_INPUT_BYTES + 1) if path == "-" else read_file(path)
+def read_input(path: str, screen: Screen | None = refuse_by_start) -> bytes:
+    if path == "-":
+        return read_stream(sys.stdin.buffer, name_of(path), screen)
+    return read_file(path, screen)
 
 
 def name_of(path: str) -> str:
@@ -62,8 +64,7 @@ def is_terminal(path: str) -> bool:
 def read_json(path: str) -> Any:
     import json
 
-    if len(data := read_input(path)) > MAX_INPUT_BYTES:
-        raise LimitError(f"{path} is larger than the limit of {MAX_INPUT_BYTES >> 20} MiB")
+    data = read_input(path, None)
     try:
         return json.loads(data, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:

@@ -29,9 +29,13 @@ def spirv_opt(module: Buffer, *flags: str) -> bytes:
     return transform(bytes_of(module, "module"), plan)
 
 
+def require_spirv(data: bytes) -> None:
+    if not is_spirv(data):
+        raise not_spirv(data)
+
+
 def transform(module: bytes, plan: Plan, optimizer: Optimizer | None = None) -> bytes:
-    if not is_spirv(module):
-        raise not_spirv(module)
+    require_spirv(module)
     if len(module) < _HEADER_BYTES:
         loads(module)  # for its error, even if validation is skipped
     with PAUSE:

@@ -2,12 +2,13 @@
 
 from nirpy.formats.spirv.declared import lift_declaration
 from nirpy.formats.spirv.meanings import OPAQUE_TYPES
-from nirpy.formats.spirv.reader.sections import locate_in_spirv, read_spirv
+from nirpy.formats.spirv.reader.sections import check_header, locate_in_spirv, read_spirv
 from nirpy.formats.spirv.writer.requirements import required_passes
 from nirpy.formats.spirv.writer.sections import write_spirv
 from nirpy.ir import Intrinsic, Shader, Type
 
 __all__ = [
+    "check_header",
     "edit_spirv",
     "lift_names",
     "locate_in_spirv",

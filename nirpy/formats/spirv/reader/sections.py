@@ -50,6 +50,10 @@ def read_spirv(data: bytes) -> Shader:
     return module.shader
 
 
+def check_header(data: bytes) -> None:
+    _check_header(open_module(data[: 4 * (HEADER_WORDS + 1)]), len(data))
+
+
 def locate_in_spirv(data: bytes, instr: Instr) -> str:
     """The word and opcode that gave rise to an instruction of `read_spirv(data)`, or ""."""
     module = open_module(data)
