@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from typing import final
+from typing import Final, final
 
 from nirpy.ir.builder import Builder
 from nirpy.ir.clone import Cloner
 from nirpy.ir.control import Join, Phi
-from nirpy.ir.instructions import Instr
+from nirpy.ir.instructions import Alu, Instr, Intrinsic
+from nirpy.ir.ops.intrinsics import CAN_REORDER, CONVERGENT
 from nirpy.ir.ops.known import is_address_or_handle
 from nirpy.ir.shader import Function
 from nirpy.ir.ssa import promote_variables
-from nirpy.ir.types import Type
+from nirpy.ir.types import OPAQUE, Type
 from nirpy.ir.values import PHI, Value, Variable
+
+_OPAQUE_HANDLES: Final = ("OpTypeAccelerationStructure", "OpTypeUntypedPointer")
 
 
 @final
@@ -53,8 +56,7 @@ class Spills:
                 user.set_src(index, self._recall(instr, place))
 
     def _recall(self, instr: Instr, place: Instr) -> Value:
-        """Addresses and handles cannot pass through phis everywhere, so they are made again."""
-        if not is_address_or_handle(instr):
+        if not self._is_made_again(instr):
             return self.load(self._home(instr), place)
         first = Cloner(self.function).duplicate(instr)
         pending = [(first, place)]
@@ -63,13 +65,26 @@ class Spills:
             assert before.body is not None
             before.body.insert(twin, before)
             for index, src in enumerate(twin.srcs):
-                if isinstance(src, Instr) and is_address_or_handle(src):
+                if isinstance(src, Instr) and self._is_made_again(src):
                     inner = Cloner(self.function).duplicate(src)
                     twin.set_src(index, inner)
                     pending.append((inner, twin))
                 elif isinstance(src, Instr):
                     twin.set_src(index, self.load(self._home(src), twin))
         return first
+
+    def _is_made_again(self, instr: Instr) -> bool:
+        """Addresses, handles and numbers that can only be stored may not pass through a phi."""
+        if is_address_or_handle(instr):
+            return True
+        type = instr.type
+        if type.is_aggregate or self.function.shader.target.computes_with(type):
+            return False
+        if type.kind == OPAQUE and not type.name.startswith(_OPAQUE_HANDLES):
+            return False
+        if isinstance(instr, Intrinsic):
+            return instr.op.flags & (CAN_REORDER | CONVERGENT) == CAN_REORDER
+        return isinstance(instr, Alu)
 
     def _home(self, instr: Instr) -> Variable:
         variable = self.homes.get(instr)

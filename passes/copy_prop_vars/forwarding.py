@@ -16,6 +16,7 @@ from nirpy.analysis.extents import (
 )
 from nirpy.analysis.lanes import lane_origin, lanes_read
 from nirpy.analysis.locations import Location, Locations
+from nirpy.analysis.loops import ancestors
 from nirpy.analysis.offsets import alignment_at, chain_of, parts_at
 from nirpy.ir.builder import Builder
 from nirpy.ir.control import Construct, Jump, Loop
@@ -33,7 +34,7 @@ from nirpy.ir.ops.known import (
     STORE_DEREF,
 )
 from nirpy.ir.shader import Function
-from nirpy.ir.types import STRUCT, Type
+from nirpy.ir.types import POINTER, STRUCT, Type
 from nirpy.ir.values import CALL, CONTROL_KINDS, INTRINSIC, UNDEF, Const, Value, Variable
 from nirpy.manager.protocol import Context
 from nirpy.passes.copy_prop_vars import explain
@@ -224,7 +225,7 @@ class _Forwarder:
         deref = load.deref()
         type, location = deref.pointee, self.locations.of(deref)
         facts = self._facts_for(load, span_at(location, layout_of(type).extent))
-        if not facts:
+        if not facts or not (self.target.computes_with(type) or _stay_in_scope(facts, load)):
             return False
         made, pieces = plan_from(self.target, type, location.offset, facts)
         if made is None and type.components > 1:
@@ -424,6 +425,15 @@ class _Forwarder:
             return same_place or memcpy_size(instr) == 0
         converts = destination.modes & ~PRIVATE_MODES and _holds_bools(destination.pointee)
         return same_place and destination.pointee is source.pointee and not converts
+
+
+def _stay_in_scope(facts: list[Fact], load: Intrinsic) -> bool:
+    """A number that can only be stored must not leave its construct: that may take a phi."""
+    if load.type.is_handle or load.type.kind == POINTER:
+        return True
+    bodies = [outer.body for outer in ancestors(load)]
+    writers = [fact.contents.instr for fact in facts]
+    return all([writer is None or writer.body in bodies for writer in writers])
 
 
 def _loses_precision(load: Intrinsic) -> bool:

@@ -172,3 +172,43 @@ def test_a_barrier_that_orders_outputs_by_waiting_names_no_memory(tools):
         }"""
     text = tools.disassemble(tools.through(tools.glslang(source, "tesc"), "O"))
     assert "OpControlBarrier %uint_2 %uint_4 %uint_0" in text
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "small.h[0] = small.h[i & 1]; small.h[2] = small.h[0];",
+        "small.h[i] = float16_t(uv.x + i);",
+        "rayQueryInitializeEXT(query, accelerationStructureEXT(uvec2(i)),"
+        "0, 1, c.xyz, 0, c.yzw, 1);",
+        "matrix[i] += c.x; coopMatStore(matrix, data[0].f, 0, 8, 0);",
+    ],
+)
+def test_what_no_phi_may_hold_outlives_a_loop_that_returns(statement, tools):
+    extensions = ["GL_KHR_cooperative_matrix", "GL_KHR_memory_scope_semantics"]
+    source = HEAD.replace(
+        "\n", "".join(f"\n#extension {e} : require" for e in extensions) + "\n", 1
+    )
+    if "matrix" in statement:
+        source += "coopmat<float, gl_ScopeSubgroup, 8, 8, gl_MatrixUseAccumulator> matrix;"
+    source += f"""
+        rayQueryEXT query;
+        void twice(int i) {{
+            do {{ if (c.z > 1) return; i++; {statement} }} while (c.w++ < 9);
+            {statement} small.h[3] = small.h[0];
+        }}
+        void main() {{ twice(k); c.x++; }}"""
+    module = tools.glslang(source, "frag", "vulkan1.2")
+    check(tools, module)
+    tools.through(module, "O", "vulkan1.2")
+
+
+def test_a_split_member_that_holds_addresses_says_that_they_may_alias(tools):
+    source = """#version 460
+        #extension GL_EXT_buffer_reference : require
+        layout(buffer_reference) buffer Cell { int n; };
+        layout(push_constant) uniform Given { Cell first; };
+        struct Pair { Cell cells[2]; int n; };
+        void main() { Pair p; p.cells[first.n] = first; p.cells[gl_WorkGroupID.x].n = 1; }"""
+    text = tools.disassemble(tools.through(tools.glslang(source), "O"))
+    assert "OpDecorate %p_cells AliasedPointer" in text

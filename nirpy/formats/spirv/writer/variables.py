@@ -137,7 +137,7 @@ def _decorations(out: Output, variable: Variable) -> tuple[Decoration, ...]:
         return (*others, DECLARED_ALIASED)
     if out.is_foreign and _must_be_flat(out, variable) and _FLAT not in found:
         return found + (_FLAT,)
-    if out.is_foreign and without_arrays(variable.type).space.modes == modes.GLOBAL:
+    if without_arrays(variable.type).space.modes == modes.GLOBAL:
         return (
             found if any([d in _POINTER_ALIASING for d in found]) else found + _POINTER_ALIASING[:1]
         )
