@@ -177,8 +177,8 @@ def test_a_barrier_that_orders_outputs_by_waiting_names_no_memory(tools):
 @pytest.mark.parametrize(
     "statement",
     [
-        "small.h[0] = small.h[i & 1]; small.h[2] = small.h[0];",
-        "small.h[i] = float16_t(uv.x + i);",
+        "small.h[1] = small.h[0]; small.h[0] = small.h[i];",
+        "small.h[i] = float16_t(uv.x + i); small.h[k] = float16_t(uv.y);",
         "rayQueryInitializeEXT(query, accelerationStructureEXT(uvec2(i)),"
         "0, 1, c.xyz, 0, c.yzw, 1);",
         "matrix[i] += c.x; coopMatStore(matrix, data[0].f, 0, 8, 0);",
