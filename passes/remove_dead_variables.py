@@ -66,7 +66,8 @@ def is_linked(variable: Variable) -> bool:
 def _is_internal(variable: Variable) -> bool:
     if not variable.mode & (PRIVATE_MODES | SHARED | CONSTANT) or variable.binding >= 0:
         return False
-    return not may_overlay(variable) and not is_linked(variable)
+    is_shader_record = variable.mode == CONSTANT and variable.type.is_block
+    return not is_shader_record and not may_overlay(variable) and not is_linked(variable)
 
 
 def _is_dead(uses: Uses, volatilities: dict[Function, Volatility]) -> bool:

@@ -77,12 +77,13 @@ def test_a_relaxed_value_keeps_its_kind(tools, body, types):
     [
         "uint key = 0xFFFFFFFFu; if (i > 1) key = floatBitsToUint(f); bits = uvec4(key);",
         "uint x = floatBitsToUint(f); bits = uvec4(i > 1 ? x : 0x80000000u);",
+        "uvec4 u = floatBitsToUint(v); u[i] = 0xFFFFFFFFu; bits = u;",
         "bits = uvec4(floatBitsToUint(f), floatBitsToUint(t[0]), floatBitsToUint(t[1]), a);",
     ],
 )
 def test_an_integer_does_not_travel_as_a_float(tools, body):
     text = Optimized(tools, body).text
-    assert not re.search(r"Op(Phi|Select|CompositeConstruct) %(v4)?float", text)
+    assert not re.search(r"Op(Phi|Select|CompositeConstruct|VectorInsertDynamic) %(v4)?float", text)
 
 
 def test_a_relaxed_load_stands_for_another_of_relaxed_memory(tools):

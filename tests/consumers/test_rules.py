@@ -42,6 +42,7 @@ BODIES = [
     "ivec2 s = textureSize(picture, 0); c = vec4(s, s); if (k > 0) c += texelFetch(picture, s, 1);",
     "c = vec4(imageLoad(counts, ivec2(0))); if (k > 0) imageStore(counts, ivec2(k), uvec4(1));",
     "c = tap(picture) + tap(picture);",
+    "ivec2 unset; c = textureGatherOffset(picture, uv, unset);",
     "for (;;) { c = textureLod(pictures[k], c.xy, 0); if (c.x > 1) break; }"
     "c += textureLod(pictures[k], c.zw, 0);",
     "c = vec4(hits(0)); if (k > 0) c.x = float(hits(1));",
@@ -107,7 +108,7 @@ def test_the_checker_notices(rule):
 
 def test_the_checker_notices_a_lost_non_uniform_decoration(tools):
     text = tools.disassemble(
-        tools.glslang(f"{HEAD}void main() {{ {BODIES[7]} }}", "frag", "vulkan1.2")
+        tools.glslang(f"{HEAD}void main() {{ {BODIES[8]} }}", "frag", "vulkan1.2")
     )
     assert list(dynamic_accesses(Module(text)).values()) == [{True}]
     lost = text.replace(" NonUniform\n", " RelaxedPrecision\n")
@@ -212,3 +213,12 @@ def test_a_split_member_that_holds_addresses_says_that_they_may_alias(tools):
         void main() { Pair p; p.cells[first.n] = first; p.cells[gl_WorkGroupID.x].n = 1; }"""
     text = tools.disassemble(tools.through(tools.glslang(source), "O"))
     assert "OpDecorate %p_cells AliasedPointer" in text
+
+
+def test_an_unused_shader_record_stays(tools):
+    source = """#version 460
+        #extension GL_EXT_ray_tracing : require
+        layout(shaderRecordEXT) buffer Record { float scale; };
+        void main() { float unused = scale; }"""
+    output = tools.through(tools.glslang(source, "rgen", "vulkan1.2"), "O", "vulkan1.2")
+    assert re.search("OpVariable .* ShaderRecordBuffer", tools.disassemble(output))

@@ -67,7 +67,10 @@ def _operation(values: Values, instr: Alu) -> None:
     if kind == "f":
         type = with_base(type, FLOAT, type.components)
     elif kind == "x":
-        type = with_base(type, values.type_of(instr.srcs[0]).base, type.components)
+        moved = [src for src, port in zip(instr.srcs, op.inputs) if port.kind == "x"]
+        base = values.type_of(instr.srcs[0]).base
+        if pending.can_hold(values, instr, base, moved):
+            type = with_base(type, base, type.components)
     elif type.bit_size != 1:
         type = _integer_result(values, instr)
     ids: list[int] = []

@@ -19,7 +19,7 @@ from nirpy.ir.modes import AS_UNIFORM, NON_UNIFORM, UNIFORM
 from nirpy.ir.ops.index_table import EXTEND, GATHER_COMPONENT
 from nirpy.ir.ops.known import INTRINSICS, LOAD_DEREF, STORE_DEREF
 from nirpy.ir.types import FLOAT, SAMPLED_TEXTURE, U32, VECTOR, Type
-from nirpy.ir.values import MODULE_KINDS, Value
+from nirpy.ir.values import MODULE_KINDS, UNDEF, Value
 
 COMBINE_SAMPLER: Final = INTRINSICS["combine_sampler"]
 TEXTURE_OF: Final = INTRINSICS["texture_of"]
@@ -229,7 +229,7 @@ def _image_operands(values: Values, instr: Intrinsic, is_sampling: bool) -> list
         if src is None:
             continue
         if role == "offset":
-            is_constant = bool(values.result(src).value.kind & MODULE_KINDS)
+            is_constant = bool(values.result(src).value.kind & MODULE_KINDS & ~UNDEF)
             bit = meanings.CONST_OFFSET if is_constant else meanings.OFFSET
             if not is_constant:
                 values.out.need("ImageGatherExtended")
