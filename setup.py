@@ -72,9 +72,9 @@ SLOW_GCC_PASSES = """
 """.split()
 BATCH_BYTES = 1_500_000  # of C, compiled together so that the headers are parsed less often
 BATCH_HEAD = """\
+#include "fast_paths.h"
 #include "__native__compiled.h"
 #include "__native_internal__compiled.h"
-#include "fast_paths.h"
 #include "fast_strings.h"
 #if defined(__clang__)
 #define RUNS_ONCE __attribute__((cold, noinline, optnone))
@@ -153,7 +153,7 @@ def extensions():
     )
     library.include_dirs += [str(GENERATED), "native"]
     library.sources = in_batches(library.sources, compiled)
-    library.sources += ["native/fast_paths.c", "native/fast_strings.c"]
+    library.sources += sorted(map(str, Path("native").glob("fast_*.c")))
     library.define_macros.append(("NDEBUG", None))  # setting CFLAGS would drop Python's own
     # A newer compiler's new warning is no reason to refuse an install.
     library.extra_compile_args = [a for a in library.extra_compile_args if a != "-Werror"]
@@ -220,7 +220,7 @@ class ParallelBuild(build_ext):
         if self.compiler.compiler_type != "unix":
             return super().build_extensions()
         compile_in_turn = self.compiler.compile
-        direct_calls = ["-fno-plt"] * (sys.platform == "linux")
+        direct_calls = ["-fno-plt", "-fno-semantic-interposition"] * (sys.platform == "linux")
         skipped = [f"-fno-{name}" for name in SLOW_GCC_PASSES]
         cheaper = ["-O1", *skipped] if compiler_takes(*skipped) else ["-O1"]
 
