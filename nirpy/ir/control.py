@@ -139,6 +139,7 @@ class Join:
         self.owner = owner
         self.body = body
         self.edges: list[Instr] = []
+        self.jumps_seen = 0  # scratch for the validator
         self._last_found = 0
 
     @property
@@ -194,6 +195,7 @@ class Construct(Instr):
 
     def __init__(self, kind: int, srcs: list[Value]) -> None:
         self.bodies: list[Body] = []
+        self.depth = 0  # scratch for the validator
         super().__init__(kind, VOID_TYPE, srcs)
         self.exit = Join(self, None)
 
@@ -363,19 +365,22 @@ class Listing:
     """A function's instructions in program order, and the two sorts that many passes want alone."""
 
     def __init__(self, body: Body) -> None:
-        self.instructions: list[Instr] = []
-        self.derefs: list[Deref] = []
-        self.actions: list[Instr] = []
+        instructions: list[Instr] = []
+        derefs: list[Deref] = []
+        actions: list[Instr] = []
         instr, order = body.first, 0
         while instr is not None:
             instr.order = order
             order += 1
-            self.instructions.append(instr)
-            if instr.kind & ACTION_KINDS:
-                self.actions.append(instr)
+            instructions.append(instr)
+            kind, following = instr.kind, instr.next
+            if kind & ACTION_KINDS:
+                actions.append(instr)
             elif isinstance(instr, Deref):
-                self.derefs.append(instr)
-            instr = successor(instr, None)
+                derefs.append(instr)
+            is_plain = following is not None and not kind & CONTROL_KINDS
+            instr = following if is_plain else successor(instr, None)
+        self.instructions, self.derefs, self.actions = instructions, derefs, actions
 
 
 def nested_instructions(construct: Construct) -> list[Instr]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nirpy.errors import ValidationError
-from nirpy.ir.instructions import Alu, Instr
+from nirpy.ir.instructions import Alu, Instr, Swizzle
 from nirpy.ir.ops.alu import SHARED_SIZE, Port
 from nirpy.ir.shader import Target
 from nirpy.ir.types import MATRIX, VOID, Type, compatible, same_structure
@@ -13,16 +13,29 @@ from nirpy.validate.wording import lanes_text, shape_text
 
 def check_alu(alu: Alu, target: Target) -> None:
     if alu.swizzles is not None:
-        _check_swizzles(alu)
+        _check_swizzles(alu, alu.swizzles)
     op, srcs = alu.op, alu.srcs
     if op.is_structural:
         _check_structural(alu)
         return
     if len(srcs) != len(op.inputs):
         raise ValidationError(f"{op.name} takes {len(op.inputs)} sources, not {len(srcs)}", alu)
-    check_signature(alu, op.name, op.inputs, op.output)
+    if not _has_one_shape(alu):
+        check_signature(alu, op.name, op.inputs, op.output)
     if op.arithmetic_src >= 0 and (fault := target_fault(alu, target)) is not None:
         raise ValidationError(fault, alu)
+
+
+def _has_one_shape(alu: Alu) -> bool:
+    """A quick way to accept the commonest signatures, such as that of `iadd`."""
+    width, size = alu.type.components, alu.type.bit_size
+    if width == 0 or not 0 < alu.op.least_common_size <= size:
+        return False
+    for index, src in enumerate(alu.srcs):
+        components = src.type.components if alu.swizzles is None else alu.src_components(index)
+        if components != width or src.type.bit_size != size:
+            return False
+    return True
 
 
 def check_signature(instr: Instr, name: str, inputs: list[Port], output: Port) -> None:
@@ -70,12 +83,12 @@ def _check_port(
     raise ValidationError(f"{who} has {has}, but must have {needs}", instr)
 
 
-def _check_swizzles(alu: Alu) -> None:
-    if len(alu.swizzles or []) != len(alu.srcs):
+def _check_swizzles(alu: Alu, swizzles: list[Swizzle]) -> None:
+    if len(swizzles) != len(alu.srcs):
         raise ValidationError("each source needs one swizzle", alu)
-    for index in range(len(alu.srcs)):
-        type = alu.srcs[index].type
-        for lane in alu.swizzle(index):
+    for index, swizzle in enumerate(swizzles):
+        for lane in swizzle:
+            type = alu.srcs[index].type
             if not 0 <= lane < type.components:
                 rule = f"a swizzle reads component {lane} of source {index}, which has "
                 raise ValidationError(rule + shape_text(type), alu)

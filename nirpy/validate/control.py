@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import final
+from typing import cast, final
 
 from nirpy.errors import LimitError, ValidationError
 from nirpy.ir.control import (
@@ -33,12 +33,11 @@ class ControlRules:
 
     def __init__(self, function: Function) -> None:
         self.function = function
-        self.open_bodies: dict[Construct, Body] = {}
-        self.jumps_seen: dict[Join, int] = {}
+        self.open_bodies: list[Body] = []  # each at the `depth` of its owner
 
     def check(self, instr: Instr) -> None:
-        if isinstance(instr, Construct):
-            self._open(instr)
+        if not instr.kind & END_KINDS:
+            self._open(cast(Construct, instr))
             return
         if instr.next is not None:
             raise ValidationError("an instruction follows a jump", instr.next)
@@ -63,17 +62,21 @@ class ControlRules:
             _check_cases(construct)
         for body in construct.bodies:
             check_body(body)
-        self.open_bodies[construct] = construct.bodies[0]
+            if body.entry is not None:
+                body.entry.jumps_seen = 0
+        construct.exit.jumps_seen = 0
+        construct.depth = len(self.open_bodies)
+        self.open_bodies.append(construct.bodies[0])
 
     def _close(self, body: Body, owner: Construct) -> None:
         if isinstance(owner, Loop) and body is owner.bodies[1]:
             self._check_edge_list(owner.head)
         following = body.following
         if following is None:
-            del self.open_bodies[owner]
+            self.open_bodies.pop()
             self._check_edge_list(owner.exit)
         else:
-            self.open_bodies[owner] = following
+            self.open_bodies[-1] = following
             if following.entry is not None:
                 self._check_edge_list(following.entry)
 
@@ -84,7 +87,7 @@ class ControlRules:
                 jumps += 1
             elif edge is not join.owner or join.body is None:
                 raise ValidationError("a join lists an edge that does not reach it", join.owner)
-        if jumps != self.jumps_seen.get(join, 0):
+        if jumps != join.jumps_seen:
             raise ValidationError("a join's edges are not the jumps that reach it", join.owner)
         if not join.edges and not is_unreachable(join.first):
             raise ValidationError("no edge reaches this instruction", join.first)
@@ -92,8 +95,8 @@ class ControlRules:
     def _check_jump(self, jump: Jump) -> None:
         join = jump.join
         owner = join.owner
-        inside = self.open_bodies.get(owner)
-        if inside is None:
+        inside = self.open_bodies[owner.depth] if owner.depth < len(self.open_bodies) else None
+        if inside is None or inside.owner is not owner:
             raise ValidationError("a jump's target does not enclose it", jump)
         if join.body is None:
             if isinstance(owner, If) and jump.body is not inside:
@@ -106,7 +109,7 @@ class ControlRules:
                 raise ValidationError(rule, jump)
         elif join.body is not inside.following:
             raise ValidationError("a jump may enter only the next case, or the continue list", jump)
-        self.jumps_seen[join] = self.jumps_seen.get(join, 0) + 1
+        join.jumps_seen += 1
 
     def _check_exit(self, exit: Exit) -> None:
         expected = self.function.return_type

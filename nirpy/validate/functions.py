@@ -34,7 +34,7 @@ class _FunctionRules:
 
     def __init__(self, function: Function) -> None:
         self.function = function
-        self.params: set[Value] = set(function.params)
+        self.params: set[Value] = {param for param in function.params}
         self.dominance = DominatorWalk()
         self.listed_users: dict[Value, set[Instr]] = {}
         self.edge_indices: dict[Join, dict[Instr, int]] = {}
@@ -55,7 +55,8 @@ class _FunctionRules:
             self.unseen_uses += instr.use_count
             if instr.kind != PHI:
                 for src in instr.srcs:
-                    self._check_use(src, instr, instr)
+                    if not src.kind & MODULE_KINDS:
+                        self._check_use(src, instr, instr)
             if isinstance(instr, Alu):
                 check_alu(instr, target)
             elif isinstance(instr, Intrinsic):
@@ -97,7 +98,7 @@ class _FunctionRules:
             return
         index = self._edge_index(edge, join)
         while phi is not None and phi.kind == PHI:
-            if index < len(phi.srcs):
+            if index < len(phi.srcs) and not phi.srcs[index].kind & MODULE_KINDS:
                 self._check_use(phi.srcs[index], phi, edge)
             phi = phi.next
 
@@ -114,30 +115,26 @@ class _FunctionRules:
         return index
 
     def _check_use(self, src: Value, user: Instr, place: Instr) -> None:
-        if src.kind & MODULE_KINDS:
-            return
         if src.kind & INSTR_KINDS:
             # A cast, since compiled code would check a narrowed type again at each use.
-            self._check_definition(cast(Instr, src), user, place)
+            definition = cast(Instr, src)
+            body = definition.body
+            if body is None or body.function is not self.function:
+                raise ValidationError("a source has been removed from the function", user)
+            if definition.order >= place.order or not self.dominance.dominates(definition):
+                raise ValidationError("a source's definition does not dominate this use", user)
+            if src.type.kind == VOID:
+                raise ValidationError("a source is an instruction without a result", user)
         elif src not in self.params:
             raise ValidationError("a source is a parameter of another function", user)
-        src.mark += 1
+        seen = src.mark = src.mark + 1
         self.unseen_uses -= 1
-        if src.mark > src.use_count:
+        if seen > src.use_count:
             self.has_uncounted_use = True
         if src.first_user is not user and not self._is_listed(src, user):
             raise ValidationError(
                 "the use list of a source lacks this instruction: use set_src", user
             )
-
-    def _check_definition(self, src: Instr, user: Instr, place: Instr) -> None:
-        body = src.body
-        if body is None or body.function is not self.function:
-            raise ValidationError("a source has been removed from the function", user)
-        if src.order >= place.order or not self.dominance.dominates(src):
-            raise ValidationError("a source's definition does not dominate this use", user)
-        if src.type.kind == VOID:
-            raise ValidationError("a source is an instruction without a result", user)
 
     def _is_listed(self, src: Value, user: Instr) -> bool:
         users = src.more_users

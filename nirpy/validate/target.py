@@ -13,9 +13,13 @@ from nirpy.ir.types import VECTOR
 def target_fault(alu: Alu, target: Target) -> str | None:
     """Why the target cannot compute this, or None if it can."""
     index = alu.op.arithmetic_src
-    if index < 0 or alu.srcs[index].type.kind != VECTOR:
+    if index < 0:
         return None
-    size, width = alu.srcs[index].type.bit_size, alu.src_components(index)
+    type = alu.srcs[index].type
+    if type.kind != VECTOR:
+        return None
+    size = type.bit_size
+    width = type.components if alu.swizzles is None else alu.src_components(index)
     if width > target.max_components:
         return f"{alu.op.name} has {width} components, past the target's {target.max_components}"
     if size == 32 or size == 1:

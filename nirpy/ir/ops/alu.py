@@ -64,6 +64,15 @@ def parse_signature(signature: str) -> tuple[list[Port], Port]:
     return found
 
 
+def _least_common_size(inputs: list[Port], output: Port) -> int:
+    least = 0
+    for port in inputs + [output]:
+        if port.width != PER_LANE or port.bit_size != SHARED_SIZE:
+            return 0
+        least = max(least, port.min_bit_size)
+    return least
+
+
 @final
 class AluOp:
     """`function(bit_size, *operands)` takes numbers, or lists of them for operands with a width.
@@ -94,6 +103,8 @@ class AluOp:
         self.inputs = inputs
         self.output = output
         self.is_per_lane = output.width == PER_LANE
+        # Do all its operands have the result's width and bit size? Then this is the least size.
+        self.least_common_size = _least_common_size(inputs, output)
         self.precise_for = precise_for
         self.symbolic = symbolic
         # May it run where the program would not have run it? An unknown op might fault there.
