@@ -177,7 +177,7 @@ def _shorten_logical_copy(builder: Builder, context: Context, copy: Alu) -> bool
 
 
 def _parts_fit(parts: list[Value], whole: Value) -> bool:
-    return all([compatible(part.type, whole.type.part(i)) for i, part in enumerate(parts)])
+    return all(compatible(part.type, whole.type.part(i)) for i, part in enumerate(parts))
 
 
 def _absorb_insert(builder: Builder, context: Context, insert: Alu) -> bool:

@@ -30,7 +30,6 @@ from nirpy.ir.values import TRANSFER_KINDS
 from nirpy.manager.protocol import Context, function_pass
 
 _HASH_MASK: Final = (1 << 44) - 1
-_NEXT_BUCKET: Final = (1 << 32) + 1  # for another instruction with the same hash
 
 
 def cse(function: Function, context: Context) -> bool:
@@ -49,7 +48,9 @@ class ValueNumbering:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.dominance = DominatorWalk()
-        self.buckets: dict[int, Instr] = {}
+        # An open hash table, since a dict would make an object of each hash.
+        self.buckets: list[Instr | None] = [None] * 32
+        self.filled = 0
         self.variable_numbers: dict[Variable, int] = {}
 
     def reuse(self, instr: Instr) -> bool:
@@ -58,18 +59,39 @@ class ValueNumbering:
         if isinstance(instr, Intrinsic) and not can_reorder(instr):
             return False
         key = self._hash(instr)
-        earlier = self.buckets.setdefault(key, instr)
-        while earlier is not instr:
-            if earlier.body is not None and _are_equal(earlier, instr):
-                reaches = self.dominance.dominates(earlier) and _has_same_neighbours(earlier, instr)
-                if reaches and self.context.rewrite("reuse a value", instr):
-                    instr.replace_with(earlier)
-                    return True
-                self.buckets[key] = instr
-                return False
-            key += _NEXT_BUCKET
-            earlier = self.buckets.setdefault(key, instr)
+        place = self._place_of(key, instr)
+        earlier = self.buckets[place]
+        if earlier is instr:
+            return False
+        if earlier is not None:
+            reaches = self.dominance.dominates(earlier) and _has_same_neighbours(earlier, instr)
+            if reaches and self.context.rewrite("reuse a value", instr):
+                instr.replace_with(earlier)
+                return True
+        else:
+            self.filled += 1
+        instr.hash, self.buckets[place] = key, instr
+        if self.filled * 2 > len(self.buckets):
+            self._grow()
         return False
+
+    def _place_of(self, key: int, instr: Instr | None) -> int:
+        """The bucket that holds an instruction like this one, or else an empty one."""
+        buckets, step = self.buckets, 1
+        last = len(buckets) - 1
+        place = (key + (key >> 11) + (key >> 22)) & last
+        while (held := buckets[place]) is not None:
+            is_candidate = held.hash == key and held.body is not None
+            if is_candidate and instr is not None and _are_equal(held, instr):
+                break
+            place, step = (place + step) & last, step + 1
+        return place
+
+    def _grow(self) -> None:
+        old, self.buckets = self.buckets, [None] * (len(self.buckets) * 4)
+        for held in old:
+            if held is not None:
+                self.buckets[self._place_of(held.hash, None)] = held
 
     def _hash(self, instr: Instr) -> int:
         key = 0
@@ -95,7 +117,7 @@ class ValueNumbering:
             key = _mixed(key, _number(srcs[0]) + _number(srcs[1]))
         for position in range(2 if commutes else 0, len(srcs)):
             key = _mixed(key, _number(srcs[position]))
-        return (key << 8) + instr.kind
+        return key + instr.kind
 
 
 def _has_same_neighbours(earlier: Instr, later: Instr) -> bool:

@@ -35,7 +35,7 @@ def dead_components(function: Function, context: Context) -> bool:
     _mark_wanted_lanes(listing)
     partly_read = [gather for gather in gathers if gather.mark not in (0, full_mask(gather.type))]
     changed = [gather for gather in partly_read if _drop_lanes(function, context, gather)]
-    if changed and any([instr.watch is not None for instr in listing]):
+    if changed and any(instr.watch is not None for instr in listing):
         _tell_debugger(changed)
     return bool(changed)
 
@@ -89,7 +89,7 @@ def _drop_lanes(function: Function, context: Context, gather: Alu) -> bool:
     """Constants cost nothing, but go too if that leaves a swizzle of a single value."""
     srcs, wanted = gather.srcs, gather.mark
     kept = [src for lane, src in enumerate(srcs) if wanted >> lane & 1]
-    is_swizzle = all([src is kept[0] for src in kept])
+    is_swizzle = all(src is kept[0] for src in kept)
     filler = kept[0] if is_swizzle else function.shader.undef(resized(gather.type, 1))
     dropped = [
         lane

@@ -63,7 +63,7 @@ def _is_array_of_structs(variable: Variable) -> bool:
     element = without_arrays(variable.type)
     if element.kind != STRUCT or element.is_block or not layout_of(element).is_whole:
         return False
-    if any([each.name != "RelaxedPrecision" for each in variable.decorations]):
+    if any(each.name != "RelaxedPrecision" for each in variable.decorations):
         return False
     is_blank = variable.initializer is None or _is_blank(variable.initializer)
     return is_blank and not of_variable(variable) and not variable.inexact_initializer
@@ -87,7 +87,7 @@ class _Shrinker:
     def plan(self) -> bool:
         uses = self.uses
         if uses.escapes or any(
-            [deref.step not in (DEREF_VAR, DEREF_ARRAY, DEREF_STRUCT) for deref in uses.derefs]
+            deref.step not in (DEREF_VAR, DEREF_ARRAY, DEREF_STRUCT) for deref in uses.derefs
         ):
             return False
         read: set[_Path] = set()
@@ -99,7 +99,7 @@ class _Shrinker:
                 read.update([self._members(path + each.path) for each in _extracts(access)])
             elif access.op is LOAD_DEREF:
                 read.add(path)
-        self.kept = sorted([p for p in read if not any([p[:n] in read for n in range(len(p))])])
+        self.kept = sorted([p for p in read if not any(p[:n] in read for n in range(len(p)))])
         leaves = sum([layout_of(part_type(self.element, path)).leaves for path in self.kept])
         return 0 < len(self.kept) <= MAX_KEPT and leaves < layout_of(self.element).leaves
 
@@ -114,7 +114,7 @@ class _Shrinker:
         if len(steps) < self.dimensions:
             return op is STORE_DEREF and _is_blank(access.srcs[1])
         inner = [step for step in steps[self.dimensions :] if step.step == DEREF_ARRAY]
-        return not self.shader.target.casts or all([s.srcs[1].kind == CONST for s in inner])
+        return not self.shader.target.casts or all(s.srcs[1].kind == CONST for s in inner)
 
     def _path(self, deref: Deref) -> _Path:
         """The members that an address enters below its element, up to the first array."""
@@ -151,7 +151,7 @@ class _Shrinker:
         for path in self.kept:
             along = [part_type(type, path[:n]).members[path[n]] for n in range(len(path))]
             name = "_".join([member.name for member in along if member.name])
-            taken = any([name == member.name for member in members])
+            taken = any(name == member.name for member in members)
             member = Member("" if taken else name, along[-1].type)
             member.decorations = along[-1].decorations
             members.append(member)

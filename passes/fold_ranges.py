@@ -101,7 +101,7 @@ class _Folder:
             return False
         index = 1 if isinstance(masked.srcs[0], Const) else 0
         count, mask = masked.srcs[index], masked.srcs[1 - index]
-        if not isinstance(mask, Const) or any([bits & limit != limit for bits in mask.lanes]):
+        if not isinstance(mask, Const) or any(bits & limit != limit for bits in mask.lanes):
             return False
         width = shift.type.components
         lanes = [masked.src_lane(index, shift.src_lane(1, lane)) for lane in range(width)]
@@ -119,7 +119,7 @@ def _is_loop_test(test: Alu) -> bool:
     loop, branch = enclosing(test), test.next
     if not isinstance(loop, Loop) or not isinstance(branch, If):
         return False
-    if not any([isinstance(src, Phi) and src.join is loop.head for src in test.srcs]):
+    if not any(isinstance(src, Phi) and src.join is loop.head for src in test.srcs):
         return False
     opening = entry_test(loop)
     return opening is not None and opening.branch is branch

@@ -47,7 +47,7 @@ def guard_loops(function: Function, context: Context) -> bool:
 
 
 def _is_guarded(loop: Loop) -> bool:
-    return any([phi.name == _HIGH for phi in loop.head.phis()])
+    return any(phi.name == _HIGH for phi in loop.head.phis())
 
 
 def _plain_break(loop: Loop) -> Instr | None:

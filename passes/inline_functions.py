@@ -129,7 +129,7 @@ class _Inliner:
         """An exported body stays, as llvm-spirv has each kernel's do beside its entry point."""
         if len(callee.listing) <= SMALL_BODY or self.context.options["force"]:
             return True
-        return any([isinstance(src, Deref) and src.modes & FUNCTION_TEMP for src in call.srcs])
+        return any(isinstance(src, Deref) and src.modes & FUNCTION_TEMP for src in call.srcs)
 
     def _should_inline(self, call: Call, depth: int) -> bool:
         function = call.callee
@@ -138,7 +138,7 @@ class _Inliner:
         if of_parameters(function):
             return False
         for param in function.params:
-            if any(["ByVal" in decoration.operands for decoration in param.decorations]):
+            if any("ByVal" in decoration.operands for decoration in param.decorations):
                 return False
         if function not in self.callees:
             self.callees[function] = _Callee(function)
@@ -147,7 +147,7 @@ class _Inliner:
             return False
         if len(callee.returns) > 1 and not _can_merge(self.shader, call):
             return False
-        if any([v.inexact_initializer and v not in callee.tables for v in function.locals]):
+        if any(v.inexact_initializer and v not in callee.tables for v in function.locals):
             return False
         cost = 0 if self._is_last_use(function) else len(callee.listing) - 1
         if cost > self.budget or (callee.depth and depth + callee.depth > MAX_NESTING):

@@ -104,7 +104,7 @@ def demotes_in(functions: list[Function]) -> list[Instr]:
 def _writes_outside(instr: Intrinsic) -> bool:
     if instr.op.written_srcs and instr.op.name != "deref_atomic_load":
         written = [s for n, s in enumerate(instr.srcs) if instr.op.written_srcs >> n & 1]
-        return any([src.type.space.modes & BUFFER_MODES for src in written])
+        return any(src.type.space.modes & BUFFER_MODES for src in written)
     return bool(texture_use(instr) & STORED) or instr.op.name.startswith(_EXPLICIT_WRITES)
 
 
@@ -123,13 +123,13 @@ def _is_lowered(functions: list[Function], demotes: list[Instr], affected: list[
         return True
     setters = [demote.prev for demote in demotes]
     flag = _accessed(setters[0], STORE_DEREF)
-    if flag is None or flag.mode != SHADER_TEMP or not all([_sets(s, flag) for s in setters]):
+    if flag is None or flag.mode != SHADER_TEMP or not all(_sets(s, flag) for s in setters):
         return False
     listing = [instr for function in functions for instr in function.instructions()]
     others = [u for i in listing if isinstance(i, Deref) and i.variable is flag for u in i.users()]
     if not {user for user in others if _accessed(user, LOAD_DEREF) is None} <= set(setters):
         return False
-    return all([_heeds(instr, flag) for instr in affected])
+    return all(_heeds(instr, flag) for instr in affected)
 
 
 def _accessed(access: Value | None, op: IntrinsicOp) -> Variable | None:
@@ -140,7 +140,7 @@ def _sets(store: Instr | None, flag: Variable) -> bool:
     if store is None or store.next is None or _accessed(store, STORE_DEREF) is not flag:
         return False
     value = store.srcs[1]
-    return constant_int(value) == 1 or any([_merges(value, flag, s) for s in store.next.srcs])
+    return constant_int(value) == 1 or any(_merges(value, flag, s) for s in store.next.srcs)
 
 
 def _merges(value: Value, flag: Variable, other: Value) -> bool:
@@ -151,7 +151,7 @@ def _merges(value: Value, flag: Variable, other: Value) -> bool:
 
 def _heeds(instr: Intrinsic, flag: Variable) -> bool:
     if tests_helper(instr):
-        return all([_merges(user, flag, instr) for user in instr.users()])
+        return all(_merges(user, flag, instr) for user in instr.users())
     branch = enclosing(instr) if instr.prev is None else None
     if not isinstance(branch, If) or instr.body is not branch.bodies[1]:
         return False

@@ -38,7 +38,7 @@ def lower_global_vars_to_local(shader: Shader, context: Context) -> bool:
     for variable, found in users.items():
         if not found or variable in named:
             continue
-        if not all([user in run_once and _can_move(variable, uses) for user, uses in found]):
+        if not all(user in run_once and _can_move(variable, uses) for user, uses in found):
             continue
         if context.rewrite("make a private variable local"):
             moved.add(variable)
@@ -59,9 +59,9 @@ def _functions_run_once(shader: Shader) -> set[Function]:
 
 
 def _can_move(variable: Variable, uses: Uses) -> bool:
-    if uses.escapes or any([_changes_space(deref, variable) for deref in uses.derefs]):
+    if uses.escapes or any(_changes_space(deref, variable) for deref in uses.derefs):
         return False
-    indexed = any([d.step == DEREF_ARRAY and d.srcs[1].kind != CONST for d in uses.derefs])
+    indexed = any(d.step == DEREF_ARRAY and d.srcs[1].kind != CONST for d in uses.derefs)
     return bool(uses.writes) or not indexed
 
 

@@ -27,7 +27,7 @@ def lower_half_io(shader: Shader, context: Context) -> bool:
     progress = False
     for variable, own in derefs.items():
         accesses = [user for deref in own for user in deref.users()]
-        if not all([_is_load_or_store(access) for access in accesses]):
+        if not all(_is_load_or_store(access) for access in accesses):
             continue
         if context.rewrite(f"widen {variable.name} to 32 bits"):
             variable.type = types.resized(types.F32, variable.type.components)

@@ -26,8 +26,8 @@ def lower_halt(shader: Shader, context: Context) -> bool:
     called = called_functions(shader.functions)
     halting: set[Function] = set()
     for function in callees_first(shader):
-        halts = any([ends_invocation(instr) for instr in function.instructions()])
-        if function in called and (halts or any([c.callee in halting for c in calls_in(function)])):
+        halts = any(ends_invocation(instr) for instr in function.instructions())
+        if function in called and (halts or any(c.callee in halting for c in calls_in(function))):
             halting.add(function)
     if not halting or not context.rewrite("return instead of halting"):
         return False

@@ -318,7 +318,7 @@ class _ByteMover:
 
     def _is_fixed(self, deref: Deref) -> bool:
         natural = self.target.natural_layout
-        return all([is_step_known(s, natural) and not step_offset(s)[1] for s in chain_of(deref)])
+        return all(is_step_known(s, natural) and not step_offset(s)[1] for s in chain_of(deref))
 
     def _offset(self, deref: Deref) -> Offset:
         """From the start of its buffer. The steps that pick one of an array move no bytes."""

@@ -40,9 +40,9 @@ MAX_CASES: Final = 6
 
 
 def nest_early_exits(function: Function, context: Context) -> bool:
-    if not any([instr.kind & (LOOP | SCOPE) for instr in function.actions()]):
+    if not any(instr.kind & (LOOP | SCOPE) for instr in function.actions()):
         return False
-    if any([entry.stage == "kernel" for entry in function.shader.entry_points]):
+    if any(entry.stage == "kernel" for entry in function.shader.entry_points):
         return False
     progress = False
     scopes: list[Scope] = []
@@ -172,9 +172,9 @@ def _is_simple(switch: Construct) -> bool:
         return False
     if sum([len(literals) for literals in switch.cases]) > MAX_CASES:
         return False
-    if any([len(switch.entry(index).edges) > 1 for index in range(len(switch.bodies))]):
+    if any(len(switch.entry(index).edges) > 1 for index in range(len(switch.bodies))):
         return False
-    return all([enclosing(edge) is switch for edge in switch.exit.edges])
+    return all(enclosing(edge) is switch for edge in switch.exit.edges)
 
 
 def _switch_to_ifs(switch: Switch, spills: Spills) -> None:

@@ -105,7 +105,7 @@ def _is_stride_unused(cast: Deref) -> bool:
 
 
 def _only_accesses(user: Intrinsic, deref: Deref) -> bool:
-    return all([src is not deref or user.op.deref_srcs >> i & 1 for i, src in enumerate(user.srcs)])
+    return all(src is not deref or user.op.deref_srcs >> i & 1 for i, src in enumerate(user.srcs))
 
 
 def _fold_pointer_step(builder: Builder, context: Context, step: Deref) -> bool:

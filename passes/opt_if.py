@@ -42,10 +42,10 @@ def _flatten(builder: Builder, context: Context, branch: If) -> bool:
     if not _are_cheap(branch.bodies):
         return False
     phis = branch.exit.phis()
-    if len(phis) > MAX_SELECTS or any([hint.name == "DontFlatten" for hint in branch.decorations]):
+    if len(phis) > MAX_SELECTS or any(hint.name == "DontFlatten" for hint in branch.decorations):
         return False
     for phi in phis:
-        if phi.type.kind != VECTOR or any([src.type.kind != VECTOR for src in phi.srcs]):
+        if phi.type.kind != VECTOR or any(src.type.kind != VECTOR for src in phi.srcs):
             return False
         if not builder.shader.target.computes_with(phi.type):
             return False
@@ -94,7 +94,7 @@ def _drop_negation(context: Context, branch: If) -> bool:
     if not isinstance(condition, Alu) or condition.op is not _NOT or condition.swizzle(0):
         return False
     # This is `a || b`, which drivers recognize best in the form that front ends give it.
-    if any([phi.reads(condition.srcs[0]) for phi in branch.exit.phis()]):
+    if any(phi.reads(condition.srcs[0]) for phi in branch.exit.phis()):
         return False
     # A 32-bit condition and its complement may both be true.
     if condition.type.bit_size != 1 or not context.rewrite("swap the arms of an if", branch):

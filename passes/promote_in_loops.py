@@ -115,7 +115,7 @@ def _loops_with_fixed_stores(function: Function) -> list[Loop]:
         elif around and isinstance(instr, Intrinsic) and instr.op is STORE_DEREF:
             for loop in reversed(around) if instr.deref().modes & _MODES else []:
                 address = sources_in(loop.order, instr.srcs[0], MAX_ADDRESS)
-                if address is None or any([step.kind == PHI for step in address]):
+                if address is None or any(step.kind == PHI for step in address):
                     break
                 found.add(loop)
     return [loop for loop in loops if loop in found]
@@ -218,7 +218,7 @@ def _plan_accesses(body: LoopBody, cell: _Cell) -> int:
     cell.mask = lanes[NEVER]
     stored = max([when for when in range(ALWAYS + 1) if lanes[when] == cell.mask])
     cell.needs_flag = stored == NEVER
-    if cell.needs_flag and any([cell.lanes_of(store) != cell.mask for store in cell.stores]):
+    if cell.needs_flag and any(cell.lanes_of(store) != cell.mask for store in cell.stores):
         return NEVER
     if cell.needs_flag:
         stored = ALWAYS
@@ -258,8 +258,8 @@ def _find_store_ahead(body: LoopBody, cell: _Cell) -> None:
 def _promote(body: LoopBody, cell: _Cell, spills: Spills) -> None:
     loop, builder, deref = body.loop, spills.builder, cell.deref
     accesses, type = cell.loads + cell.stores, deref.pointee.value
-    is_in_parts = any([cell.is_lane(access) for access in accesses]) or any(
-        [store.write_mask != full_mask(type) for store in cell.stores]
+    is_in_parts = any(cell.is_lane(access) for access in accesses) or any(
+        store.write_mask != full_mask(type) for store in cell.stores
     )
     register = builder.function.add_local("", type) if is_in_parts else spills.local("", type)
     if cell.earlier_store is not None:
@@ -298,7 +298,7 @@ def _like(access: Intrinsic, cell: _Cell) -> Value:
     access.access, access.indices = model.access, model.indices
     wholes = [each for each in cell.loads + cell.stores if not cell.is_lane(each)]
     wholes += [] if cell.earlier_store is None else [cell.earlier_store]
-    if any([each.align for each in wholes]):
+    if any(each.align for each in wholes):
         natural = layout_of(cell.deref.pointee).align
         access.align = min([each.align or natural for each in wholes])
     return access

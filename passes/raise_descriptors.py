@@ -52,7 +52,7 @@ def _can_select(variable: Variable, element: Value) -> bool:
     dimensions = block_dimensions(variable.type)
     if not dimensions:
         return constant_int(element) == 0
-    return all([inner.length != UNSIZED and not inner.length_spec for inner in dimensions[1:]])
+    return all(inner.length != UNSIZED and not inner.length_spec for inner in dimensions[1:])
 
 
 def _raise(cast: Deref, index: Intrinsic, variable: Variable) -> None:

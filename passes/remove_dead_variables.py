@@ -60,7 +60,7 @@ def forget_variables(shader: Shader, gone: set[Variable]) -> None:
 
 
 def is_linked(variable: Variable) -> bool:
-    return any([decoration.name == "LinkageAttributes" for decoration in variable.decorations])
+    return any(decoration.name == "LinkageAttributes" for decoration in variable.decorations)
 
 
 def _is_internal(variable: Variable) -> bool:

@@ -75,7 +75,7 @@ def shrink_arrays(function: Function, context: Context) -> bool:
         if not uses.is_read or not _is_plain(uses, ranges, function.shader.target.casts):
             continue
         dimensions = _dimensions(variable.type, roots[variable], ranges)
-        if all([each.length == each.type.length for each in dimensions]):
+        if all(each.length == each.type.length for each in dimensions):
             continue
         if context.rewrite("shrink an array", uses.derefs[0]):
             _shrink(function, variable, roots[variable], dimensions)
@@ -96,7 +96,7 @@ def _may_shrink(variable: Variable) -> bool:
 
 def _is_plain(uses: Uses, ranges: Ranges, is_c: bool) -> bool:
     """Does each access stay in the element that it names? In C an inner index may run on."""
-    if uses.escapes or any([a.op not in _TYPED_ACCESSES or a.access for a in uses.accesses]):
+    if uses.escapes or any(a.op not in _TYPED_ACCESSES or a.access for a in uses.accesses):
         return False
     for deref in uses.derefs:
         if deref.step not in (DEREF_VAR, DEREF_STRUCT, DEREF_ARRAY):
@@ -114,7 +114,7 @@ def _dimensions(type: Type, wholes: list[Deref], ranges: Ranges) -> list[_Dimens
     while type.kind == ARRAY and type.length_spec is None:
         users = [user for whole in wholes for user in whole.users()]
         steps = [user for user in users if isinstance(user, Deref)]
-        if not steps or not all([_can_follow(user) for user in users]):
+        if not steps or not all(_can_follow(user) for user in users):
             break
         first, last = _reach(steps, type.length, ranges)
         found.append(_Dimension(type, steps, first, last))
@@ -130,7 +130,7 @@ def _can_follow(user: Instr) -> bool:
 
 def _reach(steps: list[Deref], length: int, ranges: Ranges) -> tuple[int, int]:
     first, last = length, 0
-    if all([step.srcs[1].kind == CONST for step in steps]):
+    if all(step.srcs[1].kind == CONST for step in steps):
         return 0, length - 1  # a device already leaves out the others
     for step in steps:
         index = ranges.of(step.srcs[1], step).read_as(True)

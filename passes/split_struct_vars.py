@@ -54,19 +54,19 @@ def _should_split(variable: Variable, roots: list[Deref], is_c: bool) -> bool:
         return False
     uses = Uses(roots)
     if uses.escapes or any(
-        [d.step not in (DEREF_VAR, DEREF_STRUCT, DEREF_ARRAY) for d in uses.derefs]
+        d.step not in (DEREF_VAR, DEREF_STRUCT, DEREF_ARRAY) for d in uses.derefs
     ):
         return False
-    if any([(access.access | access.src_access) & VOLATILE for access in uses.accesses]):
+    if any((access.access | access.src_access) & VOLATILE for access in uses.accesses):
         return False  # a volatile member is no obstacle, since its variable is volatile too
     elements = [deref for deref in uses.derefs if deref.step == DEREF_ARRAY]
-    if all([element.srcs[1].kind == CONST for element in elements]):
+    if all(element.srcs[1].kind == CONST for element in elements):
         return False
-    if is_c and not all([_stays_inside(element) for element in elements]):
+    if is_c and not all(_stays_inside(element) for element in elements):
         return False
-    if any([access.op is MEMCPY_DEREF for access in uses.accesses]):
+    if any(access.op is MEMCPY_DEREF for access in uses.accesses):
         return False  # it may run on into the next member
-    return all([_can_follow(user, root) for root in roots for user in root.users()])
+    return all(_can_follow(user, root) for root in roots for user in root.users())
 
 
 def _stays_inside(element: Deref) -> bool:

@@ -53,7 +53,7 @@ def _invariant_condition(inside: list[Instr]) -> list[Value]:
     for instr in inside:
         if isinstance(instr, If) and instr.srcs[0].kind != CONST:
             reached = _uniform_sources(instr.srcs[0])
-            if reached and all([isinstance(v, Alu) or v not in members for v in reached]):
+            if reached and all(isinstance(v, Alu) or v not in members for v in reached):
                 return reached
     return []
 

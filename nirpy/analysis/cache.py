@@ -27,13 +27,22 @@ class caching:
         self.shader.analyses = None
 
 
+@final
+class _Results:
+    def __init__(self, edits: int) -> None:
+        self.edits = edits
+        self.by_analysis: dict[object, object] = {}
+
+
 def cached(function: Function, analysis: Callable[[Function], T]) -> T:
     """The same as `analysis(function)`. The result is shared, so do not edit it."""
     kept = function.shader.analyses
     if kept is None:
         return analysis(function)
-    key: object = (function, analysis)
-    found = kept.get(key)
-    if found is None or found[0] != function.edits:
-        found = kept[key] = (function.edits, analysis(function))
-    return cast(T, found[1])
+    results: _Results | None = kept.get(function)
+    if results is None or results.edits != function.edits:
+        results = kept[function] = _Results(function.edits)
+    found = results.by_analysis.get(analysis)
+    if found is None:
+        found = results.by_analysis[analysis] = analysis(function)
+    return cast(T, found)

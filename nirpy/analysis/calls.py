@@ -14,7 +14,7 @@ def runs_function(instr: Instr) -> bool:
     """Is it a call, or an instruction with a function operand, such as a callback?"""
     if not isinstance(instr, Intrinsic):
         return isinstance(instr, Call)
-    return bool(instr.operands) and any([isinstance(each, Function) for each in instr.operands])
+    return bool(instr.operands) and any(isinstance(each, Function) for each in instr.operands)
 
 
 def functions_run_by(function: Function) -> list[Function]:
@@ -49,6 +49,8 @@ def callees_first(shader: Shader) -> list[Function]:
     unfinished = {function: calls_in(function) for function in shader.functions}
     ordered: dict[Function, None] = {}
     for root in shader.functions:
+        if not unfinished[root]:
+            ordered[root] = None
         chain = {} if root in ordered else {root: None}
         while chain:
             caller = next(reversed(chain))

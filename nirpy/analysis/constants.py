@@ -21,10 +21,10 @@ def evaluate(shader: Shader, alu: Alu, srcs: list[Value]) -> Value | None:
     op = alu.op
     if not shader.target.computes_with(alu.type):
         return None  # a type for storage alone has no constants
-    if alu.decorations and any([each.name in _OTHER_ROUNDING for each in alu.decorations]):
+    if alu.decorations and any(each.name in _OTHER_ROUNDING for each in alu.decorations):
         return None
     moves_bits = op is MOV or bool(op.flags & (GATHER | REPACK))
-    if all([src.kind == UNDEF for src in srcs]):
+    if all(src.kind == UNDEF for src in srcs):
         return shader.undef(alu.type) if moves_bits else None
     operands: list[list[int]] = []
     for index, src in enumerate(srcs):
@@ -44,7 +44,7 @@ def evaluate(shader: Shader, alu: Alu, srcs: list[Value]) -> Value | None:
         if port.kind == "f" and not are_ordinary(shader, operands[index], sizes[index], op.flags):
             return None
     if op.precise_for is not None:
-        is_kernel = any([entry.stage == "kernel" for entry in shader.entry_points])
+        is_kernel = any(entry.stage == "kernel" for entry in shader.entry_points)
         is_bounded = is_kernel and op.flags & BOUNDED_IN_KERNELS != 0
         if not is_bounded and not op.precise_for(sizes[0], op.numbers(operands, sizes)):
             return None

@@ -65,7 +65,7 @@ def can_reorder(instr: Intrinsic) -> bool:
     """Do equal sources give an equal result, whatever is stored meanwhile?"""
     if not instr.op.flags & CAN_REORDER or instr.access & VOLATILE or runs_function(instr):
         return False
-    return not any([reads_stored_handle(instr, index) for index in range(len(instr.srcs))])
+    return not any(reads_stored_handle(instr, index) for index in range(len(instr.srcs)))
 
 
 def can_speculate(instr: Instr) -> bool:

@@ -57,7 +57,7 @@ def has_overlapping_bounds(type: Type) -> bool:
     if layout_of(type).is_whole:
         return False
     parts = _uncounted_parts(type)
-    return _has_specializable(parts) and any([_places_parts(part) for part in parts])
+    return _has_specializable(parts) and any(_places_parts(part) for part in parts)
 
 
 def _is_alone_in_bound(location: Location, type: Type) -> bool:
@@ -83,13 +83,13 @@ def _uncounted_parts(type: Type) -> list[Type]:
 
 
 def _has_specializable(parts: list[Type]) -> bool:
-    return any([part.length_spec is not None for part in parts])
+    return any(part.length_spec is not None for part in parts)
 
 
 def _places_parts(type: Type) -> bool:
     if type.kind == ARRAY:
         return type.stride != 0 and not layout_of(type.element).is_whole
-    return len(type.members) > 1 and any([member.offset != NO_OFFSET for member in type.members])
+    return len(type.members) > 1 and any(member.offset != NO_OFFSET for member in type.members)
 
 
 def lane_spans(location: Location, type: Type, mask: int) -> list[Span]:

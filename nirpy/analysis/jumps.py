@@ -111,7 +111,7 @@ class JumpPlan:
                 head = top
         if head is None or len(head.exit.edges) > 1:
             return AS_SWITCH
-        if not all([top is head or needs_no_merge(top) for top in tops]):
+        if not all(top is head or needs_no_merge(top) for top in tops):
             return AS_SWITCH
         self.selections[head] = scope
         return AS_SELECTION
@@ -191,5 +191,5 @@ def _is_regular_end(end: Instr, loop: Loop) -> bool:
     test = None if end.body is None else end.body.owner
     if not isinstance(test, If) or test.next is not tail.last or end.join is not loop.exit:
         return False
-    arms_are_jumps = all([body.first is body.last for body in test.bodies])
+    arms_are_jumps = all(body.first is body.last for body in test.bodies)
     return arms_are_jumps and len(test.exit.edges) == 1

@@ -101,6 +101,9 @@ class Locations:
         location = self.resolved.get(deref)
         if location is not None:
             return location
+        if deref.step == DEREF_VAR:
+            location = self.resolved[deref] = self._start(deref)
+            return location
         chain = steps_after(self.resolved, deref)
         parent = chain[0].parent
         location = None if parent is None else self.resolved[parent]
@@ -234,7 +237,7 @@ def _is_binding_array(array: Deref | None) -> bool:
     """A dump does not say which structs are blocks, but one within a member is none."""
     if array is None or array.pointee.kind != ARRAY or array.pointee.stride:
         return False
-    if any([link.step not in (DEREF_VAR, DEREF_ARRAY, DEREF_WILDCARD) for link in chain_of(array)]):
+    if any(link.step not in (DEREF_VAR, DEREF_ARRAY, DEREF_WILDCARD) for link in chain_of(array)):
         return False
     type = without_arrays(array.pointee)
     return type.is_block or type.is_open

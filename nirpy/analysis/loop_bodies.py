@@ -169,7 +169,7 @@ class LoopBody:
     def _can_guard(self) -> bool:
         test, loop = self.test, self.loop
         assert test is not None
-        if any([isinstance(way, Jump) for way in self.ways_out]):
+        if any(isinstance(way, Jump) for way in self.ways_out):
             return False
         if len([instr for instr in test.header if not isinstance(instr, Phi)]) > MAX_GUARD_SIZE:
             return False

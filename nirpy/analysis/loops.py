@@ -35,7 +35,7 @@ def is_inside(value: Value, construct: Construct) -> bool:
 def is_invariant(value: Value, loop: Loop) -> bool:
     """Is it made outside the loop, or is it arithmetic or an address on values that are?"""
     if isinstance(value, (Alu, Deref)):
-        return not any([is_inside(src, loop) for src in value.srcs]) or not is_inside(value, loop)
+        return not any(is_inside(src, loop) for src in value.srcs) or not is_inside(value, loop)
     return not is_inside(value, loop)
 
 

@@ -39,7 +39,8 @@ def steps_after(known: dict[Deref, Any], deref: Deref) -> list[Deref]:
     while parent is not None and parent not in known:
         chain.append(parent)
         parent = parent.parent
-    chain.reverse()
+    if len(chain) > 1:
+        chain.reverse()
     return chain
 
 

@@ -104,7 +104,7 @@ class Ranges:
                     return True
                 # The two readings agree where neither side is negative.
                 sides = [self._in_block(left, block), self._in_block(right, block)]
-                if all([side.read_as(True).low >= 0 for side in sides]):
+                if all(side.read_as(True).low >= 0 for side in sides):
                     return True
         return False
 
@@ -272,14 +272,14 @@ def _largest_workgroup(function: Function) -> list[int]:
     if len(shader.entry_points) > _MAX_ENTRY_POINTS:
         return [0, 0, 0]
     entries = [entry for entry in shader.entry_points if entry.function is function]
-    is_library = any([each.exported for each in shader.functions])
+    is_library = any(each.exported for each in shader.functions)
     if not entries or (
         (is_library or len(entries) < len(shader.entry_points))
         and (function.exported or function in called_functions(shader.functions))
     ):
         entries = [] if is_library else shader.entry_points
     sizes = [entry.workgroup_size for entry in entries]
-    if not sizes or not all([len(size) == 3 and min(size) > 0 for size in sizes]):
+    if not sizes or not all(len(size) == 3 and min(size) > 0 for size in sizes):
         return [0, 0, 0]
     return [max([size[axis] for size in sizes]) for axis in range(3)]
 

@@ -8,7 +8,7 @@ from nirpy.analysis.cache import cached
 from nirpy.analysis.calls import reached_from
 from nirpy.ir import Decoration, Deref, Function, Instr, Intrinsic, Shader, Variable
 from nirpy.ir.instructions import DEREF_VAR
-from nirpy.ir.values import DEREF
+from nirpy.ir.values import DEREF, Operand
 
 
 def mentioned(shader: Shader) -> set[object]:
@@ -17,7 +17,7 @@ def mentioned(shader: Shader) -> set[object]:
     decorations: list[Decoration] = shader.preamble.copy()
     for declaration in shader.declarations:
         if not declaration.is_debug:
-            found.update(declaration.operands)
+            _add_named(found, declaration.operands)
     for entry in shader.entry_points:
         decorations.extend(entry.modes)
     for variable in shader.variables:
@@ -26,15 +26,21 @@ def mentioned(shader: Shader) -> set[object]:
         decorations.extend(function.decorations)
         for instr in function.actions():
             if isinstance(instr, Intrinsic) and instr.operands:
-                found.update(instr.operands)
+                _add_named(found, instr.operands)
     for decoration in decorations:
-        found.update(decoration.operands)
+        _add_named(found, decoration.operands)
     return found
+
+
+def _add_named(found: set[object], operands: tuple[Operand, ...]) -> None:
+    for operand in operands:
+        if not isinstance(operand, (int, str)):
+            found.add(operand)
 
 
 def pinned_functions(shader: Shader) -> set[Function]:
     """The functions that may run although no call in the shader names them."""
-    if not shader.entry_points and not any([function.exported for function in shader.functions]):
+    if not shader.entry_points and not any(function.exported for function in shader.functions):
         return set(shader.functions)
     named = mentioned(shader)
     pinned = {function for function in shader.functions if function.exported or function in named}

@@ -38,7 +38,7 @@ class RoundingFreedom:
         self.all_pinned = ""
         listing = shader.instructions()
         outputs = [variable for variable in shader.variables if variable.mode == SHADER_OUT]
-        if any([_INVARIANT in v.decorations or _has_invariant_part(v.type) for v in outputs]):
+        if any(_INVARIANT in v.decorations or _has_invariant_part(v.type) for v in outputs):
             stores = [instr for instr in listing if _may_write_invariant(instr)]
             self._pin(listing, stores, "an invariant output")
         self._pin(listing, [instr for instr in listing if _is_precise(instr)], "a precise value")
@@ -62,7 +62,7 @@ class RoundingFreedom:
     def _pin(self, listing: list[Instr], roots: list[Instr], what: str) -> None:
         if not roots:
             return
-        if any([runs_function(instr) for instr in listing]):
+        if any(runs_function(instr) for instr in listing):
             self.all_pinned = f"it may feed {what} through a call"
             return
         why = f"it feeds {what}"
@@ -83,7 +83,7 @@ class RoundingFreedom:
 def _default_obstacle(shader: Shader) -> str:
     """What holds for an operation that has no mode of its own."""
     entries = [entry.function for entry in shader.entry_points]
-    if not entries or any([f.exported and f not in entries for f in shader.functions]):
+    if not entries or any(f.exported and f not in entries for f in shader.functions):
         return "a library's callers may forbid it"
     for entry in shader.entry_points:
         if entry.stage == "kernel":
@@ -106,7 +106,7 @@ def _is_precise(instr: Instr) -> bool:
 
 def _has_invariant_part(type: Type) -> bool:
     members = without_arrays(type).members
-    return any([_INVARIANT in m.decorations or _has_invariant_part(m.type) for m in members])
+    return any(_INVARIANT in m.decorations or _has_invariant_part(m.type) for m in members)
 
 
 def _may_write_invariant(instr: Instr) -> bool:
@@ -120,9 +120,7 @@ def _may_write_invariant(instr: Instr) -> bool:
     if variable is None or _INVARIANT in variable.decorations:
         return True
     members = [s.srcs[0].type.element.members[s.member] for s in chain if s.step == DEREF_STRUCT]
-    return _has_invariant_part(target.pointee) or any(
-        [_INVARIANT in m.decorations for m in members]
-    )
+    return _has_invariant_part(target.pointee) or any(_INVARIANT in m.decorations for m in members)
 
 
 def _modes_touched(instr: Instr, by_writing: bool) -> int:

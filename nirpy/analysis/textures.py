@@ -48,7 +48,7 @@ def has_1d_level(instr: Intrinsic) -> bool:
     level = sources.get("lod")
     if isinstance(level, Const) and not any(level.lanes):
         del sources["lod"]
-    return any([role in sources for role in LEVEL_ROLES])
+    return any(role in sources for role in LEVEL_ROLES)
 
 
 def has_signed_coordinate(instr: Intrinsic) -> bool:

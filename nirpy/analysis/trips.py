@@ -66,16 +66,14 @@ def count_trips(loop: Loop, most: int) -> TripCount | None:
     if way_out is None or not isinstance(test, If) or not runs_on_each_trip(test, loop):
         return None
     if any(
-        [
-            instr.kind & CONTROL_KINDS and not isinstance(instr, Jump)
-            for instr in way_out.instructions()
-        ]
+        instr.kind & CONTROL_KINDS and not isinstance(instr, Jump)
+        for instr in way_out.instructions()
     ):
         return None
     formula = Formula()
     if test.srcs[0].kind == CONST:  # for `dead_cf` to take
         return None
-    if not formula.add(test.srcs[0]) or any([c.join is not loop.head for c in formula.counters]):
+    if not formula.add(test.srcs[0]) or any(c.join is not loop.head for c in formula.counters):
         return None
     trips = _run(function.shader, formula, test.srcs[0], way_out is test.bodies[0], most)
     return None if trips is None else TripCount(loop, test, way_out, trips)
@@ -85,7 +83,7 @@ def runs_on_each_trip(test: If, loop: Loop) -> bool:
     if len(loop.head.edges) != 2 or test.body not in loop.bodies:
         return False
     onward = loop.latch if test.body is loop.bodies[0] else loop.head
-    return all([edge is loop or edge.order > test.order for edge in onward.edges])
+    return all(edge is loop or edge.order > test.order for edge in onward.edges)
 
 
 def _run(

@@ -109,7 +109,7 @@ def _has_static_count(found: dict[Value, int], loop: Loop) -> bool:
         return False
     counter = counting.counter
     values = (counter.start, counter.step, counting.bound)
-    return all([_of_later(found, value) == STATIC for value in values])
+    return all(_of_later(found, value) == STATIC for value in values)
 
 
 def needs_uniform_index(deref: Deref, index: Value) -> bool:

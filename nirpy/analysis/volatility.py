@@ -64,6 +64,8 @@ class Volatility:
 
     def of_address(self, deref: Deref) -> int:
         """The qualifiers that are met on the way to `deref`."""
+        if deref.variable is not None:
+            return _of_name(deref.variable)
         found = self.chains.get(deref, -1)
         if found >= 0:
             return found
@@ -112,7 +114,7 @@ class Volatility:
         if not is_from_caller:
             found |= _held_by(function, modes)
         lenders = _lenders(shader, modes)
-        if lenders and not any([entry.function is function for entry in shader.entry_points]):
+        if lenders and not any(entry.function is function for entry in shader.entry_points):
             for lender, held in lenders.items():
                 if lender is not function:
                     found |= held

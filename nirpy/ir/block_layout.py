@@ -122,6 +122,6 @@ class _Placer:
 
 
 def _with_members(old: Type, members: list[Member]) -> Type:
-    if all([a.type is b.type and a.offset == b.offset for a, b in zip(old.members, members)]):
+    if all(a.type is b.type and a.offset == b.offset for a, b in zip(old.members, members)):
         return old
     return types.struct_like(old, members)

@@ -125,7 +125,7 @@ class Builder:
             given = ", ".join([repr(src.type) for src in srcs])
             raise UsageError(f"{op.name} cannot take ({given}){takes}")
         swizzles: list[Swizzle] | None = None
-        if op.is_per_lane and any([src.type.components != type.components for src in srcs]):
+        if op.is_per_lane and any(src.type.components != type.components for src in srcs):
             splat = (0,) * type.components
             swizzles = [splat if src.type.components == 1 else () for src in srcs]
         return self.alu(op, type, srcs, swizzles)
@@ -141,7 +141,7 @@ class Builder:
     def gather(self, type: Type, values: list[Value], lanes: list[int]) -> Value:
         """The vector whose lane `i` is lane `lanes[i]` of `values[i]`."""
         first = values[0]
-        if all([value is first for value in values]):
+        if all(value is first for value in values):
             return self.swizzle(first, tuple(lanes))
         swizzles: list[Swizzle] = []
         for index, value in enumerate(values):

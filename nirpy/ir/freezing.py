@@ -82,10 +82,10 @@ class _Freezer(OperandMap):
             if old.is_debug or not (id is None or freeze_rest or id in constants.overrides):
                 continue
             mentioned = self._mentioned_by(old.type)
-            if old.type.kind == OPAQUE or any([isinstance(each, Type) for each in mentioned]):
+            if old.type.kind == OPAQUE or any(isinstance(each, Type) for each in mentioned):
                 continue  # such as a cooperative matrix, whose constants are always declarations
             needs = [*old.operands, *mentioned]
-            if all([n in self.folded for n in needs if isinstance(n, Declaration)]):
+            if all(n in self.folded for n in needs if isinstance(n, Declaration)):
                 try:
                     self.folded[old] = constants.value(old)
                 except (UnsupportedError, LimitError):
@@ -93,7 +93,7 @@ class _Freezer(OperandMap):
         for entry in self.shader.entry_points:
             extents = constants.workgroup_extents(entry)
             inputs = [d for e in extents if isinstance(e, Declaration) for d in dependencies(e, ())]
-            is_open = any([spec_id(d) is not None and d not in self.folded for d in inputs])
+            is_open = any(spec_id(d) is not None and d not in self.folded for d in inputs)
             is_frozen = entry.stage in STAGES_WITH_WORKGROUPS and not is_open
             self.sizes.append(constants.workgroup_size(entry) if is_frozen else ())
             for extent, size in zip(extents, self.sizes[-1]):
@@ -129,7 +129,7 @@ class _Freezer(OperandMap):
             self._update_function(function)
         for entry, size in zip(shader.entry_points, self.sizes):
             entry.modes = list(self.decorations(tuple(entry.modes)))
-            if size and not any([WORKGROUP_SIZE in d.decorations for d in shader.declarations]):
+            if size and not any(WORKGROUP_SIZE in d.decorations for d in shader.declarations):
                 entry.workgroup_size = size
                 entry.modes = [m for m in entry.modes if m.name not in ("LocalSize", "LocalSizeId")]
         shader.preamble = list(self.decorations(tuple(shader.preamble)))

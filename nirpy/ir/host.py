@@ -74,7 +74,7 @@ def pipeline_settings(shader: Shader, entry: EntryPoint) -> tuple[str, ...]:
 
 
 def clamps_depth(shader: Shader, entry: EntryPoint) -> bool:
-    writes_depth = any([variable.builtin == "FragDepth" for variable in entry.interface])
+    writes_depth = any(variable.builtin == "FragDepth" for variable in entry.interface)
     return writes_depth and shader.info.get(_DEPTH_CLAMP) == "viewport"
 
 

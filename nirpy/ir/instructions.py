@@ -83,6 +83,7 @@ class Instr(Value):
         self.line = 0  # in the text that nirpy read, or 0
         self.order = 0  # index in the latest `Function.instructions()`
         self.block = 0  # number of its basic block in the latest `DominatorWalk`
+        self.hash = 0  # scratch for finding equal instructions
         self._index: _SourceIndex | None = None
         for src in srcs:
             src.add_use(self)

@@ -65,7 +65,7 @@ class Target:
             return self.casts or type.space.modes == GLOBAL
         if not type.is_aggregate:
             return False
-        return all([self.computes_with(leaf) for leaf in layout_of(type).leaf_types])
+        return all(self.computes_with(leaf) for leaf in layout_of(type).leaf_types)
 
     def copy(self) -> Target:
         twin = Target()
@@ -191,7 +191,7 @@ class Shader:
     @property
     def is_dump(self) -> bool:
         """Did Mesa print it? It then has Mesa's forms for resources, images and arguments."""
-        return any([key in self.info for key in _DUMP_KEYS])
+        return any(key in self.info for key in _DUMP_KEYS)
 
     def instructions(self) -> list[Instr]:
         """Those of all the functions, in order."""

@@ -261,7 +261,7 @@ class Specialization:
         row = ALU_OPS.get(name)
         if row is None or not row.can_evaluate or not type.components:
             raise UnsupportedError(name)
-        if any([None in value for value in values]):
+        if any(None in value for value in values):
             return self._filled(type, None)
         lanes = [list(value) for value in values]
         sizes = [source.type.bit_size for source in sources]

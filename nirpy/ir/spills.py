@@ -122,7 +122,7 @@ def _only_other_source(phi: Phi) -> Value | None:
 
 
 def _remove_dead(phis: list[Phi]) -> None:
-    pending = [phi for phi in phis if any([user.kind != PHI for user in phi.users()])]
+    pending = [phi for phi in phis if any(user.kind != PHI for user in phi.users())]
     live = set(pending)
     while pending:
         for src in pending.pop().srcs:

@@ -36,6 +36,8 @@ TRANSFER_KINDS: Final = CALL | CONTROL_KINDS  # what runs next is not the next i
 ACTION_KINDS: Final = INTRINSIC | TRANSFER_KINDS
 INSTR_KINDS: Final = PHI | ALU | DEREF | ACTION_KINDS
 
+_FEW_USERS: Final = 12  # comparing each with each is quicker than hashing them
+
 Operand: TypeAlias = object
 """Part of something carried: an int, str, Type, Const, Undef, Declaration, Variable or Function.
 
@@ -126,7 +128,7 @@ class Value:
             return []
         if more is None:
             return [first]
-        live = [user for user in dict.fromkeys([first, *more]) if user.reads(self)]
+        live = [user for user in _distinct(first, more) if user.reads(self)]
         if live and len(live) <= len(more):
             self.first_user, self.more_users = live[0], live[1:]
         return live
@@ -241,6 +243,16 @@ class Variable:
         twin.location, twin.builtin = self.location, self.builtin
         twin.label_number = self.label_number
         return twin
+
+
+def _distinct(first: Instr, more: list[Instr]) -> list[Instr]:
+    if len(more) > _FEW_USERS:
+        return list(dict.fromkeys([first, *more]))
+    found = [first]
+    for user in more:
+        if not any(user is other for other in found):
+            found.append(user)
+    return found
 
 
 def constant_int(value: Value) -> int | None:

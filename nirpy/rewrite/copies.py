@@ -28,7 +28,7 @@ def can_split(copy: Intrinsic) -> bool:
     """False where parts are unknown, as in an open struct. Wildcards over those still go."""
     destination, source = copy.deref(0), copy.deref(1)
     levels = _wildcards(destination)
-    if any([level.srcs[0].type.element.length == UNSIZED for level in levels]):
+    if any(level.srcs[0].type.element.length == UNSIZED for level in levels):
         return False
     if is_splittable(destination.pointee) and is_splittable(source.pointee):
         return True
@@ -91,7 +91,7 @@ def _may_overlap_partly(locations: Locations, destination: Deref, source: Deref)
     if root is not locations.of(source).root or root.variable is None:
         return True
     steps = chain_of(destination) + chain_of(source)
-    return any([step.step in (DEREF_CAST, DEREF_PTR_AS_ARRAY, DEREF_WILDCARD) for step in steps])
+    return any(step.step in (DEREF_CAST, DEREF_PTR_AS_ARRAY, DEREF_WILDCARD) for step in steps)
 
 
 def _staging(builder: Builder, source: Deref) -> _Side:

@@ -32,7 +32,7 @@ def _columns(builder: Builder, value: Value) -> Columns:
             return []
         size = part.type.bit_size
         columns.append([bits_to_float(bits, size) for bits in part.lanes])
-        if not all([_is_short(number, size) for number in columns[-1]]):
+        if not all(_is_short(number, size) for number in columns[-1]):
             return []
     return columns
 

@@ -86,7 +86,7 @@ class Rule:
         self.is_single_use = False
         # What rules out most instructions without a match.
         srcs = self.pattern.srcs
-        self.needs_constant = any([src.kind not in (OPERATION, NAME) for src in srcs])
+        self.needs_constant = any(src.kind not in (OPERATION, NAME) for src in srcs)
         self.needs_twins = [(src.kind, src.number) for src in srcs] == [(NAME, 0), (NAME, 0)]
         self.literals = [src for src in srcs if src.is_literal]
         self.inner_ops = [src.op for src in srcs if src.op is not None]

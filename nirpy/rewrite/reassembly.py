@@ -94,15 +94,17 @@ def plan_value(
         if not chunks and lanes >> lane & 1:
             return None
         made.lanes.append(chunks)
-    if not any(made.lanes):
+    if not any(len(chunks) > 0 for chunks in made.lanes):
         return None
     return made if made.unit == size or made.unit * 8 in target.int_sizes else None
 
 
 def _can_take_apart(target: Target, type: Type) -> bool:
     """Handles may be members, though they may not be merged."""
+    if type.components:
+        return target.computes_with(type)
     leaves = layout_of(type).leaf_types
-    return all([not leaf.components or target.computes_with(leaf) for leaf in leaves])
+    return all(not leaf.components or target.computes_with(leaf) for leaf in leaves)
 
 
 def _piece_at(pieces: list[Piece], offset: int) -> Piece | None:
@@ -121,6 +123,8 @@ def _piece_at(pieces: list[Piece], offset: int) -> Piece | None:
 
 def _path_to(outer: Type, offset: int, wanted: Type) -> tuple[int, ...] | None:
     """The path to a part at `offset` that is laid out exactly as `wanted`."""
+    if offset == 0 and outer is wanted:
+        return ()
     for part, inner, path in parts_at(outer, offset):
         if inner == 0 and _is_laid_out_alike(part, wanted):
             return path
@@ -159,7 +163,11 @@ def _chunks(target: Target, made: Plan, pieces: list[Piece], offset: int, size: 
 
 
 def _chunk(piece: Piece, offset: int, wanted: int) -> Chunk | None:
-    type, inner, path = parts_at(piece.type, offset - piece.origin)[-1]
+    type, inner = piece.type, offset - piece.origin
+    path: tuple[int, ...] = ()
+    if type.is_aggregate:
+        parts = parts_at(type, inner)
+        type, inner, path = parts[len(parts) - 1]
     if type.is_aggregate or not type.components:
         return None
     step, size = layout_of(type).step, lane_bytes(type)
@@ -261,7 +269,7 @@ class _LaneBuilder:
         builder = self.builder
         if type.bit_size == self.bits or self._has_width(count):
             values = self.values[first : first + count]
-            if all([value.kind == UNDEF for value in values]):
+            if all(value.kind == UNDEF for value in values):
                 return builder.shader.undef(type)
             units = type if type.bit_size == self.bits else vector(UINT, self.bits, count)
             picked = builder.gather(units, values, self.picks[first : first + count])

@@ -179,7 +179,7 @@ class Rewriter:
         made = builder.alu(op, type, srcs, swizzles if any(swizzles) else None)
         # A relaxed `inot` of a comparison says nothing of how precisely that compares.
         made.flags = root.flags & (EXACT if root.type.bit_size == 1 else EXACT | RELAXED_PRECISION)
-        if all([src.kind == CONST for src in srcs]):
+        if all(src.kind == CONST for src in srcs):
             folded = evaluate(builder.shader, made, srcs)
             if folded is not None:
                 made.remove()

@@ -87,7 +87,7 @@ def constant_aggregate(builder: Builder, type: Type, parts: list[Value]) -> Valu
     for part in parts:
         if not part.kind & LITERAL_KINDS or not (part.type.is_aggregate or part.type.components):
             return None
-    if all([part.kind == UNDEF for part in parts]):
+    if all(part.kind == UNDEF for part in parts):
         return builder.shader.undef(type)
     typed = [retyped(builder, part, type.part(index).value) for index, part in enumerate(parts)]
     return builder.shader.aggregate(type, tuple(typed))

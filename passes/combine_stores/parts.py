@@ -34,7 +34,7 @@ def combine_parts(function: Function, context: Context) -> bool:
             if is_part and not deref.modes & ~(PRIVATE_MODES | SHADER_OUT):
                 partial |= deref.modes
     entries = function.shader.entry_points if partial & SHADER_OUT else []
-    if entries and not any([entry.stage in _STAGES_SHARING_OUTPUTS for entry in entries]):
+    if entries and not any(entry.stage in _STAGES_SHARING_OUTPUTS for entry in entries):
         modes |= SHADER_OUT
     return partial & modes != 0 and _Combiner(function, context, modes).run()
 
@@ -92,7 +92,7 @@ class _Combiner:
         ):
             return False
         chain = chain_of(deref)
-        if any([link.step not in (DEREF_VAR, DEREF_STRUCT, DEREF_ARRAY) for link in chain]):
+        if any(link.step not in (DEREF_VAR, DEREF_STRUCT, DEREF_ARRAY) for link in chain):
             return False
         if location.root not in self.pending:
             self.pending[location.root] = _Node()
@@ -134,7 +134,7 @@ class _Combiner:
             return None
         stores = [node.stores[index] for index in range(count)]
         values: list[Value] = [store.srcs[1] for store in stores]
-        constant = all([value.kind & LITERAL_KINDS for value in values])
+        constant = all(value.kind & LITERAL_KINDS for value in values)
         if count > (MAX_CONSTANT_PARTS if constant else MAX_PARTS):
             return None
         if not self.context.rewrite("combine stores", last):

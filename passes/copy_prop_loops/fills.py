@@ -180,7 +180,7 @@ def joined(fills: list[Fill]) -> list[Fill]:
         is_all = (
             sum([layout_of(fill.value.type).leaves for fill in parts.values()]) == layout.leaves
         )
-        overlap = any([path[:n] in parts for path in parts for n in range(len(path))])
+        overlap = any(path[:n] in parts for path in parts for n in range(len(path)))
         first = next(iter(parts.values()))
         if is_all and layout.is_whole and not overlap and same_structure(load.type, target.pointee):
             others = [fill for fill in parts.values() if fill is not first]

@@ -45,7 +45,7 @@ def copy_prop_loops(function: Function, context: Context) -> bool:
 def _needs(fill: Fill, reads: set[Value]) -> bool:
     if fill.partial is not None and fill.partial.bound in reads:
         return True
-    return any([instr in reads for instr in fill.formula + fill.limit])
+    return any(instr in reads for instr in fill.formula + fill.limit)
 
 
 def _copied_into(function: Function) -> list[Variable]:
@@ -132,7 +132,7 @@ class _Reader:
         for write in sorted(writes, key=lambda each: -each.order)[: MAX_FILLS + 1]:
             fill = fill_by(write, self.listing, self.locations)
             if fill is None:
-                if any([write.order > each.loop.order for each in fills]):
+                if any(write.order > each.loop.order for each in fills):
                     return []
                 break
             fills.append(fill)
@@ -149,7 +149,7 @@ class _Reader:
     def _is_indexed_at_run_time(self, reads: list[Intrinsic]) -> bool:
         if self.spreads is None:
             self.spreads = uniformities(self.function)
-        return any([uniformity_in(self.spreads, read.srcs[0]) != STATIC for read in reads])
+        return any(uniformity_in(self.spreads, read.srcs[0]) != STATIC for read in reads)
 
     def _fill_for(self, read: Intrinsic, fills: list[Fill]) -> Fill | None:
         steps = chain_of(read.deref())[1:]
@@ -175,7 +175,7 @@ class _Reader:
         if load is None or load.align:
             return None
         indices = [step.srcs[1] for step in rest if step.step == DEREF_ARRAY]
-        return None if any([needs_uniform_index(load.deref(), i) for i in indices]) else fill
+        return None if any(needs_uniform_index(load.deref(), i) for i in indices) else fill
 
     def _source_changed_by(self, fills: list[Fill], last_read: Instr) -> Instr | None:
         locations = self.locations

@@ -55,7 +55,7 @@ def is_readable_by(copy: Copy, access: Instr) -> bool:
 
 def _adds_run_time_index(route: Route) -> bool:
     indices = route.indices + [step.srcs[1] for step in route.steps if step.step == DEREF_ARRAY]
-    return any([not index.kind & MODULE_KINDS for index in indices])
+    return any(not index.kind & MODULE_KINDS for index in indices)
 
 
 def _picks_scattered_column(copy: Copy, route: Route) -> bool:

@@ -57,7 +57,7 @@ def _meaning(memory: Memory, fact: Fact, named: list[object]) -> str:
 
 def remark_on_forwarded(context: Context, load: Intrinsic, facts: list[Fact]) -> None:
     cause = facts[0].contents.instr
-    more = "" if all([fact.contents.instr is cause for fact in facts]) else " and others"
+    more = "" if all(fact.contents.instr is cause for fact in facts) else " and others"
     if cause is None:
         context.remark(load, True, f"forwarded from the initializer{more}")
     elif cause.kind & CONTROL_KINDS:

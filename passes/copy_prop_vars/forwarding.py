@@ -492,4 +492,4 @@ def _moves(type: Type, offset: int, size: int) -> bool:
 
 
 def _holds_bools(type: Type) -> bool:
-    return any([leaf.bit_size == 1 for leaf in layout_of(type).leaf_types])
+    return any(leaf.bit_size == 1 for leaf in layout_of(type).leaf_types)

@@ -108,7 +108,7 @@ def _common_facts(
 
 def _merged_contents(join: Join, incoming: list[Fact], start: int, end: int) -> Contents | None:
     first = incoming[0].contents
-    if all([fact.contents is first for fact in incoming]):
+    if all(fact.contents is first for fact in incoming):
         return first
     type: Type | None = None
     depth = 0

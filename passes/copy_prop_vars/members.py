@@ -25,7 +25,7 @@ def split_load(builder: Builder, context: Context, load: Intrinsic) -> list[Intr
     extracts = [user for user in load.users() if isinstance(user, Alu) and user.op is EXTRACT]
     if len(extracts) != load.use_count or not layout.is_whole or not layout.is_numeric:
         return []
-    if not any([_holds_array(extract.type) for extract in extracts]):
+    if not any(_holds_array(extract.type) for extract in extracts):
         return []
     if not context.rewrite("load a struct member by member", load):
         return []

@@ -134,7 +134,7 @@ class Regrouper:
 
 def _is_long_and_unrolled(loop: Loop) -> bool:
     """There a driver would fold the counter into offsets that are too large for an instruction."""
-    test = entry_test(loop) if any([hint.name == "Unroll" for hint in loop.decorations]) else None
+    test = entry_test(loop) if any(hint.name == "Unroll" for hint in loop.decorations) else None
     counting = None if test is None else counting_of(test)
     return counting is not None and (constant_int(counting.bound) or 0) > MAX_UNROLLED_COUNT
 

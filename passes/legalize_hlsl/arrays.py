@@ -19,7 +19,7 @@ def flatten_bindings(shader: Shader, variable: Variable, context: Context) -> bo
     roots = [root for each in shader.functions for root in variable_derefs(each).get(variable, [])]
     rows = [row for root in roots for row in root.users()]
     elements = [element for row in rows for element in row.users()]
-    if not all([isinstance(each, Deref) and each.step == DEREF_ARRAY for each in rows + elements]):
+    if not all(isinstance(each, Deref) and each.step == DEREF_ARRAY for each in rows + elements):
         return False
     if not context.rewrite("flatten an array of bindings"):
         return False

@@ -155,7 +155,7 @@ class Legality:
 
     def _must_be_constant(self, instr: Intrinsic, role: str) -> bool:
         if role == "offsets":
-            return any([isinstance(m, int) and m & _CONST_OFFSETS != 0 for m in instr.operands])
+            return any(isinstance(m, int) and m & _CONST_OFFSETS != 0 for m in instr.operands)
         return role == "offset" and not self.has_variable_offsets and "tg4" not in instr.op.name
 
     def _cannot_return(self, type: Type) -> bool:

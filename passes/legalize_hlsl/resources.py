@@ -44,7 +44,7 @@ def is_fixed(address: Deref) -> bool:
     """Is it a constant part of a variable, which can be named anywhere?"""
     chain = chain_of(address)
     indices = [src for step in chain for src in step.srcs[1:]]
-    return chain[0].step == DEREF_VAR and all([index.kind & MODULE_KINDS for index in indices])
+    return chain[0].step == DEREF_VAR and all(index.kind & MODULE_KINDS for index in indices)
 
 
 def remake(builder: Builder, address: Deref, root: Deref | None = None) -> Deref:
@@ -144,7 +144,7 @@ def _name_sole_choice(builder: Builder, choice: Instr, context: Context) -> bool
             addresses.append(address)
         elif end.kind != UNDEF:
             return False
-    if not addresses or not all([_is_same_place(addresses[0], other) for other in addresses]):
+    if not addresses or not all(_is_same_place(addresses[0], other) for other in addresses):
         return False
     # An index that only some paths compute is not at hand where they meet.
     if len(addresses) < len(ends) and not is_fixed(addresses[0]):
@@ -153,7 +153,7 @@ def _name_sole_choice(builder: Builder, choice: Instr, context: Context) -> bool
         return False
     builder.move_after(choice)
     made = remake(builder, addresses[0])
-    if any([value.flags & NON_UNIFORM for value in reached]):
+    if any(value.flags & NON_UNIFORM for value in reached):
         made.flags |= NON_UNIFORM
     choice.replace_with(made if is_pointer else builder.load(made))
     inherit_types(builder, made)

@@ -93,7 +93,7 @@ def _original(uses: Uses) -> Deref | None:
     type, original = variable.type, address_read_by(store.srcs[1])
     if original is None or not (type.kind in (ARRAY, STRUCT) or type.is_handle):
         return None
-    if not is_fixed(original) and not all([_follows(each, store) for each in uses.accesses]):
+    if not is_fixed(original) and not all(_follows(each, store) for each in uses.accesses):
         return None
     last = type.members[-1].type if type.members else type
     is_buffer = last.kind == ARRAY and last.length == UNSIZED  # assigning one makes an alias
@@ -101,9 +101,7 @@ def _original(uses: Uses) -> Deref | None:
 
 
 def _follows(access: Instr, store: Instr) -> bool:
-    return any(
-        [each.body is store.body and each.order >= store.order for each in ancestors(access)]
-    )
+    return any(each.body is store.body and each.order >= store.order for each in ancestors(access))
 
 
 def _replace_copy(function: Function, uses: Uses, original: Deref) -> None:

@@ -71,7 +71,7 @@ class _Chooser:
         found: list[TripCount] = []
         loops = _indexing_loops(uses)
         if not uses.writes and not all(
-            [has_decoration(loop.decorations, "Unroll") for loop in loops]
+            has_decoration(loop.decorations, "Unroll") for loop in loops
         ):
             return []
         for loop in loops:
@@ -87,7 +87,7 @@ class _Chooser:
             if size > budget:
                 self._explain(uses, counted.loop, size, budget)
                 return []
-        return [] if any([self._is_left_early(loop) for loop in loops]) else found
+        return [] if any(self._is_left_early(loop) for loop in loops) else found
 
     def _is_left_early(self, loop: Loop) -> bool:
         for instr in self.contents(loop):
@@ -98,7 +98,7 @@ class _Chooser:
     def _budget(self, counted: TripCount, together: list[TripCount], variable: Variable) -> int:
         """A hint on an outer loop speaks for those inside it, without which it frees nothing."""
         nest = [each.loop for each in together if _holds(each, counted)]
-        is_hinted = any([has_decoration(loop.decorations, "Unroll") for loop in nest])
+        is_hinted = any(has_decoration(loop.decorations, "Unroll") for loop in nest)
         budget = self.size * HINTED_GROWTH if is_hinted else self.size
         if layout_of(variable.type).size > MAX_TILE_BYTES:
             return budget

@@ -80,7 +80,7 @@ def _split_copies(survey: Survey, context: Context) -> bool:
 
 def _touches_known_block(survey: Survey, copy: Intrinsic) -> bool:
     sides = [copy.deref(0), copy.deref(1)]
-    return any([side.modes & BLOCK_MODES and survey.block_of(side).is_laid_out for side in sides])
+    return any(side.modes & BLOCK_MODES and survey.block_of(side).is_laid_out for side in sides)
 
 
 PASS = shader_pass(

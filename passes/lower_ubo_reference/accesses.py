@@ -76,7 +76,7 @@ class AccessLowering:
     def _lower_load(self, load: Intrinsic, deref: Deref, place: BlockAddress) -> None:
         builder, type = self.builder, deref.pointee
         users = load.users()
-        if is_handle(type) and all([takes_handle(user, load) for user in users]):
+        if is_handle(type) and all(takes_handle(user, load) for user in users):
             handle = self._load_handle(place)
             for user in users:
                 assert isinstance(user, Intrinsic)

@@ -27,7 +27,7 @@ def _has_roles(user: Intrinsic, value: Value, suffix: str) -> bool:
     roles = [role for role, src in zip(user.roles, user.srcs) if src is value]
     if user.operands:  # its format describes its sources, so they cannot change
         return False
-    return bool(roles) and all([role in ("texture" + suffix, "sampler" + suffix) for role in roles])
+    return bool(roles) and all(role in ("texture" + suffix, "sampler" + suffix) for role in roles)
 
 
 def _bindless_name(user: Intrinsic) -> str:

@@ -133,4 +133,4 @@ class Places:
 def _selected_variable(deref: Deref) -> Variable | None:
     """The variable, if `deref` is one whole block of it: no step so far has entered a block."""
     chain = chain_of(deref)
-    return chain[0].variable if all([link.pointee.kind == ARRAY for link in chain[:-1]]) else None
+    return chain[0].variable if all(link.pointee.kind == ARRAY for link in chain[:-1]) else None

@@ -111,9 +111,9 @@ class Survey:
 
     def may_lower(self, access: Intrinsic, context: Context, what: str) -> bool:
         blocks = [self.block_of(side) for side in self.lowered_sides(access)]
-        if any([block.is_allowed for block in blocks]):
+        if any(block.is_allowed for block in blocks):
             return True
-        return any([block.mode != PUSH_CONST for block in blocks]) and context.rewrite(what, access)
+        return any(block.mode != PUSH_CONST for block in blocks) and context.rewrite(what, access)
 
     def lowered_sides(self, access: Intrinsic) -> list[Deref]:
         sides = dict.fromkeys(self._sides(access))
@@ -147,7 +147,7 @@ class Survey:
         if variable.mode not in (UBO, SSBO, PUSH_CONST):
             block.refuse("it may be a uniform or a storage buffer")
         dimensions = block_dimensions(variable.type)
-        if any([inner.length == UNSIZED for inner in dimensions[1:]]):
+        if any(inner.length == UNSIZED for inner in dimensions[1:]):
             block.refuse("an inner dimension of its array has no length")
         if variable.mode == PUSH_CONST and dimensions:
             block.refuse("it is an array of push-constant blocks")
@@ -205,7 +205,7 @@ class Survey:
                 block.refuse("a pointer into it is stepped by a stride that is not stated")
         elif needs_uniform_index(step, self.target):
             type = parent.pointee
-            is_loaded = all([_is_load(user) for user in step.users()])
+            is_loaded = all(_is_load(user) for user in step.users())
             if type.kind != VECTOR or is_storage_only(type, self.target) or not is_loaded:
                 block.refuse(f"a run-time index into its {type.value!r} would have to be uniform")
 
@@ -234,7 +234,7 @@ class Survey:
             return self._value_obstacle(type, reach)
         if takes_handle_deref(user, deref):
             return self._value_obstacle(type, reach)
-        if any([src is deref for src in user.srcs[1:]]):
+        if any(src is deref for src in user.srcs[1:]):
             return f"its address is used by {op.name}"
         if op is LOAD_DEREF or op is STORE_DEREF:
             if not is_splittable(type):
@@ -284,7 +284,7 @@ def _declaration_obstacle(variable: Variable, first: Variable) -> str:
         return "the module has several push-constant blocks"
     if _shape(dimensions) != _shape(block_dimensions(first.type)):
         return "the variables on its binding are arrays of different lengths"
-    if len(dimensions) > 1 and any([array.length_spec is not None for array in dimensions]):
+    if len(dimensions) > 1 and any(array.length_spec is not None for array in dimensions):
         return "its array has several dimensions, and one is specializable"
     if variable.mode != SSBO and not layout_of(without_arrays(variable.type)).is_whole:
         return "its size is not fixed, so it cannot be declared as an array of words"

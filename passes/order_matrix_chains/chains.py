@@ -39,7 +39,7 @@ def order_matrix_chains(shader: Shader, context: Context) -> bool:
     progress = False
     for function in shader.functions if context.options["inexact"] else []:
         matrices = [i for i in function.instructions() if isinstance(i, Alu) and _is_matrix(i)]
-        if any([_is_compound(alu) for alu in matrices]):
+        if any(_is_compound(alu) for alu in matrices):
             freedom = freedom or RoundingFreedom(shader)
             progress = _Chains(function, context, freedom).run(matrices) or progress
     return progress
@@ -125,7 +125,7 @@ class _Chains:
                     and user.op is MATRIX_PRODUCT
                     and _is_matrix(value)
                     and not _is_matrix(user)
-                    and all([loop in loops for loop in loops_around(user)[:1]])
+                    and all(loop in loops for loop in loops_around(user)[:1])
                 ):
                     applications.append(_Application(user, self.views.of(value)))
                 else:
@@ -225,7 +225,7 @@ class _Chains:
         return made
 
     def _solve(self, inverse: Alu, applications: list[_Application]) -> bool:
-        has_repeats = any([len(set(e.view.columns)) < len(e.view.columns) for e in applications])
+        has_repeats = any(len(set(e.view.columns)) < len(e.view.columns) for e in applications)
         if len(applications) > MAX_SOLVED or has_repeats or inverse.decorations:
             return False
         if not self.context.rewrite("apply an inverse without forming it", inverse):

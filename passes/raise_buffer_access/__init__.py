@@ -75,7 +75,7 @@ def _block_source(access: Intrinsic) -> int:
 
 
 def _has_foreign_user(index: Intrinsic) -> bool:
-    return any([isinstance(user, Intrinsic) for user in index.users()])
+    return any(isinstance(user, Intrinsic) for user in index.users())
 
 
 def _key_of(index: Intrinsic) -> _Key | None:

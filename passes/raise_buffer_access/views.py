@@ -106,7 +106,7 @@ class Binding:
     def finish(self) -> None:
         """Say that the names for a writable buffer alias, where there are now several."""
         names = list(self.views.values()) + self.still_used
-        was_aliased = any([DECLARED_ALIASED in variable.decorations for variable in self.variables])
+        was_aliased = any(DECLARED_ALIASED in variable.decorations for variable in self.variables)
         if not was_aliased and (self.mode != SSBO or len(names) == 1 or self.shared & READ_ONLY):
             return
         for variable in names:

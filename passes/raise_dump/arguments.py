@@ -18,12 +18,12 @@ def raise_arguments(shader: Shader, entry: EntryPoint, context: Context) -> None
     variables = [v for v in shader.variables if v.mode & (SHADER_IN | UNIFORM) and v.location >= 0]
     variables.sort(key=lambda variable: variable.location)
     is_complete = [variable.location for variable in variables] == list(range(len(variables)))
-    if function.params or not is_complete or any([v.type.is_handle for v in variables]):
+    if function.params or not is_complete or any(v.type.is_handle for v in variables):
         return
     if not variables and not entry.name.startswith("__wrapped_"):
         return
     others = [variable_derefs(other) for other in shader.functions if other is not function]
-    if any([variable in derefs for derefs in others for variable in variables]):
+    if any(variable in derefs for derefs in others for variable in variables):
         return
     if not context.rewrite("turn a kernel's arguments into parameters"):
         return

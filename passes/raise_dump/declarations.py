@@ -27,14 +27,14 @@ def remove_idle_cast(cast: Deref, context: Context) -> None:
     if cast.align_mul and cast.modes & modes.GLOBAL:
         return
     users = cast.users()
-    if any([isinstance(user, Deref) and user.step == DEREF_PTR_AS_ARRAY for user in users]):
+    if any(isinstance(user, Deref) and user.step == DEREF_PTR_AS_ARRAY for user in users):
         return
     is_idle = parent.pointee is cast.pointee or (
         parent.pointee.is_handle and cast.pointee.is_handle
     )
     if not is_idle and parent.pointee.value is not cast.pointee.value:
         return
-    if not is_idle and any([isinstance(user, Deref) for user in users]):
+    if not is_idle and any(isinstance(user, Deref) for user in users):
         return
     if context.rewrite("remove a cast that changes nothing", cast):
         cast.replace_with(parent)
@@ -60,7 +60,7 @@ def move_qualifiers(access: Intrinsic, context: Context) -> None:
         variable = chain[0].variable
         if variable is None or variable.access & modes.COHERENT:
             continue
-        is_declared = any([link.member_access & modes.COHERENT for link in chain])
+        is_declared = any(link.member_access & modes.COHERENT for link in chain)
         if not is_declared and context.rewrite("declare a variable coherent", access):
             variable.access |= modes.COHERENT
 

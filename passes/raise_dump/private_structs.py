@@ -16,7 +16,7 @@ def close_private_structs(shader: Shader, context: Context) -> None:
     """A member that no deref names is never read, unless by a cast or a copy to other memory."""
     variables = shader.variables + [local for f in shader.functions for local in f.locals]
     variables = [v for v in variables if v.mode & _UNSEEN and layout_of(v.type).holds_open_struct]
-    if not variables or any([variable.initializer is not None for variable in variables]):
+    if not variables or any(variable.initializer is not None for variable in variables):
         return
     derefs = [
         deref
@@ -25,7 +25,7 @@ def close_private_structs(shader: Shader, context: Context) -> None:
         if deref.modes & _UNSEEN and layout_of(deref.pointee).holds_open_struct
     ]
     for deref in derefs:
-        if deref.step == DEREF_CAST or not all([_is_plain(user) for user in deref.users()]):
+        if deref.step == DEREF_CAST or not all(_is_plain(user) for user in deref.users()):
             return
     if not context.rewrite("close the private structs"):
         return
@@ -41,7 +41,7 @@ def _is_plain(user: Instr) -> bool:
     if isinstance(user, Deref):
         return user.step != DEREF_CAST
     is_copy = isinstance(user, Intrinsic) and user.op is COPY_DEREF
-    return is_copy and not any([src.type.space.modes & ~_UNSEEN for src in user.srcs])
+    return is_copy and not any(src.type.space.modes & ~_UNSEEN for src in user.srcs)
 
 
 def _closed(type: Type, closed: dict[Type, Type]) -> Type:

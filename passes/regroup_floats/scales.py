@@ -82,7 +82,7 @@ class Scales:
         return progress
 
     def _note_splat(self, alu: Alu) -> None:
-        if alu.op.is_per_lane and all([self._is_splat(alu, i) for i in range(len(alu.srcs))]):
+        if alu.op.is_per_lane and all(self._is_splat(alu, i) for i in range(len(alu.srcs))):
             self.splats.add(alu)
 
     def _is_splat(self, alu: Alu, index: int) -> bool:
@@ -239,7 +239,7 @@ class Scales:
 
     def _folded(self, alu: Alu) -> Value:
         """So that a constant factor is still seen as one on its next step."""
-        is_constant = all([isinstance(src, Const) for src in alu.srcs])
+        is_constant = all(isinstance(src, Const) for src in alu.srcs)
         constant = evaluate(self.builder.shader, alu, alu.srcs) if is_constant else None
         if constant is None:
             return alu

@@ -132,9 +132,9 @@ class _Promoter:
             carver.fill_padding()
         if not carver.fits:
             return False
-        if not all([self._can_merge(cell.type) for cell in candidate.cells]):
+        if not all(self._can_merge(cell.type) for cell in candidate.cells):
             return False
-        return all([_is_one_cell(access) or self._can_rebuild(access) for access in accesses])
+        return all(_is_one_cell(access) or self._can_rebuild(access) for access in accesses)
 
     def _can_merge(self, type: Type) -> bool:
         is_matrix = type.kind == OPAQUE and type.name == "cooperative_matrix"
@@ -146,7 +146,7 @@ class _Promoter:
         # The cell of a padding byte holds on to it through a typed store.
         if access.is_punned and not layout_of(access.type).is_dense:
             return False
-        return all([self._plan_store(access, cell) is not None for cell in access.cells])
+        return all(self._plan_store(access, cell) is not None for cell in access.cells)
 
     def _plan_load(self, access: Access) -> Plan | None:
         pieces = [_piece_of(cell, cell.start, cell.end) for cell in access.cells]
@@ -267,7 +267,7 @@ class _Promoter:
             why = "forwarded through a phi of {}"
         else:
             why = "forwarded from {}"
-        more = "" if all([origin is cause for origin in origins]) else " and others"
+        more = "" if all(origin is cause for origin in origins) else " and others"
         self.context.remark(access.instr, True, why + more, cause)
 
     def _origin(self, cell: Cell) -> Instr | None:

@@ -43,7 +43,7 @@ def lift_declaration(declaration: Declaration) -> None:
         if opcode in meanings.SWAPPED_OPCODES or ours == "insert":
             rest = rest[:2][::-1] + rest[2:]
         is_known = name in _MOVES or (ours in ALU_OPS and declaration.type.kind == VECTOR)
-        if is_known and all([isinstance(each, (Value, int)) for each in rest]):
+        if is_known and all(isinstance(each, (Value, int)) for each in rest):
             op, operands = ours, rest
     declaration.op, declaration.operands = _NAMES.get(op, op), operands
 
@@ -59,7 +59,7 @@ def spelled(declaration: Declaration) -> tuple[str, tuple[Operand, ...]]:
     names = [name for name, ours in _NAMES.items() if ours == op]
     if names:
         parts = [each.op for each in operands if isinstance(each, Declaration)]
-        is_fixed = all([part.startswith("OpConstant") for part in parts])
+        is_fixed = all(part.startswith("OpConstant") for part in parts)
         return names[0 if is_fixed else -1], operands
     names = [name for name, ours in _MOVES.items() if ours == op]
     if op == "insert":

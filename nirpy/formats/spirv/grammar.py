@@ -28,6 +28,8 @@ class Row:
         self.has_type = "t" in tokens
         self.has_result = "r" in tokens
         self.operands = [token for token in tokens if token not in ("t", "r")]
+        self.takes_one_number = operands == "n"
+        self.takes_one_string = operands == "s"
         self.min_words = 1 + len([token for token in tokens if token[-1] not in "?*"])
         self.group = group
         self.capabilities = capabilities.split(",") if capabilities else []  # any one will do

@@ -35,7 +35,7 @@ def lift(function: Function, instr: Intrinsic) -> Instr:
             return _replace(instr, made)
         if made is not None:
             made.remove()
-    if not instr.srcs or any([value.type.kind != VECTOR for value in [instr, *instr.srcs]]):
+    if not instr.srcs or any(value.type.kind != VECTOR for value in [instr, *instr.srcs]):
         return instr
     library, _, name = name.rpartition(".")
     opcode = -1 if library else CORE.numbers.get(name, -1)
@@ -74,7 +74,7 @@ def _by_form(form: Form, instr: Intrinsic) -> Intrinsic | None:
     operands = list(instr.operands) or [None] * len(instr.srcs)
     if len(operands) != len(form.operands) or operands.count(None) != len(instr.srcs):
         return None
-    if any([value.type.kind == OPAQUE for value in [instr, *instr.srcs]]):
+    if any(value.type.kind == OPAQUE for value in [instr, *instr.srcs]):
         return None
     hints = str(instr.indices.get("src_kinds", ""))
     srcs: list[Value] = []

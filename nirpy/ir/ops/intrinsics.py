@@ -89,7 +89,7 @@ class IntrinsicOp:
         self.output = output
         self.indices = indices
         self.implied = implied or {}
-        self.needs_index = any([index.default is None for index in indices])
+        self.needs_index = any(index.default is None for index in indices)
         self.is_carried = name.startswith(CARRIED)
         self.can_speculate = bool(flags & CAN_SPECULATE)
         self.read_srcs = _positions(srcs, "rm")

@@ -35,7 +35,7 @@ class Instruction:
 
     def has(self, name: str) -> bool:
         """Is this enumerant among its operands?"""
-        return any([row.name == name for row in self.mentions])
+        return any(row.name == name for row in self.mentions)
 
 
 @final

@@ -143,4 +143,4 @@ def _may_name_a_scope(instr: Instruction) -> bool:
     name = instr.row.name
     if "Atomic" in name or "Barrier" in name or "Clock" in name:
         return True
-    return any([row.name.startswith("Make") for row in instr.mentions])
+    return any(row.name.startswith("Make") for row in instr.mentions)

@@ -46,7 +46,7 @@ def flatten_decorations(module: Binary) -> None:
 
 def relax_float_ops(module: Binary) -> None:
     """Mark each operation on 32-bit floats as RelaxedPrecision."""
-    if not any([instr.has("Shader") for instr in module.all_of(Op.Capability)]):
+    if not any(instr.has("Shader") for instr in module.all_of(Op.Capability)):
         return
     done = {i.operands[0] for i in module.all_of(Op.Decorate) if i.has("RelaxedPrecision")}
     added = [

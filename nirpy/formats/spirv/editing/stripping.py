@@ -30,11 +30,11 @@ def strip_nonsemantic(module: Binary) -> None:
         instr
         for instr in module.instructions
         if module.set_of(instr).startswith(_NON_SEMANTIC)
-        or (instr.row.group == "Annotation" and any([instr.has(name) for name in _REFLECTION]))
+        or (instr.row.group == "Annotation" and any(instr.has(name) for name in _REFLECTION))
     }
     _remove(module, gone, set())
     extensions = ["SPV_GOOGLE_user_type"]
-    if not any([instr.opcode in _STRING_DECORATIONS for instr in module.instructions]):
+    if not any(instr.opcode in _STRING_DECORATIONS for instr in module.instructions):
         extensions += ["SPV_GOOGLE_hlsl_functionality1", "SPV_GOOGLE_decorate_string"]
     _remove_extensions(module, extensions)
 
@@ -58,7 +58,7 @@ def _remove(module: Binary, gone: set[Instruction], suspects: set[int]) -> None:
                 uses[id] = uses.get(id, 0) - 1
     module.remove(gone)
     imports = [module.set_of(instr) for instr in module.all_of(Op.ExtInstImport)]
-    if not any([name.startswith(_NON_SEMANTIC) for name in imports]):
+    if not any(name.startswith(_NON_SEMANTIC) for name in imports):
         _remove_extensions(
             module, ["SPV_KHR_non_semantic_info", "SPV_KHR_relaxed_extended_instruction"]
         )

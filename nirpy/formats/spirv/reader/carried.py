@@ -82,7 +82,7 @@ def carry(cursor: Cursor, opcode: int, at: int, end: int) -> None:
 
 def _core_row(row: Row, srcs: list[Value], operands: list[Operand]) -> IntrinsicOp:
     name, full_name = row.name, CARRIED + row.name
-    has_pointer = any([src.type.kind == POINTER for src in srcs])
+    has_pointer = any(src.type.kind == POINTER for src in srcs)
     if name in _PURE_NAMES or "AccessChain" in name:
         return IntrinsicOp(full_name, None, PURE)
     if row.group in _PURE_GROUPS and row.has_result:
@@ -105,7 +105,7 @@ def _core_row(row: Row, srcs: list[Value], operands: list[Operand]) -> Intrinsic
 
 
 def _image_row(name: str, operands: list[Operand]) -> IntrinsicOp:
-    if any([isinstance(mask, int) and mask & VOLATILE_TEXEL != 0 for mask in operands]):
+    if any(isinstance(mask, int) and mask & VOLATILE_TEXEL != 0 for mask in operands):
         return IntrinsicOp(name, None, CONVERGENT, BUFFER_MODES, BUFFER_MODES)
     if "Write" in name:
         return IntrinsicOp(name, None, 0, 0, BUFFER_MODES)
@@ -117,13 +117,13 @@ def _image_row(name: str, operands: list[Operand]) -> IntrinsicOp:
 
 def _extended_row(library: str, name: str, srcs: list[Value]) -> IntrinsicOp:
     full_name = f"{CARRIED}{library}.{name}"
-    has_pointer = any([src.type.kind == POINTER for src in srcs])
+    has_pointer = any(src.type.kind == POINTER for src in srcs)
     if library == "NonSemantic.DebugPrintf" or (library == OPENCL and name == "printf"):
         return IntrinsicOp(full_name, None, 0, ALL_MODES if has_pointer else 0)
     if library == "SPV_AMD_shader_ballot":
         return IntrinsicOp(full_name, None, CAN_ELIMINATE | CONVERGENT)
     if library not in (GLSL, OPENCL, TRINARY) or "Unknown" in name:
         return unknown_intrinsic(full_name)
-    if any([src.type.kind != VECTOR for src in srcs]):
+    if any(src.type.kind != VECTOR for src in srcs):
         return unknown_intrinsic(full_name)
     return IntrinsicOp(full_name, None, PURE)

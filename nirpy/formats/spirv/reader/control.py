@@ -277,7 +277,7 @@ class TreeBuilder:
             phi = inner.add_phi(type, [])
             self.phis.append((phi, at))
             values.append(phi)
-        if all([value is values[0] for value in values]):
+        if all(value is values[0] for value in values):
             return values[0]
         return origin.add_phi(type, values)
 

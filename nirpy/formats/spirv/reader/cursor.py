@@ -68,5 +68,5 @@ class Cursor:
     def define_handle(self, id: int, instr: Instr) -> None:
         """The writer passes NonUniform on to handles, which costs code where the module did not."""
         self.define(id, instr)
-        if not instr.flags & NON_UNIFORM and any([src.flags & NON_UNIFORM for src in instr.srcs]):
+        if not instr.flags & NON_UNIFORM and any(src.flags & NON_UNIFORM for src in instr.srcs):
             instr.flags |= AS_UNIFORM

@@ -57,7 +57,7 @@ def read_function(module: Module, function: Function, listing: list[int]) -> Non
         else:
             read_irreducible(cursor, ordered)
     else:
-        if any([block.ways_in > 1 and not block.is_declared for block in blocks.values()]):
+        if any(block.ways_in > 1 and not block.is_declared for block in blocks.values()):
             infer_undeclared_joins(list(blocks.values()))
         TreeBuilder(cursor).read(entry)
     for block in blocks.values():

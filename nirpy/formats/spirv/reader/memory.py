@@ -212,7 +212,7 @@ def _ordering(cursor: Cursor, scope: str, semantics: int) -> dict[str, int | str
     for bit, mask in ORDERED_MODES.items():
         if semantics & bit:
             ordered |= mask
-    if not any([entry.stage == "task" for entry in cursor.module.shader.entry_points]):
+    if not any(entry.stage == "task" for entry in cursor.module.shader.entry_points):
         ordered &= ~modes.TASK_PAYLOAD
     order = "|".join([str(each.name) for each, bits in ORDERINGS.items() if semantics & bits])
     return {

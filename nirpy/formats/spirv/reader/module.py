@@ -81,10 +81,11 @@ class Module:
         return found
 
     def string(self, start: int, end: int) -> str:
-        stop = self.data.find(b"\0", start * 4, end * 4)
+        text = self.data[start * 4 : end * 4].decode("utf-8", "surrogateescape")
+        stop = text.find("\0")
         if stop < 0:
             raise self.error("a string has no terminating zero byte")
-        return self.data[start * 4 : stop].decode("utf-8", "surrogateescape")
+        return text[:stop]
 
     def after_string(self, start: int) -> int:
         return self.data.find(b"\0", start * 4) // 4 + 1
@@ -142,6 +143,10 @@ class Module:
 
     def decoration(self, start: int, end: int) -> Decoration:
         row = _DECORATIONS.row(self.words[start])
+        if end == start + 1 and not row.operands:
+            return Decoration(row.name)
+        if end == start + 2 and row.takes_one_number:
+            return Decoration(row.name, (self.words[start + 1],))
         return Decoration(row.name, tuple(self.operands(row.operands, start + 1, end)))
 
     def decorate(self, value: Value, id: int) -> None:

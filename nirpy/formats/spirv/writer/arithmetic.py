@@ -157,7 +157,7 @@ def _shift_count(values: Values, instr: Alu, base: int) -> int:
 def _is_masked(count: Value, limit: int) -> bool:
     if not isinstance(count, Alu) or count.op.name != "iand":
         return False
-    return any([isinstance(src, Const) and max(src.lanes) <= limit for src in count.srcs])
+    return any(isinstance(src, Const) and max(src.lanes) <= limit for src in count.srcs)
 
 
 def splat_lane(instr: Alu, index: int) -> int:
@@ -203,7 +203,7 @@ def _bit_field(values: Values, instr: Alu) -> None:
     type = with_base(instr.type, _integer_source(values, instr, 0), instr.type.components)
     opcode, first = direct_opcode(values, instr.op.name, type), len(instr.srcs) - 2
     limits = [_scalar_of(values, instr, index) for index in (first, first + 1)]
-    if type.components > 1 and all([lane >= 0 for _, lane in limits]):
+    if type.components > 1 and all(lane >= 0 for _, lane in limits):
         ids = [use_src(values, instr, index, type.base) for index in range(first)]
         ids += [_integer_lane(values, value, lane) for value, lane in limits]
         values.define(instr, type, values.emit(opcode, type, ids))

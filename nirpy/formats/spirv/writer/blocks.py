@@ -73,9 +73,11 @@ class Block:
             return
         code: list[int] = []
         start = 0
-        for offset in sorted({*self.late, *self.positions, *self.places}):
+        tables = [each for each in [self.positions, self.late, self.places] if each]
+        offsets = [offset for each in tables for offset in each]
+        for offset in sorted(offsets if len(tables) == 1 else set(offsets)):
             code.extend(self.code[start:offset])
-            for inserted in (self.positions, self.late, self.places):
+            for inserted in tables:
                 words = inserted.get(offset)
                 if words is not None:
                     code.extend(words)
@@ -185,7 +187,7 @@ def _take_over_continue(block: Block, target: Block) -> bool:
     if header is None or header.continue_target is not target:
         return False
     if block is header:
-        if not any([edge.target is header for edge in target.exits]):
+        if not any(edge.target is header for edge in target.exits):
             return False
     elif block.construct is not header or block.is_named or block.merge is not None:
         return False

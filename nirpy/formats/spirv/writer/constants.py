@@ -47,7 +47,7 @@ def _are_literals(type: Type, lanes: tuple[int, ...]) -> bool:
         return True
     if type.bit_size == 16:
         return max([bits & 0x7FFF for bits in lanes]) != 0x7C00
-    return not any([bits & 0x7F800000 == 0x7F800000 for bits in lanes])
+    return not any(bits & 0x7F800000 == 0x7F800000 for bits in lanes)
 
 
 def is_initialized_by_code(out: Output, variable: Variable) -> bool:

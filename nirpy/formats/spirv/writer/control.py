@@ -146,7 +146,7 @@ class BodyWriter:
         if isinstance(onward, Jump):
             index = onward.join.edges.index(onward)
             passed = [phi.srcs[index] for phi in self.phis.get(onward.join, [])]
-            self.starts[join].only_passes_on = all([p.use_count == passed.count(p) for p in phis])
+            self.starts[join].only_passes_on = all(p.use_count == passed.count(p) for p in phis)
 
     def _write_call(self, call: Call) -> None:
         values, callee = self.values, call.callee

@@ -113,7 +113,7 @@ class DebugValues:
         found: set[object] = set()
         for place in self.places:
             for each in place.said:
-                if each.instance not in found and any([id for _, id in self._pieces(each)]):
+                if each.instance not in found and any(id for _, id in self._pieces(each)):
                     found.add(each.instance)
         return found
 
@@ -139,7 +139,7 @@ class DebugValues:
         known = self.known.setdefault(said.instance, {})
         pieces = self._pieces(said)
         if said.kind == READ:
-            if not all([id for _, id in pieces]) and pieces[0][0] == pieces[-1][0][:-1]:
+            if not all(id for _, id in pieces) and pieces[0][0] == pieces[-1][0][:-1]:
                 return []  # a whole with holes
             pieces = [
                 (path, id)
@@ -199,7 +199,7 @@ class DebugValues:
             whole = end.held()
             if whole is None or len(picks) != 1:
                 continue
-            if whole.type.kind == VECTOR and all([e is end and len(p) == 1 for e, p in ends]):
+            if whole.type.kind == VECTOR and all(e is end and len(p) == 1 for e, p in ends):
                 id = self._swizzle_id(whole, tuple([p[0] for _, p in ends]), hint)
                 if id:
                     return [(path, id)]
@@ -211,7 +211,7 @@ class DebugValues:
         for index, (end, picks) in enumerate(ends):
             if end is not base or picks != (index,):
                 pieces += self._split(parts[index], (*path, scalar_id(self.out, U32, index)), hint)
-        return pieces if any([id for _, id in pieces]) else [(path, _GONE)]
+        return pieces if any(id for _, id in pieces) else [(path, _GONE)]
 
     def _id(self, value: Value, picks: tuple[int, ...], hint: int) -> int:
         result = self.values.results.get(value)

@@ -259,7 +259,7 @@ def literal_words(out: Output, type: Type, bits: int) -> list[int]:
 def lanes_id(out: Output, type: Type, lanes: tuple[int, ...]) -> int:
     if len(lanes) == 1:
         return scalar_id(out, type, lanes[0])
-    if not any(lanes):
+    if not any(bits != 0 for bits in lanes):
         return null_id(out, type)
     parts = [scalar_id(out, type.element, bits) for bits in lanes]
     return _intern_value(out, Op.ConstantComposite, type, parts)
@@ -349,9 +349,15 @@ def encode(
 ) -> list[int]:
     """The words of carried operands. Each None stands for the next of `ids`."""
     words: list[int] = []
-    if _encode(out, shape, operands, 0, ids[::-1], words) != len(operands):
-        raise unsupported("a carried instruction or decoration has too many operands")
+    _encode_all(out, shape, operands, ids[::-1] if ids else ids, words)
     return words
+
+
+def _encode_all(
+    out: Output, shape: list[str], operands: tuple[Operand, ...], ids: list[int], words: list[int]
+) -> None:
+    if _encode(out, shape, operands, 0, ids, words) != len(operands):
+        raise unsupported("a carried instruction or decoration has too many operands")
 
 
 def _encode(
@@ -407,11 +413,11 @@ def decorate(out: Output, id: int, decorations: tuple[Decoration, ...], member: 
     for decoration in decorations:
         row = enumerant("Decoration", decoration.name)
         words = [id, out.infer(row)] if member < 0 else [id, member, out.infer(row)]
-        words += encode(out, row.operands, decoration.operands, [])
+        _encode_all(out, row.operands, decoration.operands, [], words)
         opcode = Op.Decorate if member < 0 else Op.MemberDecorate
-        if "i" in row.operands:
+        if any(token == "i" for token in row.operands):
             opcode = Op.DecorateId if member < 0 else Op.MemberDecorateIdEXT
-        elif row.operands == ["s"] and not decoration.name.endswith(("INTEL", "ALTERA")):
+        elif row.takes_one_string and not decoration.name.endswith(("INTEL", "ALTERA")):
             opcode = Op.DecorateString if member < 0 else Op.MemberDecorateString
         put(out.annotations, opcode, words)
 

@@ -113,6 +113,6 @@ def _modes(out: Output, entry: EntryPoint, variables: list[Variable]) -> list[De
     if out.is_foreign and entry.stage == "fragment":
         if "OriginUpperLeft" not in names and "OriginLowerLeft" not in names:
             modes.append(Decoration("OriginUpperLeft"))
-        if any([variable.builtin == "FragDepth" for variable in variables]):
+        if any(variable.builtin == "FragDepth" for variable in variables):
             modes.append(Decoration("DepthReplacing"))
     return modes

@@ -77,13 +77,13 @@ def _fits(out: Output, form: Form, instr: Intrinsic) -> bool:
         return instr.srcs[0].type.components == 1
     if "b" in form.kinds:
         return instr.type.bit_size == 1
-    return all([role in instr.roles for role in form.roles])
+    return all(role in instr.roles for role in form.roles)
 
 
 def _is_enabled(out: Output, form: Form) -> bool:
     row = CORE.named(form.instruction)
     needed = [] if row is None else row.capabilities
-    return not needed or any([each in out.capabilities for each in needed])
+    return not needed or any(each in out.capabilities for each in needed)
 
 
 def _result_type(instr: Intrinsic) -> Type:

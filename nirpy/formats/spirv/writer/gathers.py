@@ -49,11 +49,11 @@ def plan_gather(lanes: list[Lane], is_kernel: bool) -> Plan:
 
 def _construct(lanes: list[Lane], by_lane: bool) -> Plan:
     plan = Plan(CONSTRUCT)
-    if all([lane.is_constant for lane in lanes]):
+    if all(lane.is_constant for lane in lanes):
         plan.pieces.append((_constant(lanes), ()))
         return plan
     source = lanes[0].value
-    if by_lane and all([lane.value is source for lane in lanes]):
+    if by_lane and all(lane.value is source for lane in lanes):
         plan.pieces.append((source, tuple([lane.index for lane in lanes])))
         return plan
     start = 0

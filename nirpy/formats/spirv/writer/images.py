@@ -74,7 +74,7 @@ def defer_handle(values: Values, instr: Intrinsic) -> None:
     result = values.record(instr, instr.type, 0)
     inherits = not instr.flags & AS_UNIFORM and _is_non_uniform(values, instr.srcs)
     result.is_non_uniform = inherits or instr.flags & NON_UNIFORM != 0
-    if instr.op is TEXTURE_OF and not all([_takes_handles(user) for user in instr.users()]):
+    if instr.op is TEXTURE_OF and not all(_takes_handles(user) for user in instr.users()):
         result.id = use_handle(values, instr)
 
 
@@ -97,7 +97,7 @@ def _takes_handles(user: Instr) -> bool:
 
 
 def _is_non_uniform(values: Values, parts: list[Value]) -> bool:
-    return any([p.flags & NON_UNIFORM != 0 or values.result(p).is_non_uniform for p in parts])
+    return any(p.flags & NON_UNIFORM != 0 or values.result(p).is_non_uniform for p in parts)
 
 
 def _combine(values: Values, type: Type, ids: list[int], is_non_uniform: bool) -> int:

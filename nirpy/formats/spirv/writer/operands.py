@@ -125,7 +125,7 @@ def _swizzle(values: Values, result: Result, swizzle: Swizzle, type: Type) -> in
     if isinstance(value, Alu) and value.op.flags & GATHER:
         src = value.srcs[swizzle[0]]
         is_cheaper = not result.id or (len(swizzle) == 1 and src.type.components == 1)
-        if is_cheaper and all([value.srcs[lane] is src for lane in swizzle]):
+        if is_cheaper and all(value.srcs[lane] is src for lane in swizzle):
             return use_lanes(values, src, tuple([value.src_lane(n, 0) for n in swizzle]), type)
     whole_type = types.resized(type, value.type.components)
     if isinstance(value, Alu) and value.op is EXTRACT and not result.id and len(swizzle) == 1:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from typing import Final, final
 
 from nirpy.errors import UnsupportedError
@@ -34,13 +33,13 @@ def is_kernel(shader: Shader) -> bool:
     for fact in shader.preamble:
         if fact.name == "MemoryModel":
             return fact.operands[1:] == ("OpenCL",)
-    return any([entry.stage == "kernel" for entry in shader.entry_points])
+    return any(entry.stage == "kernel" for entry in shader.entry_points)
 
 
 def has_sized_copies(shader: Shader) -> bool:
     """May the module use OpCopyMemorySized?"""
     enabling = (("Addresses",), ("UntypedPointersKHR",))
-    return is_kernel(shader) or any([fact.operands in enabling for fact in shader.preamble])
+    return is_kernel(shader) or any(fact.operands in enabling for fact in shader.preamble)
 
 
 def unsupported(what: str) -> UnsupportedError:
@@ -48,15 +47,29 @@ def unsupported(what: str) -> UnsupportedError:
 
 
 def put(section: list[int], opcode: int, operands: list[int]) -> None:
-    if len(operands) >= MAX_WORDS:
-        raise unsupported(f"{CORE.row(opcode).name} would have more than {MAX_WORDS} words")
-    section.append((len(operands) + 1) << 16 | opcode)
+    section.append(_first_word(opcode, len(operands)))
     section.extend(operands)
+
+
+def put_result(section: list[int], opcode: int, type: int, id: int, operands: list[int]) -> None:
+    section.append(_first_word(opcode, len(operands) + 2))
+    section.append(type)
+    section.append(id)
+    section.extend(operands)
+
+
+def _first_word(opcode: int, operands: int) -> int:
+    if operands >= MAX_WORDS:
+        raise unsupported(f"{CORE.row(opcode).name} would have more than {MAX_WORDS} words")
+    return (operands + 1) << 16 | opcode
 
 
 def string_words(text: str) -> list[int]:
     data = text.partition("\0")[0].encode("utf-8", "surrogateescape") + b"\0\0\0\0"
-    return list(struct.unpack_from(f"<{len(data) >> 2}I", data))
+    return [
+        data[at] | data[at + 1] << 8 | data[at + 2] << 16 | data[at + 3] << 24
+        for at in range(0, len(data) - 3, 4)
+    ]
 
 
 def enumerant(kind: str, name: Operand) -> Row:
@@ -80,8 +93,8 @@ class Output:
         # A shader that never was SPIR-V has its requirements inferred.
         self.is_foreign = self.version == 0
         if self.is_foreign:
-            is_late = any([entry.stage in _LATE_STAGES for entry in shader.entry_points])
-            is_late = is_late or any([_PER_PRIMITIVE in v.decorations for v in shader.variables])
+            is_late = any(entry.stage in _LATE_STAGES for entry in shader.entry_points)
+            is_late = is_late or any(_PER_PRIMITIVE in v.decorations for v in shader.variables)
             self.version = 0x10000 if self.is_kernel else V1_4 if is_late else V1_3
         self.has_storage_only_types = self._has_storage_only_types()
         self.bound = 1
@@ -166,7 +179,7 @@ class Output:
             options = row.capabilities
             if not options:
                 self.need_extension(row)
-            elif not any([option in self.capabilities for option in options]):
+            elif not any(option in self.capabilities for option in options):
                 if not self.is_kernel:
                     options = [option for option in options if option != "Kernel"] or options
                 standard = [option for option in options if option.endswith(("KHR", "EXT"))]

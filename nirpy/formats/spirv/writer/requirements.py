@@ -40,7 +40,7 @@ def required_passes(shader: Shader, has_demote: bool = False) -> str:
     is_structured = not is_kernel(shader)
     switch_breaks = not may_reach_wgpu(shader)
     memcpy = offsets = wildcards = jumps = demotes = is_deep = converts = False
-    is_spirv = any([fact.name == "Version" for fact in shader.preamble])
+    is_spirv = any(fact.name == "Version" for fact in shader.preamble)
     # SPIR-V that demotes has declared the capability, and a helper test needs it in any case.
     has_demote = has_demote or is_spirv
     for function in shader.functions:
@@ -65,13 +65,13 @@ def required_passes(shader: Shader, has_demote: bool = False) -> str:
                     depth -= 1
         if is_structured and constructs > 1 and not jumps:
             jumps = not JumpPlan(function, switch_breaks=switch_breaks).is_legal
-    is_endless = needs_loop_guards(shader) and any([may_not_end(f) for f in shader.functions])
+    is_endless = needs_loop_guards(shader) and any(may_not_end(f) for f in shader.functions)
     passes = ["guard_loops"] if is_endless else []
     passes += ["lower_memcpy"] if memcpy and not has_sized_copies(shader) else []
     passes += ["lower_var_copies"] if wildcards else []
     passes += ["raise_buffer_access"] if offsets else []
     passes += ["lower_large_copies"] if converts and Output(shader).version < V1_4 else []
-    if not is_spirv and any([v.flags & RELAXED_PRECISION for v in shader.variables]):
+    if not is_spirv and any(v.flags & RELAXED_PRECISION for v in shader.variables):
         passes.append("lower_half_io")
     reshaping = ["lower_demote"] if demotes and not has_demote else []
     reshaping += ["flatten_else_if(length=8)"] if is_deep and is_structured else []

@@ -110,13 +110,13 @@ def _write_workgroup_sizes(out: Output) -> None:
 
 
 def _names_variable(declaration: Declaration) -> bool:
-    return any([isinstance(operand, Variable) for operand in declaration.operands])
+    return any(isinstance(operand, Variable) for operand in declaration.operands)
 
 
 def _facts(out: Output, names: tuple[str, ...]) -> list[int]:
     words: list[int] = []
     for fact in out.shader.preamble:
-        if fact.name in names:
+        if any(fact.name == name for name in names):
             row = enumerant("Op", "Op" + fact.name)
             put(words, row.number, encode(out, row.operands, fact.operands, []))
     return words
@@ -173,7 +173,7 @@ def _describe_function(out: Output, function: Function) -> int:
             put(out.code, Op.Line, encode(out, CORE.row(Op.Line).operands, decoration.operands, []))
         elif decoration.name != "LinkageAttributes" or _is_linked(function):
             decorations.append(decoration)
-    has_linkage = any([decoration.name == "LinkageAttributes" for decoration in decorations])
+    has_linkage = any(decoration.name == "LinkageAttributes" for decoration in decorations)
     if _is_linked(function) and not has_linkage and function not in out.entry_functions:
         linkage = "Export" if function.is_defined else "Import"
         decorations.append(Decoration("LinkageAttributes", (function.name, linkage)))

@@ -18,7 +18,7 @@ from nirpy.formats.spirv.writer.declarations import (
     decorate_flags,
     type_id,
 )
-from nirpy.formats.spirv.writer.output import Output, put
+from nirpy.formats.spirv.writer.output import Output, put, put_result
 from nirpy.ir.instructions import Instr
 from nirpy.ir.modes import EXACT, NO_SIGNED_WRAP, NO_UNSIGNED_WRAP, RELAXED_PRECISION
 from nirpy.ir.shader import Function
@@ -121,7 +121,7 @@ class Values:
         if out.is_foreign:
             out.infer(CORE.row(opcode))
         type_word, id = type_id(out, type), out.new_id()
-        put(code, opcode, [type_word, id] + operands)
+        put_result(code, opcode, type_word, id, operands)
         return id
 
     def effect(self, opcode: int, operands: list[int]) -> None:

@@ -139,7 +139,7 @@ def _decorations(out: Output, variable: Variable) -> tuple[Decoration, ...]:
         return found + (_FLAT,)
     if without_arrays(variable.type).space.modes == modes.GLOBAL:
         return (
-            found if any([d in _POINTER_ALIASING for d in found]) else found + _POINTER_ALIASING[:1]
+            found if any(d in _POINTER_ALIASING for d in found) else found + _POINTER_ALIASING[:1]
         )
     return found
 

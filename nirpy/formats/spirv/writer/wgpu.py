@@ -54,16 +54,16 @@ TYPED_BY_OPERAND: Final = frozenset(
 
 def may_reach_wgpu(shader: Shader) -> bool:
     """False for a kernel, and for SPIR-V that wgpu refuses whatever its code looks like."""
-    if any([entry.stage not in _STAGES for entry in shader.entry_points]):
+    if any(entry.stage not in _STAGES for entry in shader.entry_points):
         return False
     if not shader.preamble:
         return True
     for fact in shader.preamble:
         if fact.name == "Capability" and not _REFUSED_CAPABILITIES.isdisjoint(fact.operands):
             return False
-    if any([spelled(d)[0] == "OpSpecConstantOp" for d in shader.declarations if not d.is_debug]):
+    if any(spelled(d)[0] == "OpSpecConstantOp" for d in shader.declarations if not d.is_debug):
         return False
-    return not any([without_arrays(v.type).kind == SAMPLED_TEXTURE for v in shader.variables])
+    return not any(without_arrays(v.type).kind == SAMPLED_TEXTURE for v in shader.variables)
 
 
 def operand_base(instr: Alu, index: int) -> int:
