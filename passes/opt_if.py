@@ -63,7 +63,7 @@ def _flatten(builder: Builder, context: Context, branch: If) -> bool:
             width = phi.type.components
             swizzles = [(0,) * width, (), ()] if width > 1 else None
             value = builder.alu(BCSEL, phi.type, [condition, chosen, other], swizzles)
-            value.flags = phi.flags
+            value.flags, value.decorations = phi.flags, phi.decorations
         forward(builder, phi, value)
     branch.remove()
     return True

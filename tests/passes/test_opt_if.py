@@ -145,3 +145,13 @@ def test_swapped_arms_keep_their_values_when_flattened_later(rewrites):
         """,
         pipeline="opt_if,dce,opt_if",
     )
+
+
+def test_a_select_keeps_the_float_mode_of_its_phi(rewrites):
+    rewrites("""
+        - if %c {
+        - }
+        - %r = phi %x, %y #[FPFastMathMode(0)]
+        + %r = bcsel %c, %x, %y #[FPFastMathMode(0)]
+          @use (%r)
+    """)
