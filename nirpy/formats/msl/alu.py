@@ -291,12 +291,17 @@ def _operation(emitter: Emitter, alu: Alu, name: str, type: Type) -> Expr:
         if name not in ("ieq", "ine"):
             refuse(f"{name} on a logical pointer")
         return binary(srcs[0], OPERATORS[name][0], srcs[1], type, COMPARISON)
-    kinds = [port.kind for port in alu.op.inputs]
-    is_signed = any([src.type.base == INT and not src.lanes for src in srcs])
-    keeps_sign = name in _EITHER_SIGN or (name in OPERATORS and alu.flags & NO_SIGNED_WRAP)
-    if is_signed and keeps_sign and kinds[0] == "u":
-        kinds, type = ["i"] * len(kinds), with_kind(type, "i")
-    srcs = [truth(s) if k == "b" else reinterpret(s, BASES[k]) for s, k in zip(srcs, kinds)]
+    ports = alu.op.inputs
+    as_signed = (
+        ports[0].kind == "u"
+        and any(src.type.base == INT and not src.lanes for src in srcs)
+        and (name in _EITHER_SIGN or (name in OPERATORS and alu.flags & NO_SIGNED_WRAP != 0))
+    )
+    if as_signed:
+        type = with_kind(type, "i")
+    for index, src in enumerate(srcs):
+        kind = "i" if as_signed else ports[index].kind
+        srcs[index] = truth(src) if kind == "b" else reinterpret(src, BASES[kind])
     first = srcs[0]
     if name in OPERATORS:
         return _operator(emitter, alu, name, type, srcs)

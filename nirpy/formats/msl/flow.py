@@ -119,7 +119,7 @@ class FlowWriter:
         for phi, src in emitter.schedule.moves.get(edge, []):
             if src is not phi:
                 value = emitter.typed(src, phi.type)
-                if assigned.intersection(_WORD.findall(value.text)):
+                if assigned and not assigned.isdisjoint(_WORD.findall(value.text)):
                     value = emitter.snapshot(value)
                 pairs.append((emitter.values[phi].text, value))
                 assigned.add(pairs[-1][0])

@@ -6,6 +6,7 @@ import math
 from typing import Final, NoReturn, TypeAlias, final
 
 from nirpy.errors import UnsupportedError
+from nirpy.ir.instructions import is_identity
 from nirpy.ir.modes import GLOBAL
 from nirpy.ir.numbers import MIN_EXPONENT, bits_to_float, float_to_bits, round_exactly, to_signed
 from nirpy.ir.ops.alu import BASES
@@ -191,7 +192,7 @@ def convert(expr: Expr, type: Type) -> Expr:
 
 def swizzle(expr: Expr, lanes: tuple[int, ...]) -> Expr:
     old = expr.type
-    if not lanes or lanes == tuple(range(old.components)):
+    if not lanes or is_identity(lanes, old.components):
         return expr
     new = resized(old, len(lanes))
     if expr.lanes:

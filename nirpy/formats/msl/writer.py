@@ -45,10 +45,13 @@ def write_msl(shader: Shader, options: MslOptions | None = None) -> str:
 
 def binding_map(shader: Shader, options: MslOptions | None = None) -> dict[str, object]:
     """What a host must know to run the output of `write_msl`, ready for `json.dumps`."""
-    return _write(shader, options)[1]
+    _, module, entries, described = _write(shader, options)
+    return _describe(module, entries, described)
 
 
-def _write(shader: Shader, options: MslOptions | None) -> tuple[str, dict[str, object]]:
+def _write(
+    shader: Shader, options: MslOptions | None
+) -> tuple[str, Module, list[EntryPoint], list[dict[str, object]]]:
     options = MslOptions() if options is None else options
     if not isinstance(options, MslOptions):
         raise UsageError(f"the options for MSL must be an MslOptions, not {type(options).__name__}")
@@ -78,7 +81,7 @@ def _write(shader: Shader, options: MslOptions | None) -> tuple[str, dict[str, o
         head += "\n#pragma METAL fp contract(off)"
     code = "\n\n".join([part for part in module.definitions if part] + functions)
     text = "\n\n".join([part for part in (head, helpers_for(code), code) if part]) + "\n"
-    return text, _describe(module, entries, described)
+    return text, module, entries, described
 
 
 def _chosen_entries(shader: Shader, options: MslOptions) -> list[EntryPoint]:

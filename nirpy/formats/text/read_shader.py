@@ -110,10 +110,10 @@ class _ShaderReader:
 
     def _keep_numbers(self, values: dict[str, Value]) -> None:
         for label, value in values.items():
-            number = parse_integer(label[1:])
+            number = parse_integer(label[1:]) if self.kept_numbers < value.serial else None
             if number is None or number in self.taken_numbers:
                 continue
-            if 0 <= number < self.kept_numbers < value.serial:
+            if 0 <= number < self.kept_numbers:
                 self.taken_numbers.add(number)
                 value.serial = number
 

@@ -7,9 +7,12 @@ optional `#N` that tells equal names apart and is no part of the name.
 from __future__ import annotations
 
 import re
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from nirpy.errors import InputError
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64  # an `int` that compiled code keeps in a register
 
 FORMAT_VERSION: Final = 2
 VERSION_KEY: Final = "nirpy_version"
@@ -40,7 +43,8 @@ def tokenize(line: str) -> list[str]:
     """The tokens of a line without its comments, then an empty one."""
     tokens: list[str] = []
     classes = line.encode("ascii", "replace").translate(_BYTE_CLASSES)
-    at, size = 0, len(classes)
+    at: i64 = 0
+    size: i64 = len(classes)
     while at < size:
         start, first = at, classes[at]
         if first == _BETWEEN:
@@ -60,9 +64,10 @@ def tokenize(line: str) -> list[str]:
     return tokens
 
 
-def _plain_end(line: str, classes: bytes, start: int) -> int:
+def _plain_end(line: str, classes: bytes, start: i64) -> i64:
     """Where a common token ends, or else `start`. `_TOKEN` agrees, but is several times slower."""
-    first, at, size = classes[start], start + 1, len(classes)
+    size: i64 = len(classes)
+    first, at = classes[start], start + 1
     if first == _IN_WORD:
         if ord(line[start]) == ord("#") and at < size and ord(line[at]) == ord("["):
             return at + 1
@@ -100,16 +105,21 @@ def spell_name(name: str) -> str:
 def parse_integer(token: str) -> int | None:
     if not token or len(token) > _MAX_DIGITS:
         return None
-    number = 0
-    for at in range(len(token)):  # compiled, this beats `int`
-        digit = ord(token[at]) - ord("0")
-        if not 0 <= digit <= 9:
+    is_hexadecimal = len(token) > 2 and token.startswith("0x")
+    number, base = 0, 16 if is_hexadecimal else 10
+    for at in range(2 if is_hexadecimal else 0, len(token)):  # compiled, this beats `int`
+        code = ord(token[at])
+        if ord("0") <= code <= ord("9"):
+            number = number * base + code - ord("0")
+        elif is_hexadecimal and ord("a") <= code <= ord("f"):
+            number = number * base + code - ord("a") + 10
+        elif at == 0 and code != ord("-"):
+            return None
+        else:
             try:
-                is_number = at > 0 or token.startswith("-")
-                return int(token, 16 if "x" in token else 10) if is_number else None
+                return int(token, 16 if "x" in token else 10)
             except ValueError:
                 return None
-        number = number * 10 + digit
     return number
 
 

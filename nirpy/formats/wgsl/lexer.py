@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from nirpy.formats.wgsl.source import Fault, SourceText
 from nirpy.limits import MAX_EXPRESSION_DEPTH
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64  # an `int` that compiled code keeps in a register
 
 # The kind of a keyword or a symbol is its text. These are the others.
 NAME: Final = "a name"
@@ -125,7 +128,8 @@ class Tokens:
 def tokenize(source: SourceText) -> Tokens:
     tokens, text = Tokens(), source.text
     classes = _classes_of(text)
-    at, size = 0, len(text)
+    at: i64 = 0
+    size: i64 = len(text)
     while at < size:
         start, first = at, classes[at]
         at += 1
@@ -169,10 +173,10 @@ def _classes_of(text: str) -> bytes:
     return (text.encode() + b"\0").translate(_BYTE_CLASSES)
 
 
-def _number_end(text: str, classes: bytes, start: int) -> int:
+def _number_end(text: str, classes: bytes, start: i64) -> i64:
     """`_NUMBER` decides only what has a sign or is not ASCII."""
     at = start
-    while classes[at] == _DIGIT or classes[at] == _LETTER or text[at : at + 1] == ".":
+    while classes[at] in (_DIGIT, _LETTER) or (classes[at] == _SYMBOL and text[at] == "."):
         at += 1
     is_before_sign = classes[at] == _OPERATOR and text[at - 1] in "eEpP"
     if not is_before_sign and (text.isascii() or text[start:at].isascii()):

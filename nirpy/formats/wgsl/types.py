@@ -136,11 +136,12 @@ def _all_shapes() -> dict[tuple[Type, int, int], Type]:
 
 
 _SHAPES: Final = _all_shapes()
+_VECTORS: Final = {each: [_SHAPES[each, 1, n] for n in (1, 2, 3, 4)] for each in SCALARS.values()}
 
 
 def vector(scalar: Type, lanes: int) -> Type:
     """With one lane, the scalar itself."""
-    return _SHAPES[scalar, 1, lanes]
+    return _VECTORS[scalar][lanes - 1]
 
 
 def matrix(scalar: Type, columns: int, rows: int) -> Type:

@@ -13,7 +13,8 @@ from nirpy.ir.shader import STAGES
 
 # `(modes [precision] type)` at the end of a deref.
 VIEW: Final = r" ?\(([a-z_|]*) (?:(?:highp|mediump|lowp) )?(.*)\)$"
-_VARIABLE_VIEW: Final = re.compile("(.*?)" + VIEW)
+NAME: Final = r"([^ (]*+.*?)"  # before that. It may hold anything, but a word is passed quickly.
+_VARIABLE_VIEW: Final = re.compile(NAME + VIEW)
 _VARIABLE: Final = re.compile(r"decl_var ([a-z_ ]*)(INTERP_MODE_\w+)")
 _INITIALIZER: Final = re.compile(r" = ([{&].*|null$)")
 _LOCATION: Final = re.compile(r" \(([^(), ]*|\(null\)[.a-z]*)((?:, \d+, \d+)?)\)( compact)?$")

@@ -40,8 +40,9 @@ _ASIDE: Final = re.compile(r" error: .{1,400}\.c:\d+\)$| \(pass_flags: 0x\w+\)")
 _OLD_TEXTURE_END: Final = re.compile(
     r"\([a-z_]+\),$"
 )  # until 2019 a comma followed the last source
-_DECLARERS: Final = ("decl_var", "decl_function", "impl")
-_NAMING: Final = ("call", "cmat_call", "decl_function", "impl")  # names may hold a lone bracket
+_DECLARERS: Final[tuple[str, ...]] = ("decl_var", "decl_function", "impl")
+# Names may hold a lone bracket.
+_NAMING: Final[tuple[str, ...]] = ("call", "cmat_call", "decl_function", "impl")
 _MAX_LENGTH: Final = 8192  # of a statement, without its initializer
 
 
@@ -114,7 +115,7 @@ class _Framer:
         self.is_done = False
 
     def take(self, line: str, number: int) -> None:
-        if "error: " in line or "pass_flags" in line:
+        if ":" in line and ("error: " in line or "pass_flags" in line):
             line = _ASIDE.sub("", line)
         text = single_spaced(line)
         if "MESA_SHADER_" in text:
@@ -176,7 +177,8 @@ class _Framer:
             self.in_comment = opened > closed or (self.in_comment and closed < 0)
             self.in_remark = self.in_remark or "//" in text
         first = self.pieces[0]
-        is_plain = first[0] in "136v@/" or first.startswith("intrinsic ")
+        initial = first[0]
+        is_plain = initial in "136v@/" or first.startswith("intrinsic ")
         if is_plain or not first.startswith(_NAMING):
             self.open_brackets += text.count("(") - text.count(")")
         if not is_plain and first.startswith(("decl_var", "source_")):
@@ -185,7 +187,7 @@ class _Framer:
             is_plain
             and self.depth > 0
             and not (self.open_brackets or self.in_comment or text[-1] in "=,")
-            and (first[0] in "@/i" or " = " in first)
+            and (initial in "@/i" or " = " in first)
         )
 
     def _continues(self, text: str) -> bool:
@@ -241,8 +243,10 @@ class _Framer:
     def _flush(self) -> None:
         if not self.pieces:
             return
-        text = " ".join(self.pieces)
-        self.pieces, self.open_brackets = [], 0
+        text = self.pieces.pop()
+        if self.pieces:
+            text, self.pieces = " ".join([*self.pieces, text]), []
+        self.open_brackets = 0
         self.in_comment = self.in_remark = self.may_be_whole = False
         if len(text) > _MAX_LENGTH and (
             not text.startswith("decl_var") or len(text.partition(" = ")[0]) > _MAX_LENGTH

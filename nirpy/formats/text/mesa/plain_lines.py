@@ -5,10 +5,21 @@ Each function agrees with an expression of its caller, or leaves the line to tha
 
 from __future__ import annotations
 
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
-_DIVERGENCE: Final = ("con ", "div ")
-_OPENINGS: Final = ("}", "intrinsic ", "if ", "// preds", "// succs", "/* preds", "/* succs")
+if TYPE_CHECKING:
+    from mypy_extensions import i64  # an `int` that compiled code keeps in a register
+
+_DIVERGENCE: Final[tuple[str, ...]] = ("con ", "div ")
+_OPENINGS: Final[tuple[str, ...]] = (
+    "}",
+    "intrinsic ",
+    "if ",
+    "// preds",
+    "// succs",
+    "/* preds",
+    "/* succs",
+)
 
 
 def single_spaced(line: str) -> str:
@@ -16,17 +27,15 @@ def single_spaced(line: str) -> str:
     text = line.strip()
     if not text.isprintable():  # any space but the plain one is unprintable
         return " ".join(text.split())
-    if "  " not in text:
+    gap: i64 = text.find("  ")
+    if gap < 0:
         return text
-    pieces: list[str] = []
-    start = 0
-    while (end := text.find("  ", start)) >= 0:
-        pieces.append(text[start:end])
-        start = end + 2
-        while ord(text[start]) == ord(" "):
-            start += 1
-    pieces.append(text[start:])
-    return " ".join(pieces)
+    end: i64 = gap + 2
+    while ord(text[end]) == ord(" "):
+        end += 1
+    # Mesa aligns a label, or a comment, and seldom both.
+    text = text[:gap] + text[end - 1 :]
+    return text if text.find("  ", gap) < 0 else " ".join(text.split())
 
 
 def is_plain_statement(text: str) -> bool:
@@ -35,7 +44,9 @@ def is_plain_statement(text: str) -> bool:
         return _after_number(text, _after_number(text, len("vec"), " "), " ") > 0
     if text.startswith("@"):
         return len(text) > 1 and ord("a") <= ord(text[1]) <= ord("z")
-    if _after_size(text, len("con ") if text.startswith(_DIVERGENCE) else 0) > 0:
+    if _after_size(text, 0) > 0:
+        return True
+    if text.startswith(_DIVERGENCE) and _after_size(text, len("con ")) > 0:
         return True
     if text.startswith("block b"):
         start = len("block block_" if text.startswith("block block_") else "block b")
@@ -81,26 +92,30 @@ def may_have_reading(text: str) -> bool:
     return False
 
 
-def _after_size(text: str, at: int) -> int:
+def _after_size(text: str, at: i64) -> i64:
     end = _digits_end(text, at) if at >= 0 else at
     return _after_number(text, end + 1 if end > at and _has(text, end, "x") else at, " %")
 
 
-def _after_number(text: str, at: int, following: str) -> int:
+def _after_number(text: str, at: i64, following: str) -> i64:
     """Where some digits and then `following` end. It is -1 if they are not there, or `at` is."""
     end = _digits_end(text, at) if at >= 0 else at
     return end + len(following) if end > at and _has(text, end, following) else -1
 
 
-def _digits_end(text: str, at: int) -> int:
-    while at < len(text) and ord("0") <= ord(text[at]) <= ord("9"):
+def _digits_end(text: str, at: i64) -> i64:
+    size: i64 = len(text)
+    while at < size and ord("0") <= ord(text[at]) <= ord("9"):
         at += 1
     return at
 
 
-def _has(text: str, at: int, part: str) -> bool:
+def _has(text: str, at: i64, part: str) -> bool:
     """Like `startswith` from an offset, which mypyc leaves to a slow call."""
-    for index in range(len(part)):
-        if at + index >= len(text) or ord(text[at + index]) != ord(part[index]):
+    size: i64 = len(part)
+    if at + size > len(text):
+        return False
+    for index in range(size):
+        if ord(text[at + index]) != ord(part[index]):
             return False
     return True

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Final, final
 
-from nirpy.formats.text.mesa.declarations import VIEW, Declarations, modes_text, variable_name
+from nirpy.formats.text.mesa.declarations import NAME, VIEW, Declarations, modes_text, variable_name
 from nirpy.formats.text.mesa.framing import located
 from nirpy.formats.text.mesa.indices import has_hexadecimal_indices, respell_indices, split_items
 from nirpy.formats.text.mesa.plain_lines import may_have_reading, plain_definition, with_new_labels
@@ -28,10 +28,10 @@ _REGISTER_DECLARATION: Final = re.compile(
     r"decl_reg (?:div |con )?(?:vec(\d\d?) )?(\d\d?)(?:x(\d\d?))? "
     r"(?:div |con )?(r\d+)(?:\[(\d+)\])?"
 )
-_STRUCT: Final = re.compile(r"&(%\w+)->(.*?)" + VIEW)
+_STRUCT: Final = re.compile(r"&(%\w+)->" + NAME + VIEW)
 _ARRAY: Final = re.compile(r"&\(\*(%\w+)\)\[([^\]]*)\]" + VIEW)
-_CAST: Final = re.compile(r"\(.*? ?\*\)(%\w+)" + VIEW)
-_VAR: Final = re.compile(r"&(.*?)" + VIEW)
+_CAST: Final = re.compile(r"\([^*]*+.*?\*\)(%\w+)" + VIEW)
+_VAR: Final = re.compile("&" + NAME + VIEW)
 _DEREF_FORMS: Final = {"deref_var": _VAR, "deref_struct": _STRUCT, "deref_cast": _CAST}
 _OLD_NAMES: Final = {"imov": "mov", "fmov": "mov", "fne": "fneu", "fne32": "fneu32"}
 _CONTROL_HINTS: Final = {
@@ -96,7 +96,8 @@ class Respeller:
         return label
 
     def _statement(self, text: str) -> None:
-        self.comments = []
+        if self.comments:
+            self.comments = []
         opens = text.endswith("{")
         if "/*" in text:
             text = self._without_comments(text)
@@ -171,11 +172,12 @@ class Respeller:
         op, _, rest = text.partition(" ")
         if op == "load_const" or op == "deref_var":
             key = f"{size} {text}"
-            if key not in self.respelled:
+            made = self.respelled.get(key)
+            if made is None:
                 is_constant = op == "load_const"
                 made = _constant(size, rest) if is_constant else self._deref(size, op, rest)
                 self.respelled[key] = made
-            return self.respelled[key]
+            return made
         if op.startswith("deref_"):
             return self._deref(size, op, rest)
         if op.startswith("@"):
@@ -271,10 +273,11 @@ class Respeller:
         if text.startswith("(%") or _SOURCE_LIST.match(text):
             sources, _, text = text[1:].partition(")")
             sources = self._sources(sources)
-        key = f"@{name}\n{text}\n" + "\n".join(self.comments)
-        if key not in self.respelled:
-            self.respelled[key] = self._indices(name, text)
-        return f"@{name} ({sources}) {self.respelled[key]}"
+        key = "\n".join(["@", name, text, *self.comments]) if self.comments else f"@{name}\n{text}"
+        indices = self.respelled.get(key)
+        if indices is None:
+            indices = self.respelled[key] = self._indices(name, text)
+        return f"@{name} ({sources}) {indices}"
 
     def _indices(self, name: str, text: str) -> str:
         if text.strip() and not (text.strip().startswith("(") and text.endswith(")")):

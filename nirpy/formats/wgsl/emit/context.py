@@ -45,10 +45,12 @@ class Reference:
 
     def path(self) -> list[Reference]:
         """From the whole variable down to this place."""
-        path = [self]
-        while path[-1].parent is not None:
-            path.append(path[-1].parent)
-        return path[::-1]
+        path, step = [self], self.parent
+        while step is not None:
+            path.append(step)
+            step = step.parent
+        path.reverse()
+        return path
 
 
 @final
@@ -139,14 +141,17 @@ class Emitter:
             raise Fault(self.at, message, LimitError)
 
     def op(self, name: str, type: Type, *srcs: Value) -> Value:
+        return self.op_on(name, type, list(srcs))
+
+    def op_on(self, name: str, type: Type, srcs: list[Value]) -> Value:
         """A scalar among vectors fills every lane."""
         op = ALU_OPS[name]
         swizzles: list[Swizzle] | None = None
-        if op.is_per_lane and type.components > 1:
+        is_wide = op.is_per_lane and type.components > 1
+        if is_wide and any(src.type.components == 1 for src in srcs):
             splat = (0,) * type.components
             swizzles = [splat if src.type.components == 1 else () for src in srcs]
-        needed = swizzles is not None and any(swizzles)
-        return self.builder.alu(op, type, list(srcs), swizzles if needed else None)
+        return self.builder.alu(op, type, srcs, swizzles)
 
     def test(self, name: str, left: Value, right: Value) -> Value:
         lanes = max(left.type.components, right.type.components)

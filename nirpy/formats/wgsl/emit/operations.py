@@ -28,7 +28,7 @@ def operation(emitter: Emitter, expr: Expr, args: list[Value]) -> Value:
     if expr.name in DERIVATIVES:
         return emitter.intrinsic(op, type, args)
     lowering = _LOWERINGS.get(op)
-    return emitter.op(op, type, *args) if lowering is None else lowering(emitter, op, type, args)
+    return emitter.op_on(op, type, args) if lowering is None else lowering(emitter, op, type, args)
 
 
 def convert(emitter: Emitter, value: Value, source: wgsl.Type, target: wgsl.Type) -> Value:
