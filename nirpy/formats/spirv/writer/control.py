@@ -25,6 +25,7 @@ from nirpy.formats.spirv.writer.declarations import (
 from nirpy.formats.spirv.writer.images import HANDLE_KINDS, use_handle
 from nirpy.formats.spirv.writer.intrinsics import write_intrinsic
 from nirpy.formats.spirv.writer.limits import MAX_CASES, MAX_LOCALS, MAX_NESTING, check_limit
+from nirpy.formats.spirv.writer.loop_phis import order_phis, read_through_copy
 from nirpy.formats.spirv.writer.operands import use, use_integer
 from nirpy.formats.spirv.writer.output import unsupported
 from nirpy.formats.spirv.writer.pending import bring_into_scope, can_hold, defer_deref
@@ -94,9 +95,8 @@ class BodyWriter:
         kept = simplify(self.blocks, not self.out.is_kernel, self.out.suits_wgpu)
         for join, phis in self.phis.items():
             if not self.starts[join].is_gone:  # or their names would name nothing
-                for phi in phis:
-                    result = values.results[phi]
-                    values.describe(phi, result.type, result.id, 0)
+                for phi, (_, id) in zip(phis, self.starts[join].phis):
+                    values.describe(phi, values.results[phi].type, id, 0)
         self.debug_values.fill_places(kept, self.blocks)
         return kept
 
@@ -251,13 +251,17 @@ class BodyWriter:
         self._merge_at(header, loop.exit, loop, "LoopControl")
         if header.merge is not None:
             header.continue_target, latch.is_named = latch, True
-        instr = loop.bodies[0].first
-        while isinstance(instr, Phi):
-            self._add_phi(instr)
-            instr = instr.next
+        phis = loop.head.phis() if isinstance(loop, Loop) else []
+        to_copy: list[Phi] = []
+        if not self.out.is_kernel:
+            phis, to_copy = order_phis(loop, phis)
+        for phi in phis:
+            self._add_phi(phi)
         body = Block()
         header.branch(body)
         self._start(body)
+        for phi in to_copy:
+            read_through_copy(self.values, phi)
 
     def _open_switch(self, switch: Switch) -> None:
         values, block = self.values, self.values.block
