@@ -5,7 +5,6 @@ compiled, since a stale extension would hide edits.
 """
 
 import gc
-import marshal
 import os
 import re
 import shutil
@@ -17,12 +16,13 @@ from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
 
-from setuptools import Extension, find_packages, setup
+from setuptools import find_packages, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import BaseError, CCompilerError
 
 sys.path.insert(0, str(Path(__file__).parent))  # setuptools does not
-from build_steps.imports import quick_code, with_quick_imports
+from build_steps.imports import with_quick_imports
+from build_steps.modules import c_name, table_of_modules
 
 # Everything between the bytes read and the bytes written.
 COMPILED = [
@@ -61,7 +61,7 @@ HOT = {
     "formats/wgsl/check": "expressions statements",
     "formats/msl": "flow syntax",
 }
-# The interpreted modules that a plain run imports. Their code is built into `nirpy._loader`.
+# The interpreted modules that a plain run imports. Their code is built into the library.
 FROZEN = [*INTERPRETED, "api/*", "cli/*", "manager/*"]
 FROZEN += ["arguments.py", "buffers.py", "errors.py", "exports.py", "limits.py", "stand_ins.py"]
 
@@ -76,6 +76,7 @@ BATCH_HEAD = """\
 #include "__native__compiled.h"
 #include "__native_internal__compiled.h"
 #include "fast_strings.h"
+#include "loader.h"
 #if defined(__clang__)
 #define RUNS_ONCE __attribute__((cold, noinline, optnone))
 #elif defined(__GNUC__)
@@ -86,6 +87,7 @@ BATCH_HEAD = """\
 """
 RUNS_ONCE = r"(?m)^(char \w+__top_level__\(void\)|(?:int CPyExec|PyObject \*CPyInit)\w+\(.*\))\s*\{"
 
+LOADER = ["loader", "imports", "literals", "arenas"]  # in native/
 PASSES_LINK = Path("nirpy/passes")
 GENERATED = Path("build/nirpy")  # where the group's name puts mypyc's headers
 
@@ -105,16 +107,6 @@ def compiled_sources():
         if path not in interpreted
         and not re.search(r"(?m)^(import|from) attrs", path.read_text("utf-8"))
     ]
-
-
-def module_name(path):
-    return ".".join(path.with_suffix("").parts).removesuffix(".__init__")
-
-
-def c_name(path):
-    from mypyc.namegen import exported_name
-
-    return exported_name(module_name(path))
 
 
 def compiler_takes(*flags):
@@ -152,14 +144,21 @@ def extensions():
         group_name="nirpy._compiled",
     )
     library.include_dirs += [str(GENERATED), "native"]
-    library.sources = in_batches(library.sources, compiled)
-    library.sources += sorted(map(str, Path("native").glob("fast_*.c")))
+    rest = {Path(file).name: file for file in library.sources}
+    c_files = {path: Path(rest.pop(f"__native_{c_name(path)}.c")) for path in compiled}
+    c_texts = {path: file.read_text("utf-8") for path, file in c_files.items()}
+    library.sources = [*in_batches(c_texts), *sorted(map(str, Path("native").glob("fast_*.c")))]
     library.define_macros.append(("NDEBUG", None))  # setting CFLAGS would drop Python's own
     # A newer compiler's new warning is no reason to refuse an install.
     library.extra_compile_args = [a for a in library.extra_compile_args if a != "-Werror"]
     if sysconfig.get_config_var("Py_GIL_DISABLED"):  # there mypyc starts modules in another way
+        library.sources += rest.values()
         return [library, *shims]
-    return [library, loader(compiled)]
+    frozen = [path for path in sources(FROZEN) if path not in c_texts]
+    (GENERATED / "modules.h").write_text(table_of_modules(c_texts, frozen))
+    del rest["__native__compiled.c"]  # literals.c includes it
+    library.sources += [*rest.values(), *[f"native/{name}.c" for name in LOADER]]
+    return [library]
 
 
 def mypy_arguments(compiled):
@@ -173,44 +172,23 @@ def mypy_arguments(compiled):
     return [*arguments, *map(Path.as_posix, compiled)]
 
 
-def in_batches(c_files, compiled):
+def in_batches(c_texts):
     """Replace each module's C file by a few that include them, named `hot*` and `warm*`."""
     hot = {Path("nirpy", folder, f"{name}.py") for folder in HOT for name in HOT[folder].split()}
-    rest = {Path(file).name: file for file in c_files}
     batches = {"hot": [""], "warm": [""]}
     sizes = dict.fromkeys(batches, 0)
-    for path in compiled:
-        file = Path(rest.pop(f"__native_{c_name(path)}.c"))
-        text, heat = file.read_text("utf-8"), "hot" if path in hot else "warm"
+    for path, text in c_texts.items():
+        heat = "hot" if path in hot else "warm"
         if sizes[heat] > BATCH_BYTES:
             batches[heat].append("")
             sizes[heat] = 0
         sizes[heat] += len(text)
         batches[heat][-1] += "".join(f"RUNS_ONCE {head};\n" for head in re.findall(RUNS_ONCE, text))
-        batches[heat][-1] += f'#include "{file.name}"\n'
+        batches[heat][-1] += f'#include "__native_{c_name(path)}.c"\n'
     made = {GENERATED / f"{heat}{n}.c": c for heat in batches for n, c in enumerate(batches[heat])}
     for path, text in made.items():
         path.write_text(BATCH_HEAD + text)
-    return [*map(str, made), *rest.values()]
-
-
-def loader(compiled):
-    """One extension that starts every module, where mypyc would build one for each."""
-    rows = {module_name(path): f'"", "init_{c_name(path)}", NULL, 0' for path in compiled}
-    lines = []
-    for number, path in enumerate(sources(FROZEN)):
-        if path not in compiled:
-            code = marshal.dumps(quick_code(path.read_text("utf-8"), path.as_posix()))
-            lines.append(f"static const unsigned char CODE{number}[] = {{")
-            lines += [",".join(map(str, code[n : n + 64])) + "," for n in range(0, len(code), 64)]
-            lines.append("};")
-            file = f'"{path.relative_to("nirpy")}"'.replace("\\", "\\\\")
-            rows[module_name(path)] = f"{file}, NULL, CODE{number}, {len(code)}"
-    lines.append("static const Module MODULES[] = {")
-    lines += [f'{{"{name}", {rows[name]}}},' for name in sorted(rows)]
-    header = GENERATED / "modules.h"
-    header.write_text("\n".join([*lines, "};", ""]))
-    return Extension("nirpy._loader", ["native/loader.c"], [str(GENERATED)], depends=[str(header)])
+    return [*map(str, made)]
 
 
 class ParallelBuild(build_ext):

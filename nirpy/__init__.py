@@ -50,7 +50,7 @@ if TYPE_CHECKING:
 else:
     try:  # noqa: SIM105
         __import__("nirpy.importing")
-    except ModuleNotFoundError:  # the install is not compiled
+    except ImportError:  # the install is not compiled
         pass
 
     _HOMES = {

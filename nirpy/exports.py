@@ -1,14 +1,12 @@
 """Lets a package offer its modules' names without importing any before it is used."""
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
 
 def module_named(name: str) -> Any:
     """`importlib.import_module`, without the time that importing `importlib` takes."""
-    __import__(name)
-    return sys.modules[name]
+    return __import__(name, None, None, ("__name__",), 0)
 
 
 def lazily(package: str, homes: dict[str, str]) -> tuple[list[str], Callable[[str], object]]:

@@ -38,6 +38,8 @@ def run_process(command: Callable[[list[str]], int] | None = None) -> None:
     """
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     signals.install()
+    if importing := sys.modules.get("nirpy.importing"):  # which only a compiled install has
+        importing.take_over_process()
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # it was closed: no file of ours may take its number
             flags = os.O_WRONLY if name == "stderr" else os.O_RDONLY

@@ -46,29 +46,39 @@ class Table:
     """
 
     def __init__(self, text: str, unknown: str) -> None:
-        self.lines: dict[int, str] = {}
+        self.text = text
+        self.lines: dict[int, int] = {}  # where each number's line starts
         self.numbers: dict[str, int] = {}
         self.rows: dict[int, Row] = {}
         self.unknown = unknown
-        lines = text.split()
-        self.is_mask = text.count(";bit") == len(lines)
-        for line in lines:
-            fields = line.split(";", 2)
-            number, names = int(fields[0]), fields[1]
-            self.lines[number] = line
-            if "," not in names:
-                self.numbers[names] = number
-                continue
-            for name in names.split(","):
-                self.numbers[name] = number
+        self._index(text)
+        self.is_mask = ";bit" in text[:200] and text.count(";bit") == len(self.lines)
+
+    def _index(self, text: str) -> None:
+        """Every run reads some 1,500 lines, and splitting them would take a twentieth of it."""
+        start = 1
+        while start < len(text):
+            at, number = start, 0
+            while ord(text[at]) != ord(";"):
+                number = number * 10 + ord(text[at]) - ord("0")
+                at += 1
+            self.lines[number] = start
+            while True:
+                start = at = at + 1
+                while ord(text[at]) >= ord("0") and ord(text[at]) != ord(";"):
+                    at += 1
+                self.numbers[text[start:at]] = number
+                if ord(text[at]) != ord(","):
+                    break
+            start = text.find("\n", at) + 1
 
     def row(self, number: int) -> Row:
         found = self.rows.get(number)
         if found is None:
-            line = self.lines.get(number)
-            if line is None:
+            start = self.lines.get(number)
+            if start is None:
                 return Row(f"{number};{_UNKNOWN}{number};{self.unknown}")
-            found = self.rows[number] = Row(line)
+            found = self.rows[number] = Row(self.text[start : self.text.find("\n", start)])
         return found
 
     def named(self, name: str) -> Row | None:

@@ -14,7 +14,8 @@ TRINARY: Final = "SPV_AMD_shader_trinary_minmax"
 
 
 def _pairs(text: str) -> dict[str, str]:
-    return {pair.partition("=")[0]: pair.partition("=")[2] for pair in text.split()}
+    parts = [pair.partition("=") for pair in text.split()]
+    return {part[0]: part[2] for part in parts}
 
 
 def _opcodes(text: str) -> dict[int, str]:

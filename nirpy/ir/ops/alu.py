@@ -51,16 +51,17 @@ class Port:
         self.min_bit_size = 16 if self.kind == "f" else 1
 
 
-_PORTS: Final[dict[str, tuple[list[Port], Port]]] = {}
+_PORTS: Final[dict[str, Port]] = {}
+_SIGNATURES: Final[dict[str, tuple[list[Port], Port]]] = {}
 
 
 def parse_signature(signature: str) -> tuple[list[Port], Port]:
     """The operands and the result. Many rows have one signature, and share these."""
-    found = _PORTS.get(signature)
+    found = _SIGNATURES.get(signature)
     if found is None:
         inputs, _, output = signature.partition("->")
-        ports = [Port(text) for text in inputs.split(",") if text]
-        found = _PORTS[signature] = (ports, Port(output or "Nx*"))
+        ports = [_port(text) for text in inputs.split(",") if text]
+        found = _SIGNATURES[signature] = (ports, _port(output or "Nx*"))
     return found
 
 
@@ -71,6 +72,12 @@ def _least_common_size(inputs: list[Port], output: Port) -> int:
             return 0
         least = max(least, port.min_bit_size)
     return least
+
+
+def _port(text: str) -> Port:
+    if text not in _PORTS:
+        _PORTS[text] = Port(text)
+    return _PORTS[text]
 
 
 @final

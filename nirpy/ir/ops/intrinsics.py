@@ -79,8 +79,8 @@ class IntrinsicOp:
         self.name: str = name
         self.srcs: str | None = srcs
         self.flags: int = flags
-        self.reads = _modes(reads, f"the reads of {name}")
-        self.writes = _modes(writes, f"the writes of {name}")
+        self.reads = _modes(reads, "reads", name)
+        self.writes = _modes(writes, "writes", name)
         self.has_result: bool | None = has_result  # None if either will do
         self.evaluate = evaluate
         self.model = model
@@ -100,9 +100,11 @@ class IntrinsicOp:
         return f"<IntrinsicOp {self.name}>"
 
 
-def _modes(mask: int | Mistaken, what: str) -> int:
+def _modes(mask: int | Mistaken, what: str, name: str) -> int:
     if not isinstance(mask, int):
-        raise wrong(what, "a mask from nirpy.ir.modes, such as SSBO | SHARED", mask)
+        raise wrong(
+            f"the {what} of {name}", "a mask from nirpy.ir.modes, such as SSBO | SHARED", mask
+        )
     return mask
 
 
@@ -120,4 +122,6 @@ def unknown_intrinsic(name: str) -> IntrinsicOp:
 
 
 def _positions(srcs: str | None, letters: str) -> int:
-    return sum([1 << index for index, letter in enumerate(srcs or "") if letter in letters])
+    if not srcs or not srcs.strip("v"):
+        return 0
+    return sum([1 << index for index, letter in enumerate(srcs) if letter in letters])

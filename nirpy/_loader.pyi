@@ -1,6 +1,0 @@
-"""Built from native/loader.c. Both functions raise KeyError for a module that it does not hold."""
-
-from typing import Any
-
-def source_file(name: str, /) -> str: ...
-def load(name: str, /) -> Any: ...
