@@ -23,6 +23,7 @@ from setuptools.errors import BaseError, CCompilerError
 sys.path.insert(0, str(Path(__file__).parent))  # setuptools does not
 from build_steps.imports import with_quick_imports
 from build_steps.modules import c_name, table_of_modules
+from build_steps.wrappers import without_private_wrappers
 
 # Everything between the bytes read and the bytes written.
 COMPILED = [
@@ -144,26 +145,32 @@ def extensions():
         group_name="nirpy._compiled",
     )
     library.include_dirs += [str(GENERATED), "native"]
-    rest = {Path(file).name: file for file in library.sources}
-    c_files = {path: Path(rest.pop(f"__native_{c_name(path)}.c")) for path in compiled}
-    c_texts = {path: file.read_text("utf-8") for path, file in c_files.items()}
-    library.sources = [*in_batches(c_texts), *sorted(map(str, Path("native").glob("fast_*.c")))]
     library.define_macros.append(("NDEBUG", None))  # setting CFLAGS would drop Python's own
     # A newer compiler's new warning is no reason to refuse an install.
     library.extra_compile_args = [a for a in library.extra_compile_args if a != "-Werror"]
+    c_files = {Path(file).name: Path(file) for file in library.sources}
+    c_texts = c_of_modules(compiled, c_files)
+    library.sources = [*in_batches(c_texts), *sorted(map(str, Path("native").glob("fast_*.c")))]
     if sysconfig.get_config_var("Py_GIL_DISABLED"):  # there mypyc starts modules in another way
-        library.sources += rest.values()
+        library.sources += map(str, c_files.values())
         return [library, *shims]
     frozen = [path for path in sources(FROZEN) if path not in c_texts]
     (GENERATED / "modules.h").write_text(table_of_modules(c_texts, frozen))
-    del rest["__native__compiled.c"]  # literals.c includes it
-    library.sources += [*rest.values(), *[f"native/{name}.c" for name in LOADER]]
+    del c_files["__native__compiled.c"]  # literals.c includes it
+    library.sources += [*map(str, c_files.values()), *[f"native/{name}.c" for name in LOADER]]
     return [library]
+
+
+def c_of_modules(compiled, c_files):
+    """The C of each module, by its source. Its file is taken out of `c_files`."""
+    texts = {p: c_files.pop(f"__native_{c_name(p)}.c").read_text("utf-8") for p in compiled}
+    interpreted = [path.read_text("utf-8") for path in sources(["*"]) if path not in texts]
+    return without_private_wrappers(texts, interpreted)
 
 
 def mypy_arguments(compiled):
     """Name each file, and have a copy with quicker imports read in its place."""
-    arguments = []
+    arguments = ["--disable-error-code=attr-defined"]  # the stubs of private modules have gaps
     for path in compiled:
         copy = GENERATED.with_name("sources") / path
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -173,7 +180,7 @@ def mypy_arguments(compiled):
 
 
 def in_batches(c_texts):
-    """Replace each module's C file by a few that include them, named `hot*` and `warm*`."""
+    """Join the modules' C into a few files, named `hot*` and `warm*`."""
     hot = {Path("nirpy", folder, f"{name}.py") for folder in HOT for name in HOT[folder].split()}
     batches = {"hot": [""], "warm": [""]}
     sizes = dict.fromkeys(batches, 0)
@@ -184,10 +191,10 @@ def in_batches(c_texts):
             sizes[heat] = 0
         sizes[heat] += len(text)
         batches[heat][-1] += "".join(f"RUNS_ONCE {head};\n" for head in re.findall(RUNS_ONCE, text))
-        batches[heat][-1] += f'#include "__native_{c_name(path)}.c"\n'
+        batches[heat][-1] += text
     made = {GENERATED / f"{heat}{n}.c": c for heat in batches for n, c in enumerate(batches[heat])}
     for path, text in made.items():
-        path.write_text(BATCH_HEAD + text)
+        path.write_text(BATCH_HEAD + text, "utf-8")
     return [*map(str, made)]
 
 

@@ -16,7 +16,12 @@ from importlib import import_module
 from pathlib import Path
 
 # Each of these is a file that wraps a module which is built into Python, or is loaded anyway.
-WRAPPERS = {"bisect": "_bisect", "collections.abc": "_collections_abc", "operator": "_operator"}
+WRAPPERS = {
+    "bisect": "_bisect",
+    "collections.abc": "_collections_abc",
+    "operator": "_operator",
+    "struct": "_struct",
+}
 STAND_INS = set(runpy.run_path(str(Path(__file__).parents[1] / "nirpy/stand_ins.py"))["__all__"])
 FUTURE = "from __future__ import annotations"
 

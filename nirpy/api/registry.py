@@ -22,6 +22,7 @@ PRESETS = {
     "Ofast": _presets.OPTIMIZE_FAST,
     "legalize": _presets.LEGALIZE,
 }
+_BUILTIN: dict[str, Pass] = {}  # those found so far
 _PARSED: dict[str, Pipeline] = {}
 _MAX_PARSED = 64
 
@@ -40,6 +41,8 @@ def available_passes() -> list[Pass]:
 
 def find_pass(name: str) -> Pass:
     """A built-in pass or a plug-in's. Built-in passes also answer to Mesa's `nir_` names."""
+    if name in _BUILTIN:
+        return _BUILTIN[name]
     plain = name.replace("-", "_")
     bare = plain.removeprefix("nir_")
     for spelling in (plain, bare, bare.removeprefix("opt_"), plain.removeprefix("nir_lower_")):
@@ -58,16 +61,16 @@ def find_pass(name: str) -> Pass:
 
 
 def builtin_pass(name: str) -> Pass | None:
-    if not name.isidentifier() or name.startswith("_"):
-        return None
+    if name in _BUILTIN or not name.isidentifier() or name.startswith("_"):
+        return _BUILTIN.get(name)
     module = f"nirpy.passes.{name}"
     try:
-        found: Pass = module_named(module).PASS
+        _BUILTIN[name] = module_named(module).PASS
     except ModuleNotFoundError as error:
         if error.name != module:
             raise
         return None
-    return found
+    return _BUILTIN[name]
 
 
 def build_pipeline(spec: PipelineSpec, passes: Sequence[Pass] = ()) -> Pipeline:

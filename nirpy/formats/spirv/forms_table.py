@@ -146,8 +146,16 @@ class Form:
 
 
 SOURCE_KINDS = frozenset("fuinbx_")
-BY_INTRINSIC: dict[str, list[Form]] = {}
-BY_INSTRUCTION: dict[str, list[Form]] = {}
-for _form in [Form(line) for line in _lines() if line]:
-    BY_INTRINSIC.setdefault(_form.intrinsic, []).append(_form)
-    BY_INSTRUCTION.setdefault(_form.instruction, []).append(_form)
+# A shader has few of them, so a line is parsed only when it is asked for.
+_LINES: dict[str, list[str]] = {}
+_PARSED: dict[str, list[Form]] = {}
+for _line in _lines():
+    for _name in _line.split(None, 2)[:2]:
+        _LINES.setdefault(_name, []).append(_line)
+
+
+def forms_of(name: str) -> list[Form]:
+    """Those of an intrinsic, or of an instruction."""
+    if name in _LINES and name not in _PARSED:
+        _PARSED[name] = [Form(line) for line in _LINES[name]]
+    return _PARSED.get(name, [])

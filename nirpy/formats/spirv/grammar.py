@@ -63,14 +63,13 @@ class Table:
                 number = number * 10 + ord(text[at]) - ord("0")
                 at += 1
             self.lines[number] = start
-            while True:
-                start = at = at + 1
-                while ord(text[at]) >= ord("0") and ord(text[at]) != ord(";"):
-                    at += 1
-                self.numbers[text[start:at]] = number
-                if ord(text[at]) != ord(","):
-                    break
             start = text.find("\n", at) + 1
+            end = text.find(";", at + 1)
+            names = text[at + 1 : end if 0 < end < start else start - 1]
+            if "," in names:
+                self.numbers.update(dict.fromkeys(names.split(","), number))
+            else:
+                self.numbers[names] = number
 
     def row(self, number: int) -> Row:
         found = self.rows.get(number)

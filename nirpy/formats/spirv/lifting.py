@@ -9,7 +9,7 @@ from typing import Final
 
 from nirpy.errors import ValidationError
 from nirpy.formats.spirv import meanings
-from nirpy.formats.spirv.forms_table import BY_INSTRUCTION, SOURCE_KINDS, Form
+from nirpy.formats.spirv.forms_table import SOURCE_KINDS, Form, forms_of
 from nirpy.formats.spirv.grammar import CORE
 from nirpy.ir.builder import Builder
 from nirpy.ir.decorations import ROUNDING_MODES
@@ -30,7 +30,7 @@ _KIND_NAMES: Final = {"f": "float", "i": "int", "u": "uint"}
 def lift(function: Function, instr: Intrinsic) -> Instr:
     """What stands for `instr` afterwards. That is `instr` itself if it stays carried."""
     name = instr.op.name.removeprefix(CARRIED)
-    for form in BY_INSTRUCTION.get(name, []):
+    for form in forms_of(name):
         if (made := _by_form(form, instr)) is not None and fits_row(made):
             return _replace(instr, made)
         if made is not None:

@@ -43,6 +43,7 @@ _ATOMIC_NAMES = {
     "_swap": "cmpxchg",
     "_comp_swap": "cmpxchg",
 }
+_ATOMIC_OPERANDS = {"cmpxchg": "vv", "load": ""}
 
 
 def _rows(
@@ -57,7 +58,7 @@ def _rows(
     """`srcs` is a letter for each source, or a signature where all of them are plain values."""
     signature = srcs if srcs and "->" in srcs else ""
     letters = None if signature else srcs
-    has_result = bool(flags & (CAN_ELIMINATE | ATOMIC)) and implied.get("atomic_op") != "store"
+    has_result = bool(flags & (CAN_ELIMINATE | ATOMIC))
     return [
         IntrinsicOp(
             name, letters, flags, reads, writes, has_result, None, signature, indices, implied
@@ -72,11 +73,13 @@ def _atomics(prefix: str, address: str, modes: int, accesses: bool = False) -> l
     rows = _rows(f"{prefix}_atomic", address + "v", _ATOMIC, modes, modes, indices)
     names = _ATOMIC_NAMES | ({"_load": "load", "_store": "store"} if accesses else {})
     for suffix, op in names.items():
-        name, srcs = (
-            f"{prefix}_atomic{suffix}",
-            address + {"cmpxchg": "vv", "load": ""}.get(op, "v"),
+        name, srcs = f"{prefix}_atomic{suffix}", address + _ATOMIC_OPERANDS.get(op, "v")
+        implied = {"atomic_op": op}
+        rows.append(
+            IntrinsicOp(
+                name, srcs, _ATOMIC, modes, modes, op != "store", None, "", indices, implied
+            )
         )
-        rows += _rows(name, srcs, _ATOMIC, modes, modes, indices, atomic_op=op)
     return rows
 
 

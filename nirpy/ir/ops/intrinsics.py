@@ -122,6 +122,8 @@ def unknown_intrinsic(name: str) -> IntrinsicOp:
 
 
 def _positions(srcs: str | None, letters: str) -> int:
-    if not srcs or not srcs.strip("v"):
-        return 0
-    return sum([1 << index for index, letter in enumerate(srcs) if letter in letters])
+    mask = 0
+    for index, letter in enumerate(srcs or ""):
+        if letter != "v" and letter in letters:
+            mask |= 1 << index
+    return mask

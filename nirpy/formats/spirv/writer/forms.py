@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirpy.formats.spirv import meanings
-from nirpy.formats.spirv.forms_table import BY_INTRINSIC, SOURCE_KINDS, Form
+from nirpy.formats.spirv.forms_table import SOURCE_KINDS, Form, forms_of
 from nirpy.formats.spirv.grammar import CORE
 from nirpy.formats.spirv.writer.carried import encoded, write_carried
 from nirpy.formats.spirv.writer.declarations import decorate, scalar_id
@@ -34,9 +34,7 @@ def write_by_form(values: Values, instr: Intrinsic) -> None:
         return
     if ix.CLUSTER_SIZE in instr.op.indices and ix.CLUSTER_SIZE.of(instr):
         name, srcs = f"clustered_{name}", [*srcs, out.shader.integer(ix.CLUSTER_SIZE.of(instr))]
-    forms = [
-        f for f in BY_INTRINSIC.get(name.removesuffix("_volatile"), []) if _fits(out, f, instr)
-    ]
+    forms = [f for f in forms_of(name.removesuffix("_volatile")) if _fits(out, f, instr)]
     if not forms:
         raise unsupported(f"there is no equivalent of the intrinsic {name}")
     form = ([each for each in forms if _is_enabled(out, each)] or forms)[0]
