@@ -22,6 +22,7 @@ from setuptools.errors import BaseError, CCompilerError
 
 sys.path.insert(0, str(Path(__file__).parent))  # setuptools does not
 from build_steps.imports import with_quick_imports
+from build_steps.launchers import launchers
 from build_steps.modules import c_name, table_of_modules
 from build_steps.wrappers import without_private_wrappers
 
@@ -257,6 +258,7 @@ def main():
             package_data={"": ["py.typed", "*.css", "*.js", "*.json", "*.txt", "*.h", "*.wgsl"]},
             ext_modules=extensions() if building and not editable else [],
             cmdclass={"build_ext": ParallelBuild},
+            **launchers(GENERATED.with_name("launchers")),
         )
 
 

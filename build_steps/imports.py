@@ -15,15 +15,24 @@ import runpy
 from importlib import import_module
 from pathlib import Path
 
-# Each of these is a file that wraps a module which is built into Python, or is loaded anyway.
-WRAPPERS = {
-    "bisect": "_bisect",
-    "collections.abc": "_collections_abc",
-    "operator": "_operator",
-    "struct": "_struct",
-}
-STAND_INS = set(runpy.run_path(str(Path(__file__).parents[1] / "nirpy/stand_ins.py"))["__all__"])
 FUTURE = "from __future__ import annotations"
+STAND_INS = runpy.run_path(str(Path(__file__).parents[1] / "nirpy/stand_ins.py"))
+
+
+def wrapped(wrapper, name):
+    """For a file that only wraps a module which is written in C, or is loaded anyway."""
+    outer, inner = vars(import_module(wrapper)), vars(import_module(name))
+    return name, {key for key in outer.keys() & inner.keys() if outer[key] is inner[key]}
+
+
+# What may be imported in a module's place, and the names that it offers.
+QUICKER = {
+    "bisect": wrapped("bisect", "_bisect"),
+    "collections.abc": wrapped("collections.abc", "_collections_abc"),
+    "operator": wrapped("operator", "_operator"),
+    "struct": wrapped("struct", "_struct"),
+    "typing": ("nirpy.stand_ins", set(STAND_INS["__all__"])),
+}
 
 
 def with_quick_imports(source):
@@ -38,7 +47,7 @@ def with_quick_imports(source):
                 lines[at] = lines[at].replace(module, other, 1)
         elif isinstance(statement, ast.Import):
             module = lines[at].removeprefix("import ")
-            if module in WRAPPERS and (other := quicker(module, attributes_used(tree, module))):
+            if module in QUICKER and (other := quicker(module, attributes_used(tree, module))):
                 lines[at] = f"import {other} as {module}"
     return "\n".join(lines)
 
@@ -49,13 +58,8 @@ def quick_code(source, file_name):
 
 
 def quicker(module, names):
-    if module == "typing":
-        return "nirpy.stand_ins" if names <= STAND_INS else None
-    if module not in WRAPPERS or not names:
-        return None
-    wrapper, wrapped = vars(import_module(module)), vars(import_module(WRAPPERS[module]))
-    is_same = all(name in wrapped and wrapped[name] is wrapper.get(name) for name in names)
-    return WRAPPERS[module] if is_same else None
+    other, offered = QUICKER.get(module, (None, set()))
+    return other if names and names <= offered else None
 
 
 def attributes_used(tree, module):

@@ -10,6 +10,7 @@ import sys
 __all__ = [
     "TYPE_CHECKING",
     "Any",
+    "BinaryIO",
     "Final",
     "Generic",
     "Literal",
@@ -30,6 +31,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING or "typing" in sys.modules:
     from typing import (
         Any,
+        BinaryIO,
         Final,
         Generic,
         Literal,
@@ -54,7 +56,7 @@ else:
         def __init_subclass__(cls, **options):
             pass
 
-    Any = Final = Generic = Literal = Never = NoReturn = _Hint
+    Any = BinaryIO = Final = Generic = Literal = Never = NoReturn = _Hint
     Protocol = TextIO = TypeAlias = TypedDict = Unpack = _Hint
 
     def TypeVar(name, *constraints, **options):
