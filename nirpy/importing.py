@@ -94,7 +94,9 @@ def _start(name: str) -> ModuleType | None:
 def take_over_process() -> None:
     """For nirpy's own commands. `native/imports.c` and `native/arenas.c` say what this gains."""
     use_huge_pages()
-    import_directly(_start)
+    # A profile of imports lists only those that take the usual way.
+    if "importtime" not in sys._xoptions and "PYTHONPROFILEIMPORTTIME" not in os.environ:
+        import_directly(_start)
 
 
 sys.meta_path.insert(0, Finder)
