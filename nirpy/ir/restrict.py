@@ -17,13 +17,17 @@ DECLARED_RESTRICT: Final = Decoration("Restrict")
 DECLARED_ALIASED: Final = Decoration("Aliased")
 
 
-def restrict_as_declared(variable: Variable) -> None:
-    """Set the bit by the decorations. glslang puts them on each member of a block."""
+def is_declared_restrict(variable: Variable) -> bool:
+    """glslang puts the decoration on each member of a block."""
     members = without_arrays(variable.type).members
     on_members = [DECLARED_RESTRICT in member.decorations for member in members]
-    is_declared = DECLARED_RESTRICT in variable.decorations or (bool(members) and all(on_members))
+    return DECLARED_RESTRICT in variable.decorations or (bool(members) and all(on_members))
+
+
+def restrict_as_declared(variable: Variable) -> None:
+    """Set the bit by the decorations."""
     variable.access &= ~RESTRICT
-    if is_declared and DECLARED_ALIASED not in variable.decorations:
+    if is_declared_restrict(variable) and DECLARED_ALIASED not in variable.decorations:
         variable.access |= RESTRICT
 
 

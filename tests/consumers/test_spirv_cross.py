@@ -5,16 +5,18 @@ import re
 import pytest
 
 import nirpy
+from tests.support.outputs import written
 
 SHADER = """#version 460
 #extension GL_EXT_buffer_reference : require
+#extension GL_EXT_shader_explicit_arithmetic_types : require
 layout(local_size_x = 1) in;
 layout(binding = 0) restrict readonly buffer Given {{ uint n; uint v[16]; uint w[16]; }};
 layout(binding = 1) restrict writeonly buffer Result {{ uint results[4]; }};
 {declarations}
 void main() {{
     uint i = 0, a = 1, b = 2, c = 3;
-    {loop}
+    {code}
     results = uint[](a, b, c, i);
 }}
 """
@@ -43,36 +45,97 @@ CYCLIC = {
         {COUNTED} {{ a += p.value; b += q.value; Node t = p.next; p = q.next; q = t; }}""",
     "three": f"{COUNTED} {{ uint t = v[a] & 15; a = w[b] & 15; b = v[c] & 15; c = t; }}",
 }
+RESTRICT = "layout(binding = 2) restrict buffer Shared { uint r[4]; };"
+IMAGE = "layout(binding = 2, r32ui) restrict uniform uimage2D image;"
+READ_BEFORE_WRITE = {
+    "swap": f"{NODES} :: a = first.value; first.value = second.value; second.value = a;",
+    "unlink": f"{NODES} :: Node p = first.next; first.next = second; a = p.value;",
+    "in a loop": f"{NODES} :: a = first.value; {COUNTED} {{ b += a; first.value = b; }}",
+    "atomic": f"{RESTRICT} :: a = r[0] + 1; atomicAdd(r[0], 5);",
+    "array": f"{RESTRICT} :: uint old[4] = r; atomicAdd(r[0], 5); r = old;",
+    "image": f"{IMAGE} :: a = imageLoad(image, ivec2(0)).x; imageStore(image, ivec2(0), uvec4(n));",
+}
+NUMBERS = "layout(binding = 2) buffer Numbers { int s; float f; double d; ivec2 pair; };"
+REPACKED = {
+    "float to 16 bits": "a = unpackUint2x16(floatBitsToUint(f)).y;",
+    "int to halves": "f = unpackFloat2x16(uint(s)).y;",
+    "int to bytes": "a = unpack8(uint(s) | 0x8000).y; b = unpack8(uint(s)).x;",
+    "signed pair to uint": "a = packUint2x16(u16vec2(i16vec2(pair)));",
+    "ints to 64 bits": "a = uint(packUint2x32(uvec2(pair)) >> 20);",
+    "double through 64 bits": "a = unpackUint2x32(doubleBitsToUint64(d)).y;",
+    "double": "a = unpackDouble2x32(d).y; d = packDouble2x32(uvec2(n, 0x40000000));",
+}
+TRACE = """#version 460
+#extension GL_EXT_ray_tracing : require
+layout(binding = 0) uniform accelerationStructureEXT scene;
+layout(binding = 1) buffer Result { vec3 total; };
+layout(location = 0) rayPayloadEXT vec3 hit;
+void main() {
+    traceRayEXT(scene, 0, 255, 0, 0, 0, vec3(0), 0.0, vec3(1), 9.0, 0);
+    vec3 nearest = hit;
+    traceRayEXT(scene, 0, 255, 0, 0, 0, nearest, 0.0, vec3(1), 9.0, 0);
+    total = nearest + hit;
+}
+"""
 
 
-def compiled(tools, loop):
-    declarations, _, loop = loop.rpartition(" :: ")
-    return tools.glslang(SHADER.format(declarations=declarations, loop=loop))
+def compiled(tools, code):
+    declarations, _, code = code.rpartition(" :: ")
+    return tools.glslang(SHADER.format(declarations=declarations, code=code))
 
 
 def translated(tools, module):
     return tools.run("spirv-cross", "-V", "-", data=module).decode()
 
 
-def checked_output(tools, module, pipeline):
-    """The disassembly of nirpy's output, once its translation has proved right."""
-    output = tools.through(module, pipeline)
+def opcodes(tools, module):
+    return re.findall(r"\bOp\w+", tools.disassemble(module).partition("OpFunction ")[2])
+
+
+def checked_output(tools, module, pipeline="O", stage="comp", env="vulkan1.1"):
+    """The opcodes of nirpy's output, once its translation has proved right."""
+    output = tools.through(module, pipeline, env)
     glsl = translated(tools, output)
-    comparison = nirpy.compare(nirpy.loads(module), nirpy.loads(tools.glslang(glsl)), rounds=4)
+    recompiled = nirpy.loads(tools.glslang(glsl, stage, env))
+    comparison = nirpy.compare(nirpy.loads(module), recompiled, rounds=4)
     assert comparison.verdict == "same", f"{comparison.describe()}\n{glsl}"
-    again = tools.through(output)
-    assert tools.through(again) == again
-    assert translated(tools, again).count("\n") == glsl.count("\n")
-    return tools.disassemble(output)
+    assert opcodes(tools, written(output, "")) == opcodes(tools, output)
+    return opcodes(tools, output)
 
 
 @pytest.mark.parametrize("name", ORDERABLE)
 def test_an_order_of_the_phis_is_enough(name, tools):
     module = compiled(tools, ORDERABLE[name])
     pipeline = "vars_to_ssa,copy_prop,dce" if name == "call" else "O"
-    assert not re.search("OpCopyObject|OpSelect ", checked_output(tools, module, pipeline))
+    assert not {"OpCopyObject", "OpSelect"} & set(checked_output(tools, module, pipeline))
 
 
 @pytest.mark.parametrize("name", CYCLIC)
 def test_phis_that_index_for_each_other(name, tools):
-    checked_output(tools, compiled(tools, CYCLIC[name]), "O")
+    checked_output(tools, compiled(tools, CYCLIC[name]))
+
+
+@pytest.mark.parametrize("name", READ_BEFORE_WRITE)
+def test_a_read_stays_before_a_write(name, tools):
+    checked_output(tools, compiled(tools, READ_BEFORE_WRITE[name]))
+
+
+def test_a_payload_is_read_before_the_next_ray(tools):
+    module = tools.glslang(TRACE, "rgen", "vulkan1.2")
+    assert checked_output(tools, module, "O", "rgen", "vulkan1.2").count("OpCopyObject") == 1
+
+
+def test_a_restrict_buffer_is_read_before_a_barrier(tools):
+    output = tools.through(compiled(tools, f"{RESTRICT} :: a = r[1]; barrier();"), "O")
+    glsl = translated(tools, output)
+    assert glsl.index(".r[1") < glsl.index("barrier()")
+
+
+def test_a_read_that_is_used_at_once_needs_no_copy(tools):
+    code = f"{NODES}{RESTRICT} :: first.value = second.value + r[0]; barrier();"
+    assert "OpCopyObject" not in checked_output(tools, compiled(tools, code))
+
+
+@pytest.mark.parametrize("name", REPACKED)
+def test_lanes_change_their_width_as_in_glsl(name, tools):
+    checked_output(tools, compiled(tools, f"{NUMBERS} :: {REPACKED[name]}"))

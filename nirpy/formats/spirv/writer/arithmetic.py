@@ -9,7 +9,12 @@ from nirpy.formats.spirv.writer import pending, wgpu
 from nirpy.formats.spirv.writer.composites import write_select, write_structural
 from nirpy.formats.spirv.writer.declarations import lanes_id
 from nirpy.formats.spirv.writer.operands import use, use_lanes, use_src
-from nirpy.formats.spirv.writer.operations import CONVERSIONS, direct_opcode, emit_operation
+from nirpy.formats.spirv.writer.operations import (
+    CONVERSIONS,
+    direct_opcode,
+    emit_library,
+    emit_operation,
+)
 from nirpy.formats.spirv.writer.values import ARITHMETIC_FLAGS, Values, integer_base, with_base
 from nirpy.ir import modes
 from nirpy.ir.decorations import has_decoration
@@ -17,12 +22,14 @@ from nirpy.ir.instructions import Alu
 from nirpy.ir.numbers import lane_bits
 from nirpy.ir.ops.alu import GATHER, REPACK
 from nirpy.ir.ops.known import ALU_OPS, BCSEL, EXTRACT, MOV
-from nirpy.ir.types import BOOL, FLOAT, INT, POINTER, UINT, Type, vector
+from nirpy.ir.types import BOOL, F64, FLOAT, INT, POINTER, UINT, Type, vector
 from nirpy.ir.values import LITERAL_KINDS, Const, Value
 
 _FMUL: Final = ALU_OPS["fmul"]
 _SHIFTS: Final = ("ishl", "ishr", "ushr")
 _BIT_FIELDS: Final = ("ubitfield_extract", "ibitfield_extract", "bitfield_insert")
+_WORD_PAIR: Final = vector(UINT, 32, 2)
+_KEEP_INFINITIES: Final = ("SignedZeroInfNanPreserve", "FloatControls2")
 _WRAPPING: Final = (Op.IAdd, Op.ISub, Op.IMul, Op.ShiftLeftLogical, Op.SNegate)
 # Integer instructions that take operands of either signedness, whatever their result's.
 _ANY_SIGNEDNESS: Final = frozenset(
@@ -247,7 +254,6 @@ def _conversion(values: Values, instr: Alu) -> None:
 
 
 def _repack(values: Values, instr: Alu) -> None:
-    """Keep the hints on both sides, which name types that the target is known to have."""
     source, type = values.type_of(instr.srcs[0]), instr.type
     if source.bit_size == type.bit_size:
         values.record(instr, type, use_lanes(values, instr.srcs[0], instr.swizzle(0), type))
@@ -257,5 +263,42 @@ def _repack(values: Values, instr: Alu) -> None:
         type = with_base(type, integer_base(type), type.components)
     else:
         base = integer_base(source) if type.kind == POINTER else source.base
+        if type.kind != POINTER and not values.out.is_kernel:
+            source, type = _as_glsl_packs(values, source, type)
+            base = source.base
         id = use_src(values, instr, 0, base)
+        function = _double_packing(values, source, type)
+        if function:
+            values.define(instr, type, emit_library(values, function, type, [id]))
+            return
     values.define(instr, type, values.emit(Op.Bitcast, type, [id]))
+
+
+def _double_packing(values: Values, source: Type, result: Type) -> str:
+    """The library's function for a double's two words, which SPIRV-Cross knows; or nothing."""
+    if values.out.is_kernel:
+        return ""
+    if source is F64 and result is _WORD_PAIR:
+        return "UnpackDouble2x32"
+    # This one need not make an infinity or a NaN, so not in a module that can ask for those.
+    asks = any([name in values.out.capabilities for name in _KEEP_INFINITIES])
+    return "PackDouble2x32" if source is _WORD_PAIR and result is F64 and not asks else ""
+
+
+def _as_glsl_packs(values: Values, source: Type, result: Type) -> tuple[Type, Type]:
+    """The types between which to change the width of lanes, where the target has them.
+
+    SPIRV-Cross leaves out a bitcast for which GLSL has no function, such as from a float to two
+    16-bit integers, or from an `int` to two halves.
+    """
+    wide, narrow = (source, result) if source.bit_size > result.bit_size else (result, source)
+    is_half_pair = narrow.base == FLOAT and wide.bit_size == 32
+    base = UINT if narrow.bit_size == 32 else integer_base(narrow)
+    target = values.out.shader.target
+    new_wide = with_base(wide, base, wide.components)
+    new_narrow = narrow if is_half_pair else with_base(narrow, base, narrow.components)
+    if target.computes_with(wide) and target.computes_with(new_wide):
+        wide = new_wide
+    if target.computes_with(narrow) and target.computes_with(new_narrow):
+        narrow = new_narrow
+    return (wide, narrow) if source.bit_size > result.bit_size else (narrow, wide)

@@ -22,10 +22,11 @@ from nirpy.formats.spirv.writer.declarations import (
     scalar_id,
     type_id,
 )
+from nirpy.formats.spirv.writer.early_reads import EarlyReads, evaluate_now
 from nirpy.formats.spirv.writer.images import HANDLE_KINDS, use_handle
 from nirpy.formats.spirv.writer.intrinsics import write_intrinsic
 from nirpy.formats.spirv.writer.limits import MAX_CASES, MAX_LOCALS, MAX_NESTING, check_limit
-from nirpy.formats.spirv.writer.loop_phis import order_phis, read_through_copy
+from nirpy.formats.spirv.writer.loop_phis import order_phis
 from nirpy.formats.spirv.writer.operands import use, use_integer
 from nirpy.formats.spirv.writer.output import unsupported
 from nirpy.formats.spirv.writer.pending import bring_into_scope, can_hold, defer_deref
@@ -61,6 +62,7 @@ class BodyWriter:
     def write(self) -> list[Block]:
         values, lines, checks_scopes = self.values, self.lines, self.out.suits_wgpu
         initialize_by_code(values)
+        early_reads = None if self.out.is_kernel else EarlyReads(values.function)
         function, described = values.function, self.debug_values.before
         for instr in with_early_indices(function) if checks_scopes else function.instructions():
             kind, source = instr.kind, instr.source
@@ -77,6 +79,8 @@ class BodyWriter:
             elif kind == INTRINSIC and isinstance(instr, Intrinsic):
                 if not (instr.op.flags & MAY_EXIT and self._write_kill(instr)):
                     write_intrinsic(values, instr)
+                if early_reads is not None and early_reads.needs_copy(instr):
+                    evaluate_now(values, instr)
             elif kind == ALU and isinstance(instr, Alu):
                 write_alu(values, instr)
             elif isinstance(instr, Phi):
@@ -261,7 +265,7 @@ class BodyWriter:
         header.branch(body)
         self._start(body)
         for phi in to_copy:
-            read_through_copy(self.values, phi)
+            evaluate_now(self.values, phi)
 
     def _open_switch(self, switch: Switch) -> None:
         values, block = self.values, self.values.block

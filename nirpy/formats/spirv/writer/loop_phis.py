@@ -13,13 +13,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirpy.formats.spirv import opcodes as Op
-from nirpy.formats.spirv.writer.operands import copied
-from nirpy.formats.spirv.writer.values import Values
 from nirpy.ir.control import Construct, Phi
 from nirpy.ir.instructions import Alu, Instr, Intrinsic
 from nirpy.ir.ops.known import LOAD_DEREF, MOV
-from nirpy.ir.types import POINTER
 from nirpy.ir.values import DEREF, PHI
 
 # Which reads of a phi SPIRV-Cross overlooks, in a value and in all that it is computed from.
@@ -27,11 +23,11 @@ _NONE: Final = 0
 _DIRECT: Final = 1  # only the value itself, if it is the phi
 _ALL: Final = 2
 # It keeps no track of the operands of these, in at least one of its languages.
-_UNTRACKED: Final = frozenset("bitcast bitfield_insert fquantize2f16 fasinh facosh fatanh".split())
+_UNTRACKED: Final = frozenset("bitfield_insert fquantize2f16 fasinh facosh fatanh".split())
 
 
 def order_phis(loop: Construct, phis: list[Phi]) -> tuple[list[Phi], list[Phi]]:
-    """The phis of a loop's header in a safe order, and those that need `read_through_copy`.
+    """The phis of a loop's header in a safe order, and those that need `evaluate_now`.
 
     An order that is already safe is kept, so that writing a module again does not change it.
     """
@@ -50,16 +46,6 @@ def order_phis(loop: Construct, phis: list[Phi]) -> tuple[list[Phi], list[Phi]]:
     if ordered is not None:
         return ordered, []
     return phis, [phi for phi in phis if bits.get(phi, 0) & stale]
-
-
-def read_through_copy(values: Values, phi: Phi) -> None:
-    """SPIRV-Cross evaluates a copy at once. It delays a pointer's, but keeps track of a select."""
-    result = values.results[phi]
-    if result.type.kind == POINTER:
-        id = copied(values, result.type, result.id)
-    else:
-        id = values.emit(Op.CopyObject, result.type, [result.id])
-    values.record(phi, result.type, id)
 
 
 def _hidden_reads(loop: Construct, phis: list[Phi]) -> tuple[dict[Instr, int], dict[Phi, int]]:
