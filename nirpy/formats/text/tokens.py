@@ -42,7 +42,8 @@ _BYTE_CLASSES: Final = bytes(
 def tokenize(line: str) -> list[str]:
     """The tokens of a line without its comments, then an empty one."""
     tokens: list[str] = []
-    classes = line.encode("ascii", "replace").translate(_BYTE_CLASSES)
+    data = line.encode("ascii") if line.isascii() else line.encode("ascii", "replace")
+    classes = data.translate(_BYTE_CLASSES)
     at: i64 = 0
     size: i64 = len(classes)
     while at < size:
@@ -113,7 +114,7 @@ def parse_integer(token: str) -> int | None:
             number = number * base + code - ord("0")
         elif is_hexadecimal and ord("a") <= code <= ord("f"):
             number = number * base + code - ord("a") + 10
-        elif at == 0 and code != ord("-"):
+        elif code == ord(".") or (at == 0 and code != ord("-")):
             return None
         else:
             try:

@@ -57,9 +57,9 @@ def is_plain_statement(text: str) -> bool:
 def plain_definition(text: str) -> tuple[str, str, str]:
     """The size, label and operation of `32x4 %12 = ...` or `vec4 32 %12 = ...`. Or three ""."""
     is_old = text.startswith("vec")
-    start = _after_number(text, len("vec"), " ") if is_old else 0
-    number = _after_size(text, start)
-    end = _after_number(text, number, " = ")
+    start: int = _after_number(text, len("vec"), " ") if is_old else 0
+    number: int = _after_size(text, start)
+    end: int = _after_number(text, number, " = ")
     if end < 0:
         return "", "", ""
     size = text[start : number - len(" %")]

@@ -23,6 +23,7 @@ _DEFINITION: Final = re.compile(
     re.ASCII | re.DOTALL,
 )
 _READING: Final = re.compile(r"(%\d+) \((?:[-+\d]|true|false|inf|nan)[^()]*\)")
+_CONSTANT_READING: Final = re.compile(r" = \([^()]*\)")
 _REGISTER: Final = re.compile(r"\b(r\d+)(?:\[(\d+)(?: \+ (%\d+|r\d+))?\])?")
 _REGISTER_DECLARATION: Final = re.compile(
     r"decl_reg (?:div |con )?(?:vec(\d\d?) )?(\d\d?)(?:x(\d\d?))? "
@@ -34,6 +35,7 @@ _CAST: Final = re.compile(r"\([^*]*+.*?\*\)(%\w+)" + VIEW)
 _VAR: Final = re.compile("&" + NAME + VIEW)
 _DEREF_FORMS: Final = {"deref_var": _VAR, "deref_struct": _STRUCT, "deref_cast": _CAST}
 _OLD_NAMES: Final = {"imov": "mov", "fmov": "mov", "fne": "fneu", "fne32": "fneu32"}
+_EXACT: Final[tuple[str, ...]] = ("exact", "no-", "preserve:")
 _CONTROL_HINTS: Final = {
     "flatten": "Flatten",
     "don't flatten": "DontFlatten",
@@ -252,7 +254,7 @@ class Respeller:
             sources = ", ".join(items)
         if name == op and not self.comments:
             return f"{_OLD_NAMES.get(name, name)} {sources}"
-        is_exact = "!" in op or any([re.match("exact|no-|preserve:", c) for c in self.comments])
+        is_exact = "!" in op or any(comment.startswith(_EXACT) for comment in self.comments)
         suffixes = "".join([suffix for suffix in (".nsw", ".nuw") if suffix in op])
         text = f"{_OLD_NAMES.get(name, name)}{'!' if is_exact else ''}{suffixes} {sources}"
         return f"fsat {self._temporary(size, text)}" if ".sat" in op else text
@@ -369,7 +371,7 @@ def _constant(size: str, text: str) -> str:
     if "0x " in text:
         text = re.sub(r"0x +", "0x", text)
     first, _, readings = text.removeprefix("(").partition(")")
-    strays = readings and re.sub(r" = \([^()]*\)", "", readings)  # for the reader to refuse
+    strays = readings and _CONSTANT_READING.sub("", readings)  # for the reader to refuse
     lanes = [lane.partition("=")[0].strip() for lane in first.split(",")]
     numbers = [parse_integer(lane) or 0 for lane in lanes]
     bit_size = size.partition("x")[0]
