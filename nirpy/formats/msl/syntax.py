@@ -49,6 +49,7 @@ SHIFTS: Final = {"ishl": "<<", "ishr": ">>", "ushr": ">>"}
 
 LANE_NAMES: Final = "xyzw"
 INDENT: Final = "    "
+_MAX_MARGIN: Final = 20 * len(INDENT)  # keeps the text linear in the depth of nesting
 
 _INTEGER_NAMES: Final = {8: "char", 16: "short", 32: "int", 64: "long"}
 
@@ -262,6 +263,6 @@ def text_of(lines: list[Line]) -> str:
 def _add_texts(lines: list[Line], margin: str, texts: list[str]) -> None:
     for line in lines:
         if isinstance(line, Indented):
-            _add_texts(line.lines, margin + INDENT, texts)
+            _add_texts(line.lines, (margin + INDENT)[:_MAX_MARGIN], texts)
         else:
             texts.append(margin + line)
