@@ -10,6 +10,7 @@ from __future__ import annotations
 import argparse
 import fnmatch
 import gc
+import multiprocessing
 import os
 import re
 import sys
@@ -45,12 +46,20 @@ def sources(shape: Shape, size: int | None) -> list[str | bytes]:
 
 
 def peak_bytes(shape: Shape, source: str | bytes) -> int:
-    gc.collect()
-    tracemalloc.start()
-    compile_shape(shape, source)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
+    """In a process of its own. Compiled code reuses the objects of earlier runs, unseen."""
+
+    def report() -> None:
+        gc.collect()
+        tracemalloc.start()
+        compile_shape(shape, source)
+        theirs.send(tracemalloc.get_traced_memory()[1])
+
+    ours, theirs = multiprocessing.Pipe(duplex=False)
+    child = multiprocessing.get_context("fork").Process(target=report)
+    child.start()
+    theirs.close()
+    child.join()
+    return int(ours.recv())
 
 
 def lines_run(shape: Shape, source: str | bytes) -> int:

@@ -399,7 +399,7 @@ SHAPES = {
     ),
     "call_tree": Shape(chain("return f#(f#(x)) + b[#];"), 100),
     "kept_call_chain": Shape(chain("if x == b[#] { return 1u; } return f#(x + 1u);"), 100, ""),
-    "entry_points_with_one_chain": Shape(entry_points_on_a_chain("b[0] = 1u;", _COMPUTE), 200),
+    "entry_points_with_one_chain": Shape(entry_points_on_a_chain("b[0] = 1u;", _COMPUTE), 60),
     "entry_points_with_a_kept_chain": Shape(
         entry_points_on_a_chain("b[0] = 1u;", _COMPUTE), 100, ""
     ),
