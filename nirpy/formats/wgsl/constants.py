@@ -52,19 +52,12 @@ _RANGES: Final = {
 def literal(text: str, at: int) -> Expr:
     if text == "true" or text == "false":
         return constant(BOOL, text == "true", at)
+    digits, type = _plain_parts(text) or _parts(text, at)
+    is_hex = "x" in digits or "X" in digits
     try:
-        if (plain := _plain_literal(text, at)) is not None:
-            return plain
-        found = _INTEGER.fullmatch(text)
-        if found is not None:
-            type = SCALARS[found[2] or "I"]
-            return constant(type, _in_range(int(found[1], 0), type), at)
-        found = _DECIMAL.fullmatch(text) or _HEXADECIMAL.fullmatch(text)
-        if found is None:
-            raise Fault(at, f"`{text[:40]}` is not a valid number")
-        type = SCALARS[found[2] or "F"]
-        is_hex = found.re is _HEXADECIMAL
-        number = float.fromhex(found[1]) if is_hex else float(found[1])
+        if not is_float(type):
+            return constant(type, _in_range(int(digits, 16) if is_hex else int(digits), type), at)
+        number = float.fromhex(digits) if is_hex else float(digits)
         rounded = _fit(number, type)
     except (ArithmeticError, ValueError):
         raise Fault(at, f"`{text[:40]}` does not fit in {type.name}") from None
@@ -73,18 +66,25 @@ def literal(text: str, at: int) -> Expr:
     return constant(type, rounded, at)
 
 
-def _plain_literal(text: str, at: int) -> Expr | None:
-    """Nearly all are like `12`, `1u` or `0.5f`, and need no regular expression."""
+def _parts(text: str, at: int) -> tuple[str, Type]:
+    """A number without its suffix, and its type."""
+    if found := _INTEGER.fullmatch(text):
+        return found[1], SCALARS[found[2] or "I"]
+    if found := _DECIMAL.fullmatch(text) or _HEXADECIMAL.fullmatch(text):
+        return found[1], SCALARS[found[2] or "F"]
+    raise Fault(at, f"`{text[:40]}` is not a valid number")
+
+
+def _plain_parts(text: str) -> tuple[str, Type] | None:
+    """Nearly all numbers are like `12`, `1u` or `0.5f`, and need no regular expression."""
     suffix = text[-1] if text[-1] in "iufh" else ""
     digits = text.removesuffix(suffix)
     if not digits.isascii():
         return None
     if digits.isdigit() and suffix in "iu" and (len(digits) == 1 or digits[0] != "0"):
-        type = SCALARS[suffix or "I"]
-        return constant(type, _in_range(int(digits), type), at)
+        return digits, SCALARS[suffix or "I"]
     if suffix in "fh" and "." in digits and digits.replace(".", "", 1).isdigit():
-        type = SCALARS[suffix or "F"]
-        return constant(type, _fit(float(digits), type), at)
+        return digits, SCALARS[suffix or "F"]
     return None
 
 
