@@ -17,7 +17,7 @@ from nirpy.formats.wgsl.lexer import (
     Tokens,
 )
 from nirpy.formats.wgsl.source import Fault
-from nirpy.formats.wgsl.syntax import Node
+from nirpy.formats.wgsl.syntax import NO_NODES, Node
 from nirpy.formats.wgsl.tree import Symbol
 from nirpy.limits import MAX_EXPRESSION_DEPTH
 
@@ -126,23 +126,18 @@ def parse_expression(cursor: Cursor) -> Node:
         operand = parse_unary(cursor)
 
 
-def parse_unary(cursor: Cursor) -> Node:
-    if cursor.kind == NAME or cursor.kind == NUMBER:
-        return _parse_postfix(cursor)
+def _parse_prefixes(cursor: Cursor) -> list[Node]:
     prefixes: list[Node] = []
     while cursor.kind in _PREFIXES or cursor.is_two_minuses():
         prefixes.append(Node("unary", cursor.at, cursor.take_operator()))
         if len(prefixes) > HOPELESS_DEPTH:
             raise _too_deep(prefixes[MAX_EXPRESSION_DEPTH].at)
-    node = _parse_postfix(cursor)
-    while prefixes:
-        prefix = prefixes.pop()
-        prefix.parts = [node]
-        node = _raised(prefix, node.height)
-    return node
+    return prefixes
 
 
-def _parse_postfix(cursor: Cursor) -> Node:
+def parse_unary(cursor: Cursor) -> Node:
+    is_bare = cursor.kind == NAME or cursor.kind == NUMBER
+    prefixes = NO_NODES if is_bare else _parse_prefixes(cursor)
     if cursor.kind == NAME:
         node = parse_name(cursor)
         if cursor.take("("):
@@ -163,6 +158,10 @@ def _parse_postfix(cursor: Cursor) -> Node:
             node = Node("index", cursor.at, "", [node, parse_expression(cursor)])
             cursor.expect("]")
         _raised(node, _tallest(node.parts))
+    while prefixes:
+        prefix = prefixes.pop()
+        prefix.parts = [node]
+        node = _raised(prefix, node.height)
     return node
 
 
