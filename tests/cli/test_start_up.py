@@ -25,7 +25,7 @@ COMMANDS = {
     "nirpy-spirv-opt": "from nirpy.cli.spirv_opt import command; command(words)",
 }
 # Each of these is written in C, or is tiny. `re`, `typing` or `enum` would add a tenth to a run.
-STANDARD = "_bisect _operator _signal _struct atexit copyreg gc itertools math time".split()
+STANDARD = "_bisect _operator _signal _struct atexit copyreg gc io itertools math time".split()
 # Gives sources the imports that the build gives them, so that any install can be tested.
 AS_BUILT = """
 from importlib.machinery import SourceFileLoader
