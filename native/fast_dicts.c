@@ -35,6 +35,11 @@ static inline Py_hash_t known_hash(PyObject *key) {
     return type == &PyUnicode_Type ? ((PyASCIIObject *)key)->hash : -1;
 }
 
+static CPy_NOINLINE PyObject *if_same_text(PyDictUnicodeEntry *entry, PyObject *key) {
+    return PyUnicode_CheckExact(key) && CPyStr_Equal(entry->me_key, key) ? entry->me_value
+                                                                         : UNDECIDED;
+}
+
 /* A borrowed value, NULL if there is none, or UNDECIDED where only a comparison could tell. */
 static inline __attribute__((always_inline)) PyObject *look_up(PyObject *dict, PyObject *key) {
     Py_hash_t hash = known_hash(key);
@@ -56,7 +61,7 @@ static inline __attribute__((always_inline)) PyObject *look_up(PyObject *dict, P
             if (found->me_key == key)
                 return found->me_value;
             if (((PyASCIIObject *)found->me_key)->hash == hash)
-                return UNDECIDED;
+                return if_same_text(found, key);
         } else {
             PyDictKeyEntry *found = &DK_ENTRIES(keys)[entry];
             if (found->me_key == key)

@@ -6,7 +6,8 @@
 
 #if HAS_FAST_PATHS
 
-#define SHORT 8
+#define SHORT_LIST 8
+#define LONG_LIST 4096
 #define MAX_SPARES 256
 
 /* Each is empty, has no references, and is unknown to the cycle collector. */
@@ -29,31 +30,37 @@ static CPy_NOINLINE void keep(PyListObject *list) {
 /* What Py_DECREF calls for any object that has lost its last reference. */
 void fast_dealloc(PyObject *object) {
     PyListObject *list = (PyListObject *)object;
-    if (PyList_CheckExact(object) && list->allocated <= SHORT && spare_count < MAX_SPARES)
+    if (PyList_CheckExact(object) && list->allocated <= SHORT_LIST && spare_count < MAX_SPARES)
         keep(list);
     else
         _Py_Dealloc(object);
 }
 
+/* Python grows a list by an eighth at a time, which suits only long ones. */
 static CPy_NOINLINE int make_room(PyListObject *list, Py_ssize_t size) {
-    Py_ssize_t room = size <= SHORT / 2 ? SHORT / 2 : SHORT;
+    Py_ssize_t room = SHORT_LIST / 2;
     PyObject **items;
-    if (size > SHORT || (items = PyMem_Realloc(list->ob_item, room * sizeof *items)) == NULL)
+    if (size > LONG_LIST)
+        return 0;
+    while (room < size)
+        room *= 2;
+    if ((items = PyMem_Realloc(list->ob_item, room * sizeof *items)) == NULL)
         return 0;
     list->ob_item = items;
     list->allocated = room;
     return 1;
 }
 
-/* Is there room for `size` items, or can a short list be given it? */
+/* Is there room for `size` items, or can it be made here? */
 static inline int has_room(PyListObject *list, Py_ssize_t size) {
     return likely(size <= list->allocated) || make_room(list, size);
 }
 
-PyObject *fast_new_list(Py_ssize_t size) {
+/* Like PyList_New, but NULL only says that no spare fits. */
+static inline PyObject *take_spare(Py_ssize_t size) {
     PyListObject *list;
-    if (spare_count == 0 || size < 0 || !has_room(spares[spare_count - 1], size))
-        return PyList_New(size);
+    if (spare_count == 0 || (size_t)size > SHORT_LIST || !has_room(spares[spare_count - 1], size))
+        return NULL;
     list = spares[--spare_count];
     Py_SET_REFCNT(list, 1);
     Py_SET_SIZE(list, size);
@@ -61,6 +68,11 @@ PyObject *fast_new_list(Py_ssize_t size) {
         list->ob_item[--size] = NULL;
     PyObject_GC_Track(list);
     return (PyObject *)list;
+}
+
+PyObject *fast_new_list(Py_ssize_t size) {
+    PyObject *list = take_spare(size);
+    return list != NULL ? list : PyList_New(size);
 }
 
 static CPy_NOINLINE int grow_and_append(PyObject *list, PyObject *item) {
@@ -94,11 +106,10 @@ PyObject *fast_extend(PyObject *list, PyObject *more) {
 
 PyObject *fast_concat(PyObject *first, PyObject *second) {
     PyObject *both;
-    /* A spare is needed, as allocating could start a collection, and so run any code. */
-    if (!PyList_CheckExact(first) || !PyList_CheckExact(second) || spare_count == 0
-        || !has_room(spares[spare_count - 1], Py_SIZE(first) + Py_SIZE(second)))
+    /* It must be a spare, as allocating could start a collection, and so run any code. */
+    if (!PyList_CheckExact(first) || !PyList_CheckExact(second)
+        || (both = take_spare(Py_SIZE(first) + Py_SIZE(second))) == NULL)
         return CPySequence_Concat(first, second);
-    both = fast_new_list(Py_SIZE(first) + Py_SIZE(second));
     copy_items(both, 0, first);
     copy_items(both, Py_SIZE(first), second);
     return both;

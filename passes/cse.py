@@ -49,7 +49,7 @@ class ValueNumbering:
         self.context = context
         self.dominance = DominatorWalk()
         # An open hash table, since a dict would make an object of each hash.
-        self.buckets: list[Instr | None] = [None] * 32
+        self.buckets: list[Instr | None] = [None] * 64
         self.filled = 0
         self.variable_numbers: dict[Variable, int] = {}
 

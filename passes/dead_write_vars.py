@@ -18,7 +18,6 @@ off, because SPIR-V needs a store for each lane left.
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
 from typing import Final, final
 
 from nirpy.analysis.aliasing import Span, aliasing_modes, roots_may_alias
@@ -32,6 +31,7 @@ from nirpy.ir import Construct, Function, Instr, Intrinsic, Jump, Loop
 from nirpy.ir.instructions import full_mask
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import FUNCTION_TEMP, PRIVATE_MODES
+from nirpy.ir.numbers import count_up_to
 from nirpy.ir.ops.known import COPY_DEREF, MEMCPY_DEREF, STORE_DEREF
 from nirpy.ir.values import CALL, CONTROL_KINDS, INTRINSIC
 from nirpy.manager.protocol import Context, function_pass
@@ -70,8 +70,8 @@ class _Slices:
         self.high = -FAR
 
     def overlapping(self, start: int, end: int) -> int:
-        low = max(bisect_right(self.cuts, start) - 1, 0)
-        high = min(bisect_left(self.cuts, end), len(self.cuts) - 1)
+        low = max(count_up_to(self.cuts, start) - 1, 0)
+        high = min(count_up_to(self.cuts, end - 1), len(self.cuts) - 1)
         return ((1 << high - low) - 1) << self.first + low if low < high else 0
 
 

@@ -7,7 +7,6 @@ anything about the code after its `if`.
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
 from typing import Final, TypeAlias, final
 
 from nirpy.analysis.dominance import DominatorWalk
@@ -15,6 +14,7 @@ from nirpy.analysis.lanes import lane_origin
 from nirpy.ir import Alu, Const, Construct, Exit, Function, If, Instr, Loop, Phi, Value
 from nirpy.ir.control import UNREACHABLE
 from nirpy.ir.modes import RELAXED_PRECISION
+from nirpy.ir.numbers import count_up_to
 from nirpy.ir.values import CONST, CONTROL_KINDS, UNDEF
 
 Lane: TypeAlias = tuple[Value, int]
@@ -140,7 +140,7 @@ class Conditions:
         facts = self._facts.get(subject)
         if facts is None:
             return []
-        end = bisect_right(self._starts[subject], block)
+        end = count_up_to(self._starts[subject], block)
         return [fact for fact in facts[max(end - _MAX_FACTS, 0) : end] if self._holds(fact, block)]
 
     def _holds(self, fact: Fact, block: int) -> bool:
@@ -164,7 +164,7 @@ class Conditions:
         for branch, loop in branches:
             condition = lane_origin(branch.srcs[0], 0)
             last = len(self._sizes) if loop is None else blocks[loop.last]
-            if bisect_left(traps, blocks[branch]) < bisect_right(traps, blocks[branch.last]):
+            if count_up_to(traps, blocks[branch] - 1) < count_up_to(traps, blocks[branch.last]):
                 last = blocks[branch.last]
             for body in branch.bodies:
                 assert body.first is not None

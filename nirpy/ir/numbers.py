@@ -1,4 +1,4 @@
-"""Conversions between Python numbers and the bits of a lane."""
+"""Conversions between Python numbers and the bits of a lane, and a search among numbers."""
 
 from __future__ import annotations
 
@@ -68,3 +68,15 @@ def round_exactly(number: Fraction | int, bit_size: int) -> float:
         units += 1
     magnitude = math.inf if units.bit_length() + unit > 1024 else math.ldexp(units, unit)
     return -magnitude if number.numerator < 0 else magnitude
+
+
+def count_up_to(ascending: list[int], number: int) -> int:
+    """How many of the numbers are at most `number`. Compiled, it is quicker than `bisect`."""
+    low, high = 0, len(ascending)
+    while low < high:
+        middle = (low + high) >> 1
+        if ascending[middle] <= number:
+            low = middle + 1
+        else:
+            high = middle
+    return low

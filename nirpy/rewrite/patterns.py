@@ -29,6 +29,7 @@ class Pattern:
         self.srcs: list[Pattern] = []
         self.number = 0  # an integer, or which name
         self.real = 0.0
+        self._real_bits: dict[int, int] = {}  # by bit size
         if isinstance(expression, tuple) and expression:
             op = _operation(expression)
             self.kind, self.op = OPERATION, op
@@ -54,7 +55,9 @@ class Pattern:
 
     def bits(self, bit_size: int) -> int:
         if self.kind == REAL:
-            return float_to_bits(self.real, bit_size)
+            if bit_size not in self._real_bits:
+                self._real_bits[bit_size] = float_to_bits(self.real, bit_size)
+            return self._real_bits[bit_size]
         return self.number if self.number >= 0 else self.number + (1 << bit_size)
 
 

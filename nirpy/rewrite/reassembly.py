@@ -174,7 +174,7 @@ def _chunk(piece: Piece, offset: int, wanted: int) -> Chunk | None:
     lane, skip = inner // step, inner % step
     if lane >= type.components or skip >= size:
         return None
-    return Chunk(piece, path, type, lane, skip, min(wanted, size - skip, piece.end - offset))
+    return Chunk(piece, path, type, lane, skip, min(min(wanted, size - skip), piece.end - offset))
 
 
 def pieces_used(made: Plan) -> list[Piece]:

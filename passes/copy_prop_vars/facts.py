@@ -8,6 +8,7 @@ from nirpy.analysis.aliasing import Span
 from nirpy.analysis.locations import Frame
 from nirpy.ir import Deref, Instr, Join, Type, Value
 from nirpy.ir.instructions import NO_INDICES
+from nirpy.ir.numbers import count_up_to
 
 if TYPE_CHECKING:
     from sortedcontainers import SortedList
@@ -147,11 +148,4 @@ class FactTable:
     def _count_up_to(self, start: int) -> int:
         if self.many_starts is not None:
             return self.many_starts.bisect_right(start)
-        low, high = 0, len(self.starts)
-        while low < high:
-            middle = (low + high) >> 1
-            if self.starts[middle] <= start:
-                low = middle + 1
-            else:
-                high = middle
-        return low
+        return count_up_to(self.starts, start)

@@ -78,6 +78,7 @@ class _Forwarder:
         self.budget = JoinBudget(len(self.listing))
         self.loop_depth = 0
         self.load_times: dict[Value, int] = {}  # of aggregates, whose store is a copy
+        self.has_copies = False
         self.progress = False
 
     def run(self) -> bool:
@@ -268,6 +269,8 @@ class _Forwarder:
 
     def _copy_behind(self, deref: Deref) -> Copy | None:
         """The copy that supplies every byte that `deref` may reach, if its source is unchanged."""
+        if not self.has_copies:
+            return None
         location = self.locations.of(deref)
         span = span_at(location, layout_of(deref.pointee).extent)
         facts = self.memory.overlapping(span, 2)
@@ -327,6 +330,7 @@ class _Forwarder:
         copy = Copy(
             destination, value.deref(), accessed_span(self.locations, value, 0), value, time
         )
+        self.has_copies = True
         copy.align, copy.access, copy.indices = value.align, value.access, value.indices
         return copy
 
@@ -370,7 +374,7 @@ class _Forwarder:
         carried = self._valid_facts(read) if same_bytes else []
         copy = Copy(destination, source, read, instr, memory.time)
         copy.is_bytewise, copy.align, copy.access = bytewise, instr.align, instr.src_access
-        copy.indices = instr.indices
+        copy.indices, self.has_copies = instr.indices, True
         memory.write(written, instr)
         contents = Contents(destination.pointee, to.offset, None, instr)
         contents.copy = copy

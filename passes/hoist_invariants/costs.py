@@ -8,6 +8,7 @@ from nirpy.analysis.uniformity import STATIC, VARYING, uniformity_in
 from nirpy.ir import Alu, Deref, Instr, Loop, Phi, Type, Value, Variable
 from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import PRIVATE_MODES
+from nirpy.ir.numbers import count_up_to
 from nirpy.ir.ops.alu import GATHER, INEXACT, REPACK
 from nirpy.ir.ops.known import IADD, IMUL, INTEGER_DIVISIONS
 from nirpy.ir.types import ARRAY, FLOAT, MATRIX, STRUCT, VECTOR, resized
@@ -135,15 +136,3 @@ def _occupy(changes: list[int], first: int, last: int, count: int) -> None:
     if count:
         changes[first] = changes[first] + count
         changes[last] = changes[last] - count
-
-
-def count_up_to(ascending: list[int], number: int) -> int:
-    """How many of the numbers are at most `number`."""
-    low, high = 0, len(ascending)
-    while low < high:
-        middle = (low + high) >> 1
-        if ascending[middle] <= number:
-            low = middle + 1
-        else:
-            high = middle
-    return low

@@ -17,10 +17,10 @@ from nirpy.analysis.induction import counting_of, entry_test
 from nirpy.analysis.uniformity import STATIC, VARYING, uniformity_in
 from nirpy.ir import Alu, Builder, Function, Instr, Intrinsic, Loop, Value
 from nirpy.ir.modes import NO_SIGNED_WRAP, NO_UNSIGNED_WRAP, READ_ONLY_MODES
+from nirpy.ir.numbers import count_up_to
 from nirpy.ir.ops.known import ALU_OPS, IADD, LOAD_DEREF
 from nirpy.ir.values import ALU, DEREF, MODULE_KINDS, constant_int
 from nirpy.manager.protocol import Context
-from nirpy.passes.hoist_invariants.costs import count_up_to
 
 MAX_OPERATIONS: Final = 16  # in one sum
 MAX_UNROLLED_COUNT: Final = 64

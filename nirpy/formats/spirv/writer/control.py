@@ -93,7 +93,10 @@ class BodyWriter:
             else:
                 self._end_body(instr)
         check_limit(len(values.function.locals), MAX_LOCALS, "variables in a function")
-        check_limit(max([b.depth for b in self.blocks]), MAX_NESTING, "levels of control flow")
+        depth = 0
+        for block in self.blocks:
+            depth = max(depth, block.depth)
+        check_limit(depth, MAX_NESTING, "levels of control flow")
         for join, phis in self.phis.items():
             self._fill_phis(join, phis)
         kept = simplify(self.blocks, not self.out.is_kernel, self.out.suits_wgpu)
