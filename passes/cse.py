@@ -15,7 +15,7 @@ may have missed.
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from nirpy.analysis.constants import is_same_value
 from nirpy.analysis.dominance import DominatorWalk
@@ -28,6 +28,9 @@ from nirpy.ir.ops.intrinsics import CONVERGENT
 from nirpy.ir.types import POINTER, compatible
 from nirpy.ir.values import TRANSFER_KINDS
 from nirpy.manager.protocol import Context, function_pass
+
+if TYPE_CHECKING:
+    from nirpy.machine import Small
 
 _HASH_MASK: Final = (1 << 44) - 1
 
@@ -50,7 +53,7 @@ class ValueNumbering:
         self.dominance = DominatorWalk()
         # An open hash table, since a dict would make an object of each hash.
         self.buckets: list[Instr | None] = [None] * 64
-        self.filled = 0
+        self.filled: Small = 0
         self.variable_numbers: dict[Variable, int] = {}
 
     def reuse(self, instr: Instr) -> bool:
@@ -75,10 +78,11 @@ class ValueNumbering:
             self._grow()
         return False
 
-    def _place_of(self, key: int, instr: Instr | None) -> int:
+    def _place_of(self, key: Small, instr: Instr | None) -> Small:
         """The bucket that holds an instruction like this one, or else an empty one."""
-        buckets, step = self.buckets, 1
-        last = len(buckets) - 1
+        buckets = self.buckets
+        step: Small = 1
+        last: Small = len(buckets) - 1
         place = (key + (key >> 11) + (key >> 22)) & last
         while (held := buckets[place]) is not None:
             is_candidate = held.hash == key and held.body is not None
@@ -93,13 +97,13 @@ class ValueNumbering:
             if held is not None:
                 self.buckets[self._place_of(held.hash, None)] = held
 
-    def _hash(self, instr: Instr) -> int:
-        key = 0
+    def _hash(self, instr: Instr) -> Small:
+        key: Small = 0
         commutes = False
         if isinstance(instr, Alu):
             commutes = bool(instr.op.flags & COMMUTATIVE)
             for index in instr.path:
-                key = _mixed(key, index)
+                key = _mixed(key, index & _HASH_MASK)
             if instr.swizzles is not None:
                 for swizzle in instr.swizzles:
                     key += swizzle[0] if swizzle else 0
@@ -108,7 +112,7 @@ class ValueNumbering:
             if instr.variable is not None:
                 key = self.variable_numbers.setdefault(instr.variable, len(self.variable_numbers))
         elif isinstance(instr, Phi):
-            key = instr.join.owner.serial
+            key = instr.join.owner.serial & _HASH_MASK
         elif isinstance(instr, Intrinsic) and instr.indices:
             for number in instr.indices.values():  # such as a binding or a base
                 key += number & _HASH_MASK if isinstance(number, int) else 0
@@ -128,17 +132,18 @@ def _has_same_neighbours(earlier: Instr, later: Instr) -> bool:
     return not loops or is_inside(later, loops[0])
 
 
-def _mixed(key: int, number: int) -> int:
+def _mixed(key: Small, number: Small) -> Small:
     return ((key << 13) + (key >> 23) + key + number) & _HASH_MASK
 
 
-def _number(value: Value) -> int:
+def _number(value: Value) -> Small:
     """Equal for constants that differ only in their hint."""
     if isinstance(value, Const) and value.lanes:
         first: int = value.lanes[0]
         last: int = value.lanes[-1]
         return (first ^ first >> 32 ^ (last >> 7) << 1) & _HASH_MASK
-    return _mixed(value.serial, value.serial >> 3)
+    serial: Small = value.serial & _HASH_MASK
+    return _mixed(serial, serial >> 3)
 
 
 def _are_equal(one: Instr, other: Instr) -> bool:

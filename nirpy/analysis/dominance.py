@@ -7,10 +7,13 @@ than it has. A query climbs the tree from the current block, in steps that doubl
 
 from __future__ import annotations
 
-from typing import final
+from typing import TYPE_CHECKING, final
 
 from nirpy.ir import Instr, Join
 from nirpy.ir.values import CONTROL_KINDS, END_KINDS
+
+if TYPE_CHECKING:
+    from nirpy.machine import Small
 
 
 @final
@@ -18,7 +21,7 @@ class DominatorWalk:
     """Call `leave` on each instruction of `function.instructions()` once done with it."""
 
     def __init__(self) -> None:
-        self.current = 0
+        self.current: Small = 0
         self.parents = [0]
         # An ancestor, chosen so that any other is a logarithmic climb away (Myers, "An applicative
         # random-access stack", 1983), and how many levels up it is.
@@ -45,14 +48,14 @@ class DominatorWalk:
             join = body.next_join()
             self._enter(body.owner.block if join is None else self._common_dominator(join))
 
-    def _climb(self, block: int, limit: int) -> int:
+    def _climb(self, block: Small, limit: Small) -> Small:
         """The nearest of the block and its ancestors whose number is at most `limit`."""
         while block > limit:
-            far = self._far[block]
+            far: Small = self._far[block]
             block = far if far >= limit else self.parents[block]
         return block
 
-    def _common_dominator(self, join: Join) -> int:
+    def _common_dominator(self, join: Join) -> Small:
         if not join.edges:
             return join.owner.block
         common = join.edges[0].block
@@ -64,7 +67,7 @@ class DominatorWalk:
                 other = self._climb(other, common)
         return common
 
-    def _enter(self, parent: int) -> None:
+    def _enter(self, parent: Small) -> None:
         self.current = len(self.parents)
         self.parents.append(parent)
         far, span = self._far[parent], self._spans[parent]

@@ -28,6 +28,7 @@ from nirpy.ir.values import (
 if TYPE_CHECKING:
     from nirpy.ir.debug_values import DebugValue
     from nirpy.ir.shader import Function
+    from nirpy.machine import Small
 
 # Ways to leave a function.
 RETURN: Final = 0
@@ -139,7 +140,7 @@ class Join:
         self.owner = owner
         self.body = body
         self.edges: list[Instr] = []
-        self.jumps_seen = 0  # scratch for the validator
+        self.jumps_seen: Small = 0  # scratch for the validator
         self._last_found = 0
 
     @property
@@ -195,7 +196,7 @@ class Construct(Instr):
 
     def __init__(self, kind: int, srcs: list[Value]) -> None:
         self.bodies: list[Body] = []
-        self.depth = 0  # scratch for the validator
+        self.depth: Small = 0  # scratch for the validator
         super().__init__(kind, VOID_TYPE, srcs)
         self.exit = Join(self, None)
 
@@ -368,7 +369,8 @@ class Listing:
         instructions: list[Instr] = []
         derefs: list[Deref] = []
         actions: list[Instr] = []
-        instr, order = body.first, 0
+        instr = body.first
+        order: Small = 0
         while instr is not None:
             instr.order = order
             order += 1

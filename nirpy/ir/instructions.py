@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from nirpy.ir.ops.intrinsics import IntrinsicOp
     from nirpy.ir.shader import Function
     from nirpy.ir.types import Type
+    from nirpy.machine import Small
 
 Swizzle: TypeAlias = tuple[int, ...]
 
@@ -81,9 +82,9 @@ class Instr(Value):
         self.source: Source | None = None
         self.debug_values: list[DebugValue] | None = None  # those that stand just ahead of it
         self.line = 0  # in the text that nirpy read, or 0
-        self.order = 0  # index in the latest `Function.instructions()`
-        self.block = 0  # number of its basic block in the latest `DominatorWalk`
-        self.hash = 0  # scratch for finding equal instructions
+        self.order: Small = 0  # index in the latest `Function.instructions()`
+        self.block: Small = 0  # number of its basic block in the latest `DominatorWalk`
+        self.hash: Small = 0  # scratch for finding equal instructions
         self._index: _SourceIndex | None = None
         for src in srcs:
             src.add_use(self)
@@ -219,7 +220,7 @@ class Deref(Instr):
     """
 
     def __init__(self, step: int, type: Type, srcs: list[Value]) -> None:
-        self.step = step
+        self.step: Small = step
         self.variable: Variable | None = None
         self.member = 0
         self.align_mul = 0  # a cast's promise: address % align_mul == align_offset

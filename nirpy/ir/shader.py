@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Final, final
+from typing import TYPE_CHECKING, Any, Final, final
 
 from nirpy.arguments import Mistaken, plain, wrong
 from nirpy.ir.control import Body, Listing
@@ -11,6 +11,9 @@ from nirpy.ir.layout import layout_of
 from nirpy.ir.modes import FUNCTION_TEMP, GLOBAL
 from nirpy.ir.types import FLOAT, POINTER, U32, VECTOR, VOID_TYPE, Type, checked, space
 from nirpy.ir.values import Const, Declaration, Decoration, Param, Undef, Value, Variable
+
+if TYPE_CHECKING:
+    from nirpy.machine import Small
 
 # Mesa's stage names, in lower case.
 STAGES: Final = (
@@ -89,7 +92,7 @@ class Function:
         self.exported = False  # callable from outside the shader
         self.dont_inline = False
         self.decorations: tuple[Decoration, ...] = ()
-        self.edits = 0  # grows with every change
+        self.edits: Small = 0  # grows with every change
         self.listing: Listing | None = None
         self.body = Body(self, None)
 

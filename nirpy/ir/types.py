@@ -14,6 +14,7 @@ from nirpy.limits import MAX_ARRAY_LENGTH, MAX_TYPE_DEPTH
 if TYPE_CHECKING:
     from nirpy.ir.layout import Layout
     from nirpy.ir.values import Declaration, Decoration, Operand
+    from nirpy.machine import Small
 
 # Kinds.
 VOID: Final = 0
@@ -43,7 +44,7 @@ class Space:
     """Where a pointer points, and the shape of its address. Get one from `space`."""
 
     def __init__(self, modes: int, bit_size: int, components: int, storage: str) -> None:
-        self.modes = modes
+        self.modes: Small = modes
         self.bit_size = bit_size
         self.components = components
         # The SPIR-V storage class, where the modes do not imply it.
@@ -101,9 +102,9 @@ class Type:
     """Any type. Build one with the functions below, never directly."""
 
     def __init__(self, kind: int, element: Type | None = None) -> None:
-        self.kind = kind
+        self.kind: Small = kind
         # Vectors and pointers have a shape; other types have 0 components.
-        self.base = UINT
+        self.base: Small = UINT
         self.bit_size = 0
         self.components = 0
         # Array elements or matrix columns. `length_spec` makes `length` a mere default.

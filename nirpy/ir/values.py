@@ -10,6 +10,7 @@ from nirpy.ir.types import Space, Type, pointer
 if TYPE_CHECKING:
     from nirpy.ir.instructions import Instr
     from nirpy.ir.watches import Watch
+    from nirpy.machine import Small
 
 # The kinds of value. Each is one bit, so `value.kind & END_KINDS` asks whether it is in a set.
 CONST: Final = 1 << 0
@@ -89,16 +90,16 @@ class Value:
     """
 
     def __init__(self, kind: int, type: Type) -> None:
-        self.kind = kind
+        self.kind: Small = kind
         self.type = type
         self.serial = 0  # unique in the shader, and kept through passes and clones
         self.name = ""
-        self.flags = 0
+        self.flags: Small = 0
         self.decorations: tuple[Decoration, ...] = ()
-        self.use_count = 0
+        self.use_count: Small = 0
         self.first_user: Instr | None = None
         self.more_users: list[Instr] | None = None
-        self.mark = 0  # scratch for one walk, on parameters and instructions only
+        self.mark: Small = 0  # scratch for one walk, on parameters and instructions only
         self.watch: Watch | None = None  # set if a debugger shows the value
 
     def __repr__(self) -> str:

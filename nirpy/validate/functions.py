@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final, cast, final
+from typing import TYPE_CHECKING, Final, cast, final
 
 from nirpy.analysis.dominance import DominatorWalk
 from nirpy.errors import ValidationError
@@ -14,6 +14,9 @@ from nirpy.ir.values import CONTROL_KINDS, INSTR_KINDS, MODULE_KINDS, PHI, Value
 from nirpy.validate.alu import check_alu
 from nirpy.validate.control import ControlRules, check_body, check_call, check_phi
 from nirpy.validate.memory import check_deref, check_intrinsic
+
+if TYPE_CHECKING:
+    from nirpy.machine import Small
 
 _SHORT_LIST: Final = 24  # searching one is quicker than indexing it
 
@@ -39,7 +42,7 @@ class _FunctionRules:
         self.listed_users: dict[Value, set[Instr]] = {}
         self.edge_indices: dict[Join, dict[Instr, int]] = {}
         # These two tell whether any use count is wrong, without a second walk.
-        self.unseen_uses = 0
+        self.unseen_uses: Small = 0
         self.has_uncounted_use = False
 
     def check(self) -> None:

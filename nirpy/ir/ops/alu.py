@@ -13,10 +13,13 @@ An empty signature marks a structural operation, whose typing rule is in the val
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Final, final
+from typing import TYPE_CHECKING, Any, Final, final
 
 from nirpy.ir.numbers import bits_to_float, float_to_bits, round_exactly, to_signed
 from nirpy.ir.types import FLOAT, INT, UINT
+
+if TYPE_CHECKING:
+    from nirpy.machine import Small
 
 COMMUTATIVE: Final = 1  # in the first two sources
 ASSOCIATIVE: Final = 2  # exactly so
@@ -105,7 +108,7 @@ class AluOp:
         self.name = name
         self.signature = signature
         self.function = function
-        self.flags = flags
+        self.flags: Small = flags
         self.is_structural = not signature
         self.inputs = inputs
         self.output = output

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Final, final
+from typing import TYPE_CHECKING, Any, Final, final
 
 from nirpy.arguments import Mistaken, wrong
 from nirpy.errors import UsageError
 from nirpy.ir.modes import ALL_MODES, READ_ONLY_MODES
 from nirpy.ir.ops.alu import parse_signature
 from nirpy.ir.ops.indices import Index
+
+if TYPE_CHECKING:
+    from nirpy.machine import Small
 
 CAN_ELIMINATE: Final = 1  # may go if its result is unused
 CAN_REORDER: Final = 2  # equal sources give an equal result, anywhere
@@ -78,7 +81,7 @@ class IntrinsicOp:
             srcs = "v" * len(inputs)
         self.name: str = name
         self.srcs: str | None = srcs
-        self.flags: int = flags
+        self.flags: Small = flags
         self.reads = _modes(reads, "reads", name)
         self.writes = _modes(writes, "writes", name)
         self.has_result: bool | None = has_result  # None if either will do
