@@ -33,6 +33,7 @@ COMPILED = [
     "rewrite/*",
     "validate/*",
     "formats/*",
+    "manager/collector.py",
     "manager/pipeline.py",
     "manager/protocol.py",
     "manager/runner.py",
@@ -72,21 +73,11 @@ SLOW_GCC_PASSES = """
     tree-pta tree-dominator-opts ipa-modref dse tree-dse thread-jumps forward-propagate
     if-conversion if-conversion2 tree-reassoc tree-sink tree-bit-ccp
 """.split()
+# Lay each function out for the run in which nothing fails, even at -O1.
+GCC_LAYOUT = ["-freorder-blocks-algorithm=stc", "-freorder-blocks-and-partition"]
+GCC_LAYOUT += ["--param=builtin-expect-probability=100"]
 BATCH_BYTES = 1_500_000  # of C, compiled together so that the headers are parsed less often
-BATCH_HEAD = """\
-#include "fast_paths.h"
-#include "__native__compiled.h"
-#include "__native_internal__compiled.h"
-#include "fast_strings.h"
-#include "loader.h"
-#if defined(__clang__)
-#define RUNS_ONCE __attribute__((cold, noinline, optnone))
-#elif defined(__GNUC__)
-#define RUNS_ONCE __attribute__((cold, optimize("Og")))
-#else
-#define RUNS_ONCE
-#endif
-"""
+CALLED_BY_PYTHON = r"(?m)^(?=PyObject \*CPyPy_\w+\(.*\{$)"
 RUNS_ONCE = r"(?m)^(char \w+__top_level__\(void\)|(?:int CPyExec|PyObject \*CPyInit)\w+\(.*\))\s*\{"
 
 LOADER = ["loader", "imports", "literals", "arenas"]  # in native/
@@ -172,6 +163,7 @@ def c_of_modules(compiled, c_files):
 def mypy_arguments(compiled):
     """Name each file, and have a copy with quicker imports read in its place."""
     arguments = ["--disable-error-code=attr-defined"]  # the stubs of private modules have gaps
+    arguments += ["--shadow-file", "nirpy/machine.py", "build_steps/machine.pyi"]
     for path in compiled:
         copy = GENERATED.with_name("sources") / path
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -192,10 +184,10 @@ def in_batches(c_texts):
             sizes[heat] = 0
         sizes[heat] += len(text)
         batches[heat][-1] += "".join(f"RUNS_ONCE {head};\n" for head in re.findall(RUNS_ONCE, text))
-        batches[heat][-1] += text
+        batches[heat][-1] += re.sub(CALLED_BY_PYTHON, "SELDOM ", text)
     made = {GENERATED / f"{heat}{n}.c": c for heat in batches for n, c in enumerate(batches[heat])}
     for path, text in made.items():
-        path.write_text(BATCH_HEAD + text, "utf-8")
+        path.write_text('#include "batch.h"\n' + text, "utf-8")
     return [*map(str, made)]
 
 
@@ -208,10 +200,11 @@ class ParallelBuild(build_ext):
         compile_in_turn = self.compiler.compile
         direct_calls = ["-fno-plt", "-fno-semantic-interposition"] * (sys.platform == "linux")
         skipped = [f"-fno-{name}" for name in SLOW_GCC_PASSES]
-        cheaper = ["-O1", *skipped] if compiler_takes(*skipped) else ["-O1"]
+        is_gcc = compiler_takes(*skipped, *GCC_LAYOUT)
+        cheaper = ["-O1", *skipped * is_gcc]
 
         def compile_one(file, extra_postargs, **options):
-            flags = [*extra_postargs, *direct_calls]
+            flags = [*extra_postargs, *direct_calls, *GCC_LAYOUT * is_gcc]
             if Path(file).name.startswith("warm") and "-O2" in flags:
                 flags += cheaper
             return compile_in_turn([file], extra_postargs=flags, **options)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Final, final
 from nirpy.errors import InputError
 
 if TYPE_CHECKING:
-    from mypy_extensions import i64  # an `int` that compiled code keeps in a register
+    from nirpy.machine import Small
 
 FORMAT_VERSION: Final = 2
 VERSION_KEY: Final = "nirpy_version"
@@ -44,8 +44,8 @@ def tokenize(line: str) -> list[str]:
     tokens: list[str] = []
     data = line.encode("ascii") if line.isascii() else line.encode("ascii", "replace")
     classes = data.translate(_BYTE_CLASSES)
-    at: i64 = 0
-    size: i64 = len(classes)
+    at: Small = 0
+    size: Small = len(classes)
     while at < size:
         start, first = at, classes[at]
         if first == _BETWEEN:
@@ -65,9 +65,9 @@ def tokenize(line: str) -> list[str]:
     return tokens
 
 
-def _plain_end(line: str, classes: bytes, start: i64) -> i64:
+def _plain_end(line: str, classes: bytes, start: Small) -> Small:
     """Where a common token ends, or else `start`. `_TOKEN` agrees, but is several times slower."""
-    size: i64 = len(classes)
+    size: Small = len(classes)
     first, at = classes[start], start + 1
     if first == _IN_WORD:
         if ord(line[start]) == ord("#") and at < size and ord(line[at]) == ord("["):

@@ -9,7 +9,7 @@ from nirpy.formats.wgsl.source import Fault, SourceText
 from nirpy.limits import MAX_EXPRESSION_DEPTH
 
 if TYPE_CHECKING:
-    from mypy_extensions import i64  # an `int` that compiled code keeps in a register
+    from nirpy.machine import Small
 
 # The kind of a keyword or a symbol is its text. These are the others.
 NAME: Final = "a name"
@@ -128,8 +128,8 @@ class Tokens:
 def tokenize(source: SourceText) -> Tokens:
     tokens, text = Tokens(), source.text
     classes = _classes_of(text)
-    at: i64 = 0
-    size: i64 = len(text)
+    at: Small = 0
+    size: Small = len(text)
     while at < size:
         start, first = at, classes[at]
         at += 1
@@ -173,7 +173,7 @@ def _classes_of(text: str) -> bytes:
     return (text.encode() + b"\0").translate(_BYTE_CLASSES)
 
 
-def _number_end(text: str, classes: bytes, start: i64) -> i64:
+def _number_end(text: str, classes: bytes, start: Small) -> Small:
     """`_NUMBER` decides only what has a sign or is not ASCII."""
     at = start
     while classes[at] in (_DIGIT, _LETTER) or (classes[at] == _SYMBOL and text[at] == "."):

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 if TYPE_CHECKING:
-    from mypy_extensions import i64  # an `int` that compiled code keeps in a register
+    from nirpy.machine import Small
 
 _DIVERGENCE: Final[tuple[str, ...]] = ("con ", "div ")
 _OPENINGS: Final[tuple[str, ...]] = (
@@ -27,10 +27,10 @@ def single_spaced(line: str) -> str:
     text = line.strip()
     if not text.isprintable():  # any space but the plain one is unprintable
         return " ".join(text.split())
-    gap: i64 = text.find("  ")
+    gap: Small = text.find("  ")
     if gap < 0:
         return text
-    end: i64 = gap + 2
+    end: Small = gap + 2
     while ord(text[end]) == ord(" "):
         end += 1
     # Mesa aligns a label, or a comment, and seldom both.
@@ -92,27 +92,27 @@ def may_have_reading(text: str) -> bool:
     return False
 
 
-def _after_size(text: str, at: i64) -> i64:
+def _after_size(text: str, at: Small) -> Small:
     end = _digits_end(text, at) if at >= 0 else at
     return _after_number(text, end + 1 if end > at and _has(text, end, "x") else at, " %")
 
 
-def _after_number(text: str, at: i64, following: str) -> i64:
+def _after_number(text: str, at: Small, following: str) -> Small:
     """Where some digits and then `following` end. It is -1 if they are not there, or `at` is."""
     end = _digits_end(text, at) if at >= 0 else at
     return end + len(following) if end > at and _has(text, end, following) else -1
 
 
-def _digits_end(text: str, at: i64) -> i64:
-    size: i64 = len(text)
+def _digits_end(text: str, at: Small) -> Small:
+    size: Small = len(text)
     while at < size and ord("0") <= ord(text[at]) <= ord("9"):
         at += 1
     return at
 
 
-def _has(text: str, at: i64, part: str) -> bool:
+def _has(text: str, at: Small, part: str) -> bool:
     """Like `startswith` from an offset, which mypyc leaves to a slow call."""
-    size: i64 = len(part)
+    size: Small = len(part)
     if at + size > len(text):
         return False
     for index in range(size):
