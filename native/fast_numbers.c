@@ -20,4 +20,9 @@ PyObject *fast_box(CPyTagged number) {
     return likely(kept[number >> 1] != NULL) ? Py_NewRef(kept[number >> 1]) : keep(number);
 }
 
+PyObject *fast_box_word(long long number) {
+    int is_kept = 0 <= number && number < KEPT_NUMBERS;
+    return is_kept ? fast_box(number << 1) : PyLong_FromLongLong(number);
+}
+
 #endif

@@ -70,7 +70,8 @@ else:
         ".texture_uses": "READ STORED TextureRoot TextureUses WRITTEN root_of texture_use "
         "used_texture",
         ".trips": "Formula TripCount count_trips runs_on_each_trip",
-        ".uniformity": "STATIC UNIFORM VARYING uniformities uniformity_in",
+        ".uniformity": "STATIC UNIFORM VARYING has_uniform_index needs_uniform_index "
+        "uniformities uniformity_in",
         ".volatility": "Volatility of_parameters of_variable",
         "nirpy.ir.host": "needs_loop_guards",
     }

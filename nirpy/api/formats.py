@@ -128,7 +128,9 @@ class _SpirvFormat(OutputFormat):
 def input_formats(own: Sequence[InputFormat] = ()) -> Iterator[InputFormat]:
     """In the order in which they are asked. Installed ones are slow to find, so come last."""
     yield from own
-    yield from (format for format in BUILTIN if isinstance(format, InputFormat))
+    for format in BUILTIN:
+        if isinstance(format, InputFormat):
+            yield format
     from nirpy.api import plugins
 
     for name in plugins.names(plugins.READERS):

@@ -70,11 +70,7 @@ def loads_all(
     if not isinstance(data, str) and not is_buffer(data):
         raise UsageError(f"expected str or bytes, not {type(data).__name__}: `load` takes a path")
     content = data if isinstance(data, str) else bytes_of(data, "data")
-    rows = list(intrinsics if isinstance(intrinsics, Iterable) else ())
-    if not isinstance(intrinsics, Iterable) or not all(
-        isinstance(row, IntrinsicOp) for row in rows
-    ):
-        raise wrong("intrinsics", "a list of IntrinsicOp", intrinsics)
+    rows = [] if intrinsics == () else _rows(intrinsics)
     checks = flag(bounds_checks, "bounds_checks")
     is_robust = flag(robust_access, "robust_access")
     source = Source(content, name, checks, rows, Overrides(overrides), is_robust)
@@ -86,6 +82,13 @@ def loads_all(
         assert not isinstance(types_from, os.PathLike)
         source.known_types = known_types(types_from, label, overrides)
     return all_read(read_each(source, formats))
+
+
+def _rows(given: Iterable[IntrinsicOp]) -> list[IntrinsicOp]:
+    rows = list(given) if isinstance(given, Iterable) else None
+    if rows is None or not all(isinstance(row, IntrinsicOp) for row in rows):
+        raise wrong("intrinsics", "a list of IntrinsicOp", given)
+    return rows
 
 
 def read_each(source: Source, own: Sequence[InputFormat] = ()) -> list[Shader | InputError]:

@@ -11,6 +11,8 @@ from nirpy.ir.types import FLOAT, INT, Type
 if TYPE_CHECKING:
     from fractions import Fraction
 
+    from nirpy.machine import Small
+
 _FLOATS: Final = {16: struct.Struct("<e"), 32: struct.Struct("<f"), 64: struct.Struct("<d")}
 _WORDS: Final = {16: struct.Struct("<H"), 32: struct.Struct("<I"), 64: struct.Struct("<Q")}
 # Bound once, since looking a method up costs more than the conversion.
@@ -72,7 +74,8 @@ def round_exactly(number: Fraction | int, bit_size: int) -> float:
 
 def count_up_to(ascending: list[int], number: int) -> int:
     """How many of the numbers are at most `number`. Compiled, it is quicker than `bisect`."""
-    low, high = 0, len(ascending)
+    low: Small = 0
+    high: Small = len(ascending)
     while low < high:
         middle = (low + high) >> 1
         if ascending[middle] <= number:

@@ -20,7 +20,7 @@ HERE = Path(__file__).parent
 INCIDENTAL = set(
     """block depth serial line order mark edits listing last_serial pool first_user more_users
     use_count derived cached_layout sized_arrays label_number prev next body following edges
-    last analyses""".split()
+    last analyses hash jumps_seen""".split()
 )
 
 

@@ -82,7 +82,7 @@ class EarlyReads:
         found = self.restrict_variables.get(variable)
         if found is None:
             members = without_arrays(variable.type).members
-            on_members = bool(members) and all([m.access & READ_ONLY for m in members])
+            on_members = bool(members) and all(m.access & READ_ONLY for m in members)
             is_read_only = on_members or variable.access & READ_ONLY != 0
             found = is_declared_restrict(variable) and not is_read_only
             self.restrict_variables[variable] = found
