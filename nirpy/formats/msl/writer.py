@@ -80,7 +80,10 @@ def _write(
     if is_exact:
         head += "\n#pragma METAL fp contract(off)"
     code = "\n\n".join([part for part in module.definitions if part] + functions)
-    text = "\n\n".join([part for part in (head, helpers_for(code), code) if part]) + "\n"
+    functions.clear()  # or the whole text would be in memory three times
+    if helpers := helpers_for(code):
+        head += "\n\n" + helpers
+    text = f"{head}\n\n{code}\n" if code else f"{head}\n"
     return text, module, entries, described
 
 
