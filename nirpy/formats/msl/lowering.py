@@ -12,7 +12,8 @@ from nirpy.analysis.textures import (
     has_signed_coordinate,
     is_projective,
 )
-from nirpy.ir.instructions import DEREF_WILDCARD, Deref, Intrinsic
+from nirpy.ir.control import If, Phi
+from nirpy.ir.instructions import DEREF_WILDCARD, Deref, Instr, Intrinsic
 from nirpy.ir.ops.known import OFFSET_ACCESSES
 from nirpy.ir.shader import Shader
 
@@ -55,15 +56,26 @@ def required_passes(shader: Shader) -> str:
         if may_not_end(function):
             needed.add("guard_loops")
         plan = JumpPlan(function, c_breaks=True)
-        is_deep = any([nesting.depth > _DEEP for nesting in plan.nestings.values()])
-        if is_deep:
+        is_deep = any(nesting.depth > _DEEP for nesting in plan.nestings.values())
+        is_chain = is_deep and any(_is_else_if(instr) for instr in function.actions())
+        if is_chain:
             needed.add("flatten_else_if(length=8)")
-        if is_deep or not plan.is_legal:
+        if is_chain or not plan.is_legal:
             needed.add("lower_jumps(c_breaks=1)")
     uses = TextureUses(shader.functions).uses.values()
     if any([use & READ for use in uses]) and any([use & WRITTEN for use in uses]):
         needed.add("lower_texture_fences")
     return ",".join([name for name in _PASSES if name in needed])
+
+
+def _is_else_if(instr: Instr) -> bool:
+    """Is it an if with which an arm of another ends?"""
+    if not isinstance(instr, If) or instr.body is None or not isinstance(instr.body.owner, If):
+        return False
+    after = instr.next
+    while isinstance(after, Phi):
+        after = after.next
+    return after is instr.body.last
 
 
 def _passes_for(instr: Intrinsic) -> list[str]:
