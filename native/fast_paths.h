@@ -44,18 +44,6 @@ static inline PyObject *fast_borrowed_list_item(PyObject *list, CPyTagged index)
     return CPyList_GetItemBorrow(list, index);
 }
 
-static inline PyObject *fast_list_item_at_word(PyObject *list, int64_t index) {
-    if (likely((uint64_t)index < (uint64_t)PyList_GET_SIZE(list)))
-        return Py_NewRef(PyList_GET_ITEM(list, index));
-    return CPyList_GetItemInt64(list, index);
-}
-
-static inline PyObject *fast_borrowed_list_item_at_word(PyObject *list, int64_t index) {
-    if (likely((uint64_t)index < (uint64_t)PyList_GET_SIZE(list)))
-        return PyList_GET_ITEM(list, index);
-    return CPyList_GetItemInt64Borrow(list, index);
-}
-
 /* fast_numbers.c */
 PyObject *fast_box(CPyTagged number);
 PyObject *fast_box_word(long long number);
@@ -86,8 +74,6 @@ PyObject *fast_attribute(PyObject *object, PyObject *name);
 #define CPyList_GetItemShort fast_list_item
 #define CPyList_GetItemBorrow fast_borrowed_list_item
 #define CPyList_GetItemShortBorrow fast_borrowed_list_item
-#define CPyList_GetItemInt64 fast_list_item_at_word
-#define CPyList_GetItemInt64Borrow fast_borrowed_list_item_at_word
 #define CPyTagged_StealAsObject fast_box
 #define PyLong_FromLongLong fast_box_word
 #define CPyType_FromTemplate fast_new_class

@@ -44,6 +44,7 @@ def test_passes_import_only_public_names_and_passes():
         (path.name, module, name)
         for path, module, name in imports("passes")
         if not module.startswith("nirpy.passes")
+        and (module, name) != ("nirpy.machine", "Small")  # which is `int`
         and not (module.startswith("nirpy.ir") and is_public_path(module, name))
         and not is_offered(module, name)
     ]
