@@ -58,6 +58,8 @@ READ_BEFORE_WRITE = {
 NUMBERS = "layout(binding = 2) buffer Numbers { int s; float f; double d; ivec2 pair; };"
 REPACKED = {
     "float to 16 bits": "a = unpackUint2x16(floatBitsToUint(f)).y;",
+    "float to halves": "f = unpackFloat2x16(floatBitsToUint(f)).y;",
+    "halves to float": "f = uintBitsToFloat(packFloat2x16(f16vec2(pair & 7)));",
     "int to halves": "f = unpackFloat2x16(uint(s)).y;",
     "int to bytes": "a = unpack8(uint(s) | 0x8000).y; b = unpack8(uint(s)).x;",
     "signed pair to uint": "a = packUint2x16(u16vec2(i16vec2(pair)));",
@@ -139,3 +141,30 @@ def test_a_read_that_is_used_at_once_needs_no_copy(tools):
 @pytest.mark.parametrize("name", REPACKED)
 def test_lanes_change_their_width_as_in_glsl(name, tools):
     checked_output(tools, compiled(tools, f"{NUMBERS} :: {REPACKED[name]}"))
+
+
+def test_an_unnamed_block_of_outputs_keeps_its_initializer(tools):
+    module = tools.assemble("""
+        OpCapability Shader
+        OpCapability ClipDistance
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint Vertex %main "main" %outputs
+        OpName %outputs ""
+        OpMemberDecorate %block 0 BuiltIn ClipDistance
+        OpDecorate %block Block
+        %void = OpTypeVoid
+        %function = OpTypeFunction %void
+        %float = OpTypeFloat 32
+        %uint = OpTypeInt 32 0
+        %one = OpConstant %uint 1
+        %distances = OpTypeArray %float %one
+        %block = OpTypeStruct %distances
+        %pointer = OpTypePointer Output %block
+        %zero = OpConstantNull %block
+        %outputs = OpVariable %pointer Output %zero
+        %main = OpFunction %void None %function
+        %start = OpLabel
+        OpReturn
+        OpFunctionEnd
+    """)
+    assert "gl_ClipDistance = " in translated(tools, tools.through(module, "O"))

@@ -9,7 +9,7 @@ import nirpy
 from nirpy.api.flags.plan import Plan
 from nirpy.api.flags.running import Work
 from nirpy.api.flags.table import Edit
-from nirpy.cli.proof import Prover
+from nirpy.cli.proof_chain import Prover
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SHADER = """
@@ -52,7 +52,8 @@ def test_a_wrong_edit_is_found():
         next(v for v in shader.variables if v.name == "data").binding = 1
 
     work = Work(Plan(), nirpy.loads(SHADER))
-    prover = Prover(Namespace(prove_seconds=None, prove_memory=None, prove_trips=None), (), work)
+    limits = Namespace(prove_seconds=None, prove_memory=None, prove_trips=None)
+    prover = Prover(limits, (), work, nirpy.optimize)
     prover.edit(Edit(move_binding), None)
     proof = prover.prove(nirpy.loads(work.module()))
     assert proof.verdict == "different" and "a flag that edits the module" in proof.blame

@@ -281,7 +281,7 @@ def _double_packing(values: Values, source: Type, result: Type) -> str:
     if source is F64 and result is _WORD_PAIR:
         return "UnpackDouble2x32"
     # This one need not make an infinity or a NaN, so not in a module that can ask for those.
-    asks = any([name in values.out.capabilities for name in _KEEP_INFINITIES])
+    asks = any(name in values.out.capabilities for name in _KEEP_INFINITIES)
     return "PackDouble2x32" if source is _WORD_PAIR and result is F64 and not asks else ""
 
 
@@ -293,6 +293,8 @@ def _as_glsl_packs(values: Values, source: Type, result: Type) -> tuple[Type, Ty
     """
     wide, narrow = (source, result) if source.bit_size > result.bit_size else (result, source)
     is_half_pair = narrow.base == FLOAT and wide.bit_size == 32
+    if is_half_pair and wide.base == FLOAT:  # the one such cast that it knows how to spell
+        return source, result
     base = UINT if narrow.bit_size == 32 else integer_base(narrow)
     target = values.out.shader.target
     new_wide = with_base(wide, base, wide.components)

@@ -15,7 +15,7 @@ from nirpy.formats.spirv.writer.declarations import (
     operand_id,
     type_id,
 )
-from nirpy.formats.spirv.writer.output import Output, enumerant, put, unsupported
+from nirpy.formats.spirv.writer.output import Output, enumerant, put, string_words, unsupported
 from nirpy.formats.spirv.writer.storage import memory_type, storage_class
 from nirpy.ir import modes, types
 from nirpy.ir.layout import layout_of
@@ -69,6 +69,9 @@ def write_variable(out: Output, variable: Variable, section: list[int]) -> None:
     put(section, Op.Variable, words)
     id = words[1]
     out.name(id, variable.name)
+    if not variable.name and len(words) > 3 and space.modes == modes.SHADER_OUT:
+        # Without even an empty name, SPIRV-Cross drops the first clip and cull distances.
+        put(out.names, Op.Name, [id] + string_words(""))
     decorate_flags(out, id, variable.flags)
     if variable.builtin:
         if out.is_foreign and _picks_layer_early(out, variable):
