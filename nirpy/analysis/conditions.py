@@ -49,6 +49,11 @@ class Fact:
         self.last = 0
 
 
+def lane_key(subject: Lane) -> object:
+    """What stands for a lane in a dict. Most are scalars, and a value is quicker than a tuple."""
+    return subject if subject[1] else subject[0]
+
+
 def source_lane(alu: Alu, index: int, lane: int) -> Lane:
     return lane_origin(alu.srcs[index], alu.src_lane(index, lane))
 
@@ -107,8 +112,8 @@ def _short_circuit_terms(phi: Phi, lane: int, truth: bool) -> list[tuple[Lane, b
 class Conditions:
     def __init__(self, function: Function) -> None:
         self._blocks: dict[Instr, int] = {}
-        self._facts: dict[Lane, list[Fact]] = {}
-        self._starts: dict[Lane, list[int]] = {}  # the `block` of each of those facts, ascending
+        self._facts: dict[object, list[Fact]] = {}  # by `lane_key`
+        self._starts: dict[object, list[int]] = {}  # the `block` of each of those facts, ascending
         self._traps: list[int] = []  # the blocks that undefined behaviour ends
         self._entered: list[int] = []  # each block's place in a walk of the dominator tree
         self._sizes: list[int] = []  # and how many blocks it dominates
@@ -116,7 +121,8 @@ class Conditions:
         branches: list[tuple[If, Loop | None]] = []
         loops: list[Loop] = []
         for instr in function.instructions():
-            self._blocks[instr] = walk.current
+            if walk.current:
+                self._blocks[instr] = walk.current
             if not instr.kind & CONTROL_KINDS:
                 continue
             if isinstance(instr, If):
@@ -137,10 +143,11 @@ class Conditions:
 
     def about(self, subject: Lane, block: int) -> list[Fact]:
         """Of the nearest facts about a value, those that hold in a block."""
-        facts = self._facts.get(subject)
+        key = lane_key(subject)
+        facts = self._facts.get(key)
         if facts is None:
             return []
-        end = count_up_to(self._starts[subject], block)
+        end = count_up_to(self._starts[key], block)
         return [fact for fact in facts[max(end - _MAX_FACTS, 0) : end] if self._holds(fact, block)]
 
     def _holds(self, fact: Fact, block: int) -> bool:
@@ -164,7 +171,9 @@ class Conditions:
         for branch, loop in branches:
             condition = lane_origin(branch.srcs[0], 0)
             last = len(self._sizes) if loop is None else blocks[loop.last]
-            if count_up_to(traps, blocks[branch] - 1) < count_up_to(traps, blocks[branch.last]):
+            if count_up_to(traps, self.block_of(branch) - 1) < count_up_to(
+                traps, blocks[branch.last]
+            ):
                 last = blocks[branch.last]
             for body in branch.bodies:
                 assert body.first is not None
@@ -175,8 +184,9 @@ class Conditions:
                     fact.block, fact.last = blocks[body.first], last
         for block in sorted(by_block):
             for fact in by_block[block]:
-                self._facts.setdefault(fact.subject, []).append(fact)
-                self._starts.setdefault(fact.subject, []).append(block)
+                key = lane_key(fact.subject)
+                self._facts.setdefault(key, []).append(fact)
+                self._starts.setdefault(key, []).append(block)
 
 
 def _is_trap(instr: Instr) -> bool:

@@ -20,11 +20,12 @@ from nirpy.analysis.conditions import (
     Fact,
     Lane,
     facts_from,
+    lane_key,
     source_lane,
 )
 from nirpy.analysis.intervals import Range, make_range
 from nirpy.analysis.lanes import lane_origin
-from nirpy.analysis.range_table import ALLOWED, BITS, BOUNDS, MODULAR
+from nirpy.analysis.range_table import ALLOWED, BITS, BOUNDS, MODULAR, Pair, Rule
 from nirpy.ir import Alu, Const, Function, Instr, Intrinsic, Loop, Phi, Value
 from nirpy.ir.decorations import has_decoration
 from nirpy.ir.instructions import DEREF_ARRAY
@@ -52,7 +53,7 @@ class Ranges:
         self._function = function
         self._conditions: Conditions | None = None
         self._workgroup: list[int] | None = None
-        self._known: dict[Lane, Range] = {}
+        self._known: dict[object, Range] = {}  # by `lane_key`
         self._depth = 0
 
     def of(self, value: Value, at: Instr, lane: int = 0) -> Range:
@@ -140,21 +141,22 @@ class Ranges:
 
     def _defined(self, subject: Lane) -> Range:
         """The range that a value has from the start."""
-        found = self._known.get(subject)
+        key = lane_key(subject)
+        found = self._known.get(key)
         if found is not None:
             return found
         value, lane = subject
         size = value.type.bit_size
         if isinstance(value, Const) and value.lanes:
             bits: int = value.lanes[lane]
-            found = self._known[subject] = make_range(size, bits, bits, bits, bits)
+            found = self._known[key] = make_range(size, bits, bits, bits, bits)
             return found
         found = _ANYTHING.get(size) or make_range(size, 0, 1 << size)
         if self._depth == _MAX_DEPTH or value.flags & RELAXED_PRECISION:
             return found
         if isinstance(value, Instr) and value.body is None:  # a condition named it, and it has gone
             return found
-        self._known[subject] = found  # for a cycle through a loop to find
+        self._known[key] = found  # for a cycle through a loop to find
         self._depth += 1
         if isinstance(value, Alu):
             found = self._of_operation(value, lane) or found
@@ -164,7 +166,7 @@ class Ranges:
             count = self._builtin_bound(value, lane)
             found = make_range(size, 0, count - 1).tightened() if count else found
         self._depth -= 1
-        self._known[subject] = found
+        self._known[key] = found
         return found
 
     def _of_operation(self, alu: Alu, lane: int) -> Range | None:
@@ -315,11 +317,17 @@ def _result(alu: Alu, sources: list[Range]) -> Range:
     if is_undefined or has_decoration(alu.decorations, "SaturatedConversion"):
         return make_range(size, anything[0], anything[1])
     bounds_rule, bits_rule = BOUNDS.get(name), BITS.get(name)
-    bounds = None if bounds_rule is None else bounds_rule(sources[0].size, *sources)
-    bits = None if bits_rule is None else bits_rule(sources[0].size, *sources)
+    bounds = None if bounds_rule is None else _by_rule(bounds_rule, sources)
+    bits = None if bits_rule is None else _by_rule(bits_rule, sources)
     low, high = anything if bounds is None else bounds
     ones, maybe = anything if bits is None else bits
     return make_range(size, low, high, ones, maybe).tightened()
+
+
+def _by_rule(rule: Rule, sources: list[Range]) -> Pair | None:
+    first = sources[0]
+    # Compiled code passes a fixed number of arguments without making a list and a tuple of them.
+    return rule(first.size, first, sources[1]) if len(sources) == 2 else rule(first.size, *sources)
 
 
 def _follows(left: Range, relation: str, right: Range, is_signed: bool) -> bool:

@@ -46,8 +46,10 @@ def check(tools, path, env):
         assert not complaint, f"{path.name}: {complaint}"
     before, after = instructions(path.read_bytes()), instructions(written[0])
     if after > before:
-        # Only what wgpu needs may add instructions, and only a few.
-        assert instructions(written_as_library(path)) <= before, path.name
+        # Only what wgpu needs and the copies for SPIRV-Cross may add instructions, and only a few.
+        library = written_as_library(path)
+        copies = tools.disassemble(library).count("OpCopyObject")
+        assert instructions(library) - copies <= before, path.name
         assert after <= before + 6, path.name
 
 
