@@ -47,22 +47,23 @@ def reached_from(roots: list[Function]) -> list[Function]:
 def callees_first(shader: Shader) -> list[Function]:
     """Each function after all that it calls. Recursion, which no GPU language has, is refused."""
     unfinished = {function: calls_in(function) for function in shader.functions}
-    ordered: dict[Function, None] = {}
+    is_ordered: dict[Function, bool] = {}  # or else it is in the chain
+    ordered: list[Function] = []
     for root in shader.functions:
-        if not unfinished[root]:
-            ordered[root] = None
-        chain = {} if root in ordered else {root: None}
+        chain = [] if root in is_ordered else [root]
         while chain:
-            caller = next(reversed(chain))
-            if not unfinished[caller]:
-                ordered[chain.popitem()[0]] = None
+            caller = chain[-1]
+            calls = unfinished[caller]
+            is_ordered[caller] = not calls
+            if not calls:
+                ordered.append(chain.pop())
                 continue
-            call = unfinished[caller].pop()
+            call = calls.pop()
             name = call.callee.name or "(unnamed)"
             if call.callee not in unfinished:
                 raise ValidationError(f"function {name} is not in the shader", call, caller)
-            if call.callee in chain:
+            if call.callee not in is_ordered:
+                chain.append(call.callee)
+            elif not is_ordered[call.callee]:
                 raise ValidationError(f"function {name} is called recursively", call, caller)
-            if call.callee not in ordered:
-                chain[call.callee] = None
-    return list(ordered)
+    return ordered

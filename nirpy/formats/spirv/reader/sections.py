@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from nirpy.errors import InputError, LimitError
 from nirpy.formats.spirv import opcodes as Op
@@ -24,6 +24,9 @@ from nirpy.ir.shader import EntryPoint, Function, Shader
 from nirpy.ir.values import Const, Declaration, Decoration, Variable
 from nirpy.limits import MAX_ID_BOUND, MAX_INPUT_BYTES
 
+if TYPE_CHECKING:
+    from nirpy.machine import Small
+
 _BUFFER_BLOCK: Final = 3
 _PREAMBLE: Final = frozenset(
     [
@@ -37,7 +40,7 @@ _PREAMBLE: Final = frozenset(
         Op.SamplerImageAddressingModeNV,
     ]
 )
-_MIN_WORDS: Final[dict[int, int]] = {}  # a cache of the grammar
+_MIN_WORDS: Final = [0] * 512  # a cache of the grammar, for the commoner opcodes
 
 
 def read_spirv(data: bytes) -> Shader:
@@ -137,12 +140,14 @@ class _Sections:
         module, words = self.module, self.module.words
         outside: list[int] = []
         current = outside
-        at, size = HEADER_WORDS, len(words)
+        at: Small = HEADER_WORDS
+        size: Small = len(words)
         while at < size:
-            word = words[at]
+            word: Small = words[at]
             opcode, count = word & 0xFFFF, word >> 16
             module.at = at
-            if count < _MIN_WORDS.get(opcode, 1 << 16) or at + count > size:
+            least = _MIN_WORDS[opcode] if opcode < len(_MIN_WORDS) else 0
+            if not 0 < least <= count or at + count > size:
                 self._check_length(opcode, count, size - at)
             if opcode == Op.Function:
                 if current is not outside:
@@ -162,7 +167,9 @@ class _Sections:
     def _check_length(self, opcode: int, count: int, left: int) -> None:
         if opcode not in CORE.lines:
             raise self.module.error("nirpy's SPIR-V grammar has no such instruction")
-        least = _MIN_WORDS[opcode] = CORE.row(opcode).min_words
+        least = CORE.row(opcode).min_words
+        if opcode < len(_MIN_WORDS):
+            _MIN_WORDS[opcode] = least
         if count < least:
             raise self.module.error(f"it has {count} words, and needs at least {least}")
         if count > left:

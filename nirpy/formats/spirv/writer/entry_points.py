@@ -69,10 +69,13 @@ def _mentions(out: Output, written: dict[Function, Values]) -> _Mentions:
         mentions[function] = own + list(values.callees)
     # Entry points may share a long chain of calls, so look through callees that mention little.
     for function in callees_first(out.shader) if len(out.shader.entry_points) > 1 else []:
+        if function not in written or not written[function].callees:
+            continue
         found: dict[Variable | Function, None] = {}
-        for each in mentions.get(function, []):
+        for each in mentions[function]:
             if isinstance(each, Function) and len(mentions[each]) <= _FEW_MENTIONS:
-                found.update(dict.fromkeys(mentions[each]))
+                for inner in mentions[each]:
+                    found[inner] = None
             else:
                 found[each] = None
         mentions[function] = list(found)
