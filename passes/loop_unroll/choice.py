@@ -123,7 +123,7 @@ def _unrolled_size(counted: TripCount, together: list[TripCount]) -> int:
     total = 0
     for inner in together:
         if _holds(counted, inner):
-            copies = inner.loop.last.order - inner.loop.order
+            copies: int = inner.loop.last.order - inner.loop.order  # it outgrows a `Small`
             for outer in together:
                 if outer is not inner and _holds(outer, inner):
                     copies *= outer.trips

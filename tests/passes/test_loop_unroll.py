@@ -190,3 +190,14 @@ def test_an_array_goes_though_unrolling_makes_the_function_large(result):
     for outer in ("t)", "x"):
         text = text.replace(f"%b_{outer}", f"%{outer}")
     assert "function_temp" not in result(text, pipeline="O")
+
+
+def test_a_nest_of_more_than_2_to_the_63_instructions_is_kept():
+    opening = "loop {\n%n# = phi 0, %next#\n%done# = uge %n#, 64\nif %done# {\nbreak\n}\n"
+    closing = "} continue {\n%next# = iadd %n#, 1\n}\n"
+    read = "%p# = deref_array &(*%t)[%n#]\n%v# = @load_deref (%p#)\n@store_deref (%p#, %n#)\n"
+    levels = [str(level) for level in range(10)]
+    text = "".join((opening + read).replace("#", level) for level in levels)
+    text += "".join(closing.replace("#", level) for level in reversed(levels))
+    shader = nirpy.loads(f"impl main {{\ndecl_var uint[64] t\n%t = deref_var &t\n{text}}}")
+    assert not nirpy.optimize(shader, "loop_unroll").changed
