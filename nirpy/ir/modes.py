@@ -2,6 +2,8 @@
 
 from typing import Final
 
+MAX_MASK_BITS: Final = 63  # compiled code keeps a mask in a machine word
+
 FUNCTION_TEMP: Final = 1 << 0
 SHADER_TEMP: Final = 1 << 1
 SHADER_IN: Final = 1 << 2

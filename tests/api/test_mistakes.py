@@ -93,6 +93,8 @@ IN_A_CALL = {
     "a letter of v, r, w, m or a for each source, not 2": lambda s: IntrinsicOp("op", 2),
     "for each source, not 'vfv'": lambda s: IntrinsicOp("op", "vfv"),
     "such as PURE, not 'PURE'": lambda s: IntrinsicOp("op", "v", "PURE"),
+    "the flags of op must be a mask": lambda s: IntrinsicOp("op", "v", 1 << 63),
+    "the reads of op must be a mask": lambda s: IntrinsicOp("op", "v", reads=1 << 63),
     "the writes of op must be a mask": lambda s: IntrinsicOp("op", "v", writes="ssbo"),
     "not both": lambda s: IntrinsicOp("op", "v", evaluate=print, model=print),
     "the element of an array must be a type": lambda s: types.array(4, F32),

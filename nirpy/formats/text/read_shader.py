@@ -428,7 +428,7 @@ class _ShaderReader:
             while not cursor.accept(")"):
                 key = cursor.key()
                 if key == "flags":
-                    flags = cursor.count()
+                    flags = cursor.checked_mask(cursor.count())
                     continue
                 signature = cursor.name()
                 if key != "signature" or not re.fullmatch(

@@ -10,6 +10,7 @@ import re
 from typing import TYPE_CHECKING, Final, final
 
 from nirpy.errors import InputError
+from nirpy.ir.modes import MAX_MASK_BITS
 
 if TYPE_CHECKING:
     from nirpy.machine import Small
@@ -250,6 +251,12 @@ class Cursor:
                 mask |= bit
             elif word != "none":
                 raise self.rejected(f"`{word[:60]}` is not one of {', '.join(names.values())}")
+        return self.checked_mask(mask)
+
+    def checked_mask(self, mask: int) -> int:
+        """For one that was just read."""
+        if mask >> MAX_MASK_BITS:
+            raise self.rejected(f"a mask has at most {MAX_MASK_BITS} bits")
         return mask
 
     def expected(self, what: str) -> InputError:

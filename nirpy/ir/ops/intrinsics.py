@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Final, final
 
 from nirpy.arguments import Mistaken, wrong
 from nirpy.errors import UsageError
-from nirpy.ir.modes import ALL_MODES, READ_ONLY_MODES
+from nirpy.ir.modes import ALL_MODES, MAX_MASK_BITS, READ_ONLY_MODES
 from nirpy.ir.ops.alu import parse_signature
 from nirpy.ir.ops.indices import Index
 
@@ -71,7 +71,7 @@ class IntrinsicOp:
             raise wrong("the first argument of IntrinsicOp", "a name", name)
         if srcs is not None and (not isinstance(srcs, str) or srcs.strip("vrwma")):
             raise wrong(f"the srcs of {name}", "a letter of v, r, w, m or a for each source", srcs)
-        if not isinstance(flags, int):
+        if not isinstance(flags, int) or flags.bit_length() > MAX_MASK_BITS:
             raise wrong(f"the flags of {name}", "a mask from nirpy.ir, such as PURE", flags)
         if has_result is not None and not isinstance(has_result, bool):
             raise wrong(f"has_result of {name}", "True, False or None", has_result)
@@ -104,7 +104,7 @@ class IntrinsicOp:
 
 
 def _modes(mask: int | Mistaken, what: str, name: str) -> int:
-    if not isinstance(mask, int):
+    if not isinstance(mask, int) or mask.bit_length() > MAX_MASK_BITS:
         raise wrong(
             f"the {what} of {name}", "a mask from nirpy.ir.modes, such as SSBO | SHARED", mask
         )

@@ -153,6 +153,22 @@ def test_saving_and_pasting_change_nothing(saved):
     assert write_text(read_text(saved(text))[0]) == text
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'decl_alu op (signature="f->f", flags=MASK)',
+        "decl_intrinsic op (flags=MASK)",
+        "decl_var ptr<MASK uint> p",
+        "impl other {; %a = iadd 1, 2 #[MASK]; }",
+    ],
+)
+def test_a_mask_fits_in_a_machine_word(text):
+    text = "shader: MESA_SHADER_COMPUTE\n" + text.replace("; ", "\n") + "\nimpl main {\n}"
+    assert read_text(text.replace("MASK", str(1 << 62)))
+    with pytest.raises(InputError, match="at most 63 bits"):
+        read_text(text.replace("MASK", str(1 << 63)))
+
+
 def test_a_file_may_hold_several_shaders():
     texts = [write_text(body(f"%a = iadd {number}, 1")) for number in (2, 3)]
     assert [write_text(shader) for shader in read_text("// next\n".join(texts))] == texts
