@@ -1,8 +1,8 @@
 """What a compiled install imports in place of `typing`, which takes a tenth of a small run.
 
 Sources import `typing` as usual, and `build_steps/imports.py` sends them here. These names mean
-nothing at run time, except to a program that inspects annotations. Such a program has imported
-`typing` already, and so gets the real ones.
+nothing at run time, except to a program that inspects annotations. It gets the real ones if it
+imports `typing` before it uses nirpy, and else sees `object` for a hint such as `Literal["a"]`.
 """
 
 import sys
@@ -56,7 +56,13 @@ else:
         def __init_subclass__(cls, **options):
             pass
 
-    Any = BinaryIO = Final = Generic = Literal = Never = NoReturn = _Hint
+    class Generic:
+        __slots__ = ()
+
+        def __class_getitem__(cls, parameters):
+            return cls
+
+    Any = BinaryIO = Final = Literal = Never = NoReturn = _Hint
     Protocol = TextIO = TypeAlias = TypedDict = Unpack = _Hint
 
     def TypeVar(name, *constraints, **options):
