@@ -38,7 +38,8 @@ def launchers(folder):
 def may_use_scripts(python, source, pip_words):
     is_unpacked = any(part.startswith("pip-") for part in source.parts)  # pip may keep that wheel
     fits = python.split() == [python] and len(os.fsencode(f"#!{python}\n")) <= LONGEST_FIRST_LINE
-    return b"install" in pip_words and not is_unpacked and fits
+    command = next((word for word in pip_words if word in (b"install", b"wheel")), None)
+    return command == b"install" and not is_unpacked and fits
 
 
 def words_of_pip():

@@ -102,6 +102,7 @@ def test_the_build_replaces_an_import_only_by_one_with_the_same_names(source, bu
         ("/my venv/bin/python", "/src/nirpy", b"pip install .", False),
         ("/long" * 30 + "/python", "/src/nirpy", b"pip install .", False),
         ("/venv/bin/python", "/src/nirpy", b"pip wheel .", False),
+        ("/venv/bin/python", "/src/nirpy", b"pip wheel -w install .", False),
         ("/venv/bin/python", "/tmp/pip-install-x/nirpy", b"pip install nirpy-compiler", False),
         ("/venv/bin/python", "/src/nirpy", b"", False),
     ],
@@ -117,6 +118,7 @@ from nirpy.ir import freezing
 from nirpy.analysis import Footprint
 from nirpy.api import reading
 from nirpy.ir.ops.index_table import Ordering, SyncScope
+from nirpy.ir.ops.indices import Index
 import nirpy.formats.msl
 
 for statement in ("from nirpy.ir import nothing", "from nirpy.nothing import x"):
@@ -136,6 +138,7 @@ print(
     importlib.resources.files("nirpy.ir").joinpath("types.py").is_file(),
     pickle.loads(pickle.dumps(SyncScope.DEVICE)) is SyncScope("DEVICE"),
     Ordering.REL in both and Ordering.VOLATILE not in both,
+    Index[int]("base", int, "a number").name == "base",
 )
 """
 
@@ -143,7 +146,7 @@ print(
 def test_imports_mean_the_same_in_a_process_of_our_own(cli, module):
     module.with_name("plugin.py").write_text(IMPORTING_PLUGIN)
     done = cli("opt", "in.spv", "-o", "out.spv", "--plugin", "plugin.py")
-    assert (done.stdout.split(), done.stderr) == (["True"] * 9, "")
+    assert (done.stdout.split(), done.stderr) == (["True"] * 10, "")
 
 
 def test_threads_may_make_the_first_calls_at_once(module):
