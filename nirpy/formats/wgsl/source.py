@@ -6,6 +6,7 @@ import re
 from typing import Final, final
 
 from nirpy.errors import InputError, NirpyError
+from nirpy.ir.numbers import count_up_to
 from nirpy.ir.values import Source
 
 _OTHER_BREAKS: Final = "\v\f\r\x85\u2028\u2029"
@@ -30,24 +31,13 @@ class SourceText:
         self.file = file
         self.line_starts = _line_starts(text)
 
-    def _line_of(self, at: int) -> int:
-        """Compiled, this is several times as fast as a call of `bisect`."""
-        low, high = 1, len(self.line_starts)
-        while low < high:
-            middle = (low + high) >> 1
-            if self.line_starts[middle] <= at:
-                low = middle + 1
-            else:
-                high = middle
-        return low
-
     def next_line(self, at: int) -> int:
         """Where the line after an offset's starts, or else the text ends."""
-        line = self._line_of(at)
+        line = count_up_to(self.line_starts, at)
         return self.line_starts[line] if line < len(self.line_starts) else len(self.text)
 
     def position(self, at: int) -> Source:
-        line = self._line_of(at)
+        line = count_up_to(self.line_starts, at)
         return Source(self.file, line, at - self.line_starts[line - 1] + 1)
 
     def explain(self, fault: Fault) -> NirpyError:
