@@ -15,6 +15,7 @@ from nirpy.analysis.footprints import Footprint
 from nirpy.analysis.induction import entry_test, passes_first_time
 from nirpy.analysis.locations import Locations
 from nirpy.ir import Alu, Const, Deref, Function, Instr, Intrinsic, Jump, Loop, Phi, Value
+from nirpy.ir.control import UNREACHABLE, Exit
 from nirpy.ir.instructions import DEREF_ARRAY, DEREF_STRUCT, DEREF_VAR
 from nirpy.ir.modes import PRIVATE_MODES, PUSH_CONST, SHADER_IN, SYSTEM
 from nirpy.ir.ops.alu import MAY_FAULT
@@ -140,7 +141,7 @@ class LoopBody:
                 ends_trip = bool(instr.op.flags & MAY_EXIT)
             else:
                 ends_trip = bool(instr.kind & (CALL | EXIT))
-                if instr.kind == EXIT:
+                if isinstance(instr, Exit) and instr.how != UNREACHABLE:
                     self.ways_out.append(instr)
             if ends_trip and instr.order < self.sure_until:
                 self.sure_until = instr.order

@@ -53,6 +53,11 @@ def test_each_way_out_stores(result):
     assert accesses(text) == "load loop if store return store"
 
 
+def test_a_place_that_nothing_reaches_is_no_way_out(result):
+    body = "if %c {\n@store_deref (%a, %k)\ncontinue\n} else {\ncontinue\n}\nunreachable"
+    assert accesses(result(loop(body, "3"))) == "loop if if store"
+
+
 def test_address_that_the_loop_computes_moves_out(result):
     address = "%at = iand %x, 7\n%p = deref_array &(*%a_at)[%at]\n"
     assert accesses(result(loop(address + ADD.replace("%a", "%p")))) == "if load loop store"
