@@ -120,6 +120,13 @@ def test_a_module_that_wgpu_refuses_is_not_reshaped_for_it(declaration, value, n
     assert "OpBitcast" not in tools.disassemble(written(module))
 
 
+def test_a_combined_sampler_that_nothing_uses_does_not_rule_wgpu_out(naga, tools):
+    module = tools.glslang("""#version 450
+        layout(binding = 0) buffer B { int n; }; layout(binding = 1) uniform sampler2D unused;
+        void main() { for (; n < 5; n++) {} for (; n < 9; n++) {} }""")
+    assert count_accepted(naga, {"unused": module}) == 1
+
+
 def test_an_unknown_environment_is_refused():
     with pytest.raises(nirpy.UsageError, match="no environment 'vulkan9'"):
         nirpy.SpirvOptions(target_env="vulkan9")

@@ -63,7 +63,11 @@ def may_reach_wgpu(shader: Shader) -> bool:
             return False
     if any(spelled(d)[0] == "OpSpecConstantOp" for d in shader.declarations if not d.is_debug):
         return False
-    return not any(without_arrays(v.type).kind == SAMPLED_TEXTURE for v in shader.variables)
+    combined = {v for v in shader.variables if without_arrays(v.type).kind == SAMPLED_TEXTURE}
+    for function in shader.functions if combined else []:  # wgpu minds only one that is used
+        if any(deref.variable in combined for deref in function.derefs()):
+            return False
+    return True
 
 
 def operand_base(instr: Alu, index: int) -> int:
