@@ -58,7 +58,7 @@ def merge(memory: Memory, join: Join, edges: list[Changes], budget: JoinBudget) 
     writes_time, facts_time = memory.tick(), memory.tick()
     for table, cells in touched.items():
         agreed: list[Fact] = []
-        if budget.allows(len(cells), len(edges) - 2):
+        if budget.allows(len(cells), len(edges) - 2) and not _is_invocation_id(table):
             agreed = _common_facts(memory, join, edges, list(cells), facts_time)
         for cell in cells:
             if cell.fact is not None:
@@ -69,6 +69,12 @@ def merge(memory: Memory, join: Join, edges: list[Changes], budget: JoinBudget) 
         branches = [edge.logs.get(log, log.latest) for edge in edges]
         memory.set_log(log, merged(log.latest, branches, writes_time))
     return True
+
+
+def _is_invocation_id(table: FactTable) -> bool:
+    """It gets no phi, because GLSL lets only its own name index a patch's outputs."""
+    variable = table.frame.root.variable
+    return variable is not None and variable.builtin == "InvocationId"
 
 
 def _start_of(cell: Cell) -> int:

@@ -127,6 +127,18 @@ def test_a_payload_is_read_before_the_next_ray(tools):
     assert checked_output(tools, module, "O", "rgen", "vulkan1.2").count("OpCopyObject") == 1
 
 
+def test_a_patch_is_indexed_by_the_invocation_id_itself(tools):
+    source = """#version 460
+        layout(vertices = 3) out;
+        layout(location = 0) out vec2 uv[];
+        layout(binding = 0) uniform Choice { bool across; };
+        void main() {
+            if (across) uv[gl_InvocationID].x = 1.0; else uv[gl_InvocationID].y = 2.0;
+            gl_out[gl_InvocationID].gl_Position = gl_in[gl_InvocationID].gl_Position;
+        }"""
+    assert "OpPhi" not in checked_output(tools, tools.glslang(source, "tesc"), "O", "tesc")
+
+
 def test_a_restrict_buffer_is_read_before_a_barrier(tools):
     output = tools.through(compiled(tools, f"{RESTRICT} :: a = r[1]; barrier();"), "O")
     glsl = translated(tools, output)
