@@ -11,7 +11,7 @@ from nirpy.formats.spirv.writer.carried import encoded, write_carried
 from nirpy.formats.spirv.writer.declarations import decorate, scalar_id
 from nirpy.formats.spirv.writer.operands import copied, use, use_as_is
 from nirpy.formats.spirv.writer.output import Output, unsupported
-from nirpy.formats.spirv.writer.pending import borrow
+from nirpy.formats.spirv.writer.pending import borrow_operand
 from nirpy.formats.spirv.writer.values import ARITHMETIC_FLAGS, Values, integer_base, with_base
 from nirpy.ir.decorations import ROUNDING_MODES
 from nirpy.ir.instructions import Intrinsic
@@ -105,7 +105,7 @@ def _source(values: Values, src: Value, kind: str, result: Type, is_fussy: bool 
     base = UINT if kind == "n" and base == FLOAT else base
     type = with_base(src.type, base, src.type.components)
     id = use(values, src, type)
-    return copied(values, type, id) if is_fussy and not borrow(values, src) else id
+    return copied(values, type, id) if is_fussy and not borrow_operand(values, src) else id
 
 
 def _write_conversion(values: Values, instr: Intrinsic) -> None:

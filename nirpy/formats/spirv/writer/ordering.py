@@ -9,7 +9,7 @@ from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.writer.declarations import scalar_id
 from nirpy.formats.spirv.writer.operands import copied, use, use_as_is
 from nirpy.formats.spirv.writer.output import unsupported
-from nirpy.formats.spirv.writer.pending import borrow
+from nirpy.formats.spirv.writer.pending import borrow_operand
 from nirpy.formats.spirv.writer.values import Values
 from nirpy.ir import modes
 from nirpy.ir.instructions import Alu, Intrinsic
@@ -91,7 +91,7 @@ def write_atomic(values: Values, atomic: Intrinsic) -> None:
     if name is ix.Combiner.STORE:
         values.effect(Op.AtomicStore, ids + operands)
         return
-    if out.suits_wgpu and len(operands) == 1 and not borrow(values, atomic.srcs[1]):
+    if out.suits_wgpu and len(operands) == 1 and not borrow_operand(values, atomic.srcs[1]):
         operands = [copied(values, type, operands[0])]
     opcode = Op.AtomicLoad if name is ix.Combiner.LOAD else _ATOMICS.get(name, 0)
     if not opcode:

@@ -10,7 +10,8 @@ from nirpy.formats.spirv.writer.storage import is_physical
 from nirpy.formats.spirv.writer.values import Result, Values, with_base
 from nirpy.ir.instructions import DEREF_VAR, Alu, Deref, Instr, Intrinsic, is_identity
 from nirpy.ir.modes import NON_UNIFORM, RELAXED_PRECISION
-from nirpy.ir.ops.known import STORE_DEREF
+from nirpy.ir.ops.alu import GATHER
+from nirpy.ir.ops.known import MOV, STORE_DEREF
 from nirpy.ir.types import FLOAT, UINT, VECTOR, Type, part_type
 from nirpy.ir.values import CONST, LITERAL_KINDS, PHI, UNDEF, Const, Undef, Value
 
@@ -47,6 +48,20 @@ def borrow(values: Values, value: Value) -> bool:
     if block is not values.block and block.construct is values.block.construct:
         values.block.borrows = True
     return not block.has_ended
+
+
+def borrow_operand(values: Values, value: Value) -> bool:
+    """Like `borrow`, but lanes that were picked from a vector may be written beside that vector."""
+    lane = 0
+    while borrow(values, value):
+        value = values.result(value).value
+        if not isinstance(value, Alu) or not (value.op is MOV or value.op.flags & GATHER):
+            return True
+        index = 0 if value.op is MOV else lane
+        lane, value = value.src_lane(index, lane - index), value.srcs[index]
+        if value.kind & LITERAL_KINDS:
+            return True
+    return False
 
 
 def bring_into_scope(values: Values, address: Value) -> None:
