@@ -24,6 +24,7 @@ sys.path.insert(0, str(Path(__file__).parent))  # setuptools does not
 from build_steps.imports import with_quick_imports
 from build_steps.launchers import launchers
 from build_steps.modules import c_name, table_of_modules
+from build_steps.words import refuse_wrapping
 from build_steps.wrappers import without_private_wrappers
 
 # Everything between the bytes read and the bytes written.
@@ -156,6 +157,8 @@ def extensions():
 def c_of_modules(compiled, c_files):
     """The C of each module, by its source. Its file is taken out of `c_files`."""
     texts = {p: c_files.pop(f"__native_{c_name(p)}.c").read_text("utf-8") for p in compiled}
+    for path, text in texts.items():
+        refuse_wrapping(path, text)
     interpreted = [path.read_text("utf-8") for path in sources(["*"]) if path not in texts]
     return without_private_wrappers(texts, interpreted)
 

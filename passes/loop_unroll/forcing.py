@@ -29,8 +29,8 @@ def most_trips(function: Function, loop: Loop) -> TripCount | None:
     if not counts:
         return None
     least = min(counts, key=lambda each: each.trips)
-    growth = least.trips * (loop.last.order - loop.order)
-    return least if size + growth <= MAX_UNROLLED_SIZE else None
+    length: int = loop.last.order - loop.order
+    return least if size + least.trips * length <= MAX_UNROLLED_SIZE else None
 
 
 def unroll_with_exits(function: Function, counted: TripCount) -> None:
