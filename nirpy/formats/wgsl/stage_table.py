@@ -40,5 +40,4 @@ BUILTIN_TYPES: Final = {key[0]: row[0] for key, row in STAGE_BUILTINS.items()}
 BUILTIN_EXTENSIONS: Final = {
     "clip_distances": "clip_distances",
     "primitive_index": "primitive_index",
-    **{name: "subgroups" for name in BUILTIN_TYPES if "subgroup" in name},
 }

@@ -105,8 +105,6 @@ def _directives(context: Context, directives: list[Node]) -> None:
                 message = f"unsupported extension `{word.text}`: nirpy has {', '.join(known)}"
                 raise Fault(word.at, message, UnsupportedError)
             context.module.extensions.add(word.text)
-    if "subgroup_size_control" in context.module.extensions:
-        context.module.extensions.add("subgroups")
 
 
 def _in_dependency_order(context: Context, unit: Unit) -> list[Node]:

@@ -114,7 +114,6 @@ def _subgroup_call(
     context: Context, overload: Overload, type: Type, args: list[Expr], at: int
 ) -> Expr:
     name = overload.name
-    context.require_extension("subgroups", name, at)
     context.require_stage("compute or fragment", name, at)
     if name.endswith("Broadcast"):
         last = 3 if name == "quadBroadcast" else 127
