@@ -26,6 +26,7 @@ TEXEL_BYTES: Final = 32  # four lanes of up to 64 bits
 _AXIS: Final = 1 << 16
 _IGNORED_BITS: Final = 8  # of the 23 in a coordinate's significand
 _AXES: Final = {"1D": 1, "Buffer": 1, "3D": 3, "Cube": 3}  # the others have two
+_MAX_SIDE: Final = 1 << 14
 _UNSAMPLED: Final = ("txf", "txf_ms", "txs", "query_levels", "texture_samples")
 
 
@@ -103,7 +104,15 @@ def texture_op(invocation: Invocation, instr: Intrinsic, sources: list[Data]) ->
         # As floats, the two zeros pick the same texel.
         lanes.extend([0 if lane == 1 << 31 else lane for lane in operands[role]])
     name += f" {GATHER_COMPONENT.of(instr)}"
-    return opaque.function_of(invocation, name, tuple(lanes), instr.type)
+    return _made_up(invocation, name, tuple(lanes), instr.type)
+
+
+def _made_up(invocation: Invocation, name: str, lanes: Lanes, type: Type) -> Data:
+    """What a texture that was not given returns. Its size is one that a device could have."""
+    made = opaque.function_of(invocation, name, lanes, type)
+    if not name.startswith("txs "):
+        return made
+    return tuple([side if side > BITS else (side - 1) % _MAX_SIDE + 1 for side in made])
 
 
 def _fold_into_coordinate(instr: Intrinsic, operands: dict[str, Lanes]) -> None:
@@ -254,7 +263,7 @@ def mesa_image_op(invocation: Invocation, instr: Intrinsic, sources: list[Data])
     if name.endswith(("_size", "_samples")):
         if invocation.machine.inputs.is_generated:
             query = "txs" if name.endswith("_size") else "texture_samples"
-            return opaque.function_of(invocation, f"{query} 0", (handle,), instr.type)
+            return _made_up(invocation, f"{query} 0", (handle,), instr.type)
         return fitted(_given_size(invocation, handle) if "_size" in name else (1,), instr.type)
     dim = str(instr.indices.get("image_dim", "2D"))
     count = {"1D": 1, "Buf": 1, "3D": 3, "Cube": 3}.get(dim, 2)

@@ -132,12 +132,22 @@ def test_an_unknown_environment_is_refused():
         nirpy.SpirvOptions(target_env="vulkan9")
 
 
+def test_subgroups_as_wgpu_has_them_without_a_directive(naga):
+    assert count_accepted(naga, {"sum": program("b[0] = subgroupAdd(u);")}) == 1
+
+
 def test_a_constant_index_out_of_bounds_in_code_that_never_runs(naga, tools):
     source = """#version 450
         layout(binding = 0) buffer B { uint n, v[3]; };
         void main() { uint i = 3; if (i < n) v[i] = i; }"""
     module = tools.glslang(source)
     assert count_accepted(naga, {"guarded": module}) == 1
+
+
+def test_the_bound_on_a_layer_is_no_difference_to_a_comparison():
+    probe = "@group(1) @binding(0) var t: texture_2d_array<u32>; :: "
+    source = program(probe + "b[0] = textureLoad(t, vec2(b[1], b[2]), b[0], 0).x;")
+    assert nirpy.compare(nirpy.loads(source), nirpy.loads(written(source))).verdict == "same"
 
 
 @pytest.mark.parametrize(("layer", "texel"), [(0, 10), (2, 30), (3, 30), (0xFFFFFFFF, 30)])
