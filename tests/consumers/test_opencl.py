@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from array import array
 
 import pytest
 
@@ -91,6 +92,22 @@ def test_the_translator_reads_generated_c(seed, tools, translate):
     )
     for output in both_outputs(module):
         assert not translate(output)
+
+
+def test_the_constant_part_of_an_initializer_is_declared_outside_its_function(tools, translate):
+    module = tools.clang("""
+        typedef struct { uint seed; uint taps[8]; } Filter;
+        kernel void k(global uint *g) {
+            Filter f = {g[0], {1, 2, 3, 4, 5, 6, 7, 8}};
+            f.taps[g[1]] += f.seed;
+            g[2] = f.taps[g[1]] * 100 + f.taps[g[2]];
+        }""")
+    assert "outside of a function" in tools.complaint(module, "spv1.2")
+    for output in both_outputs(module):
+        tools.validate(output, "spv1.2")
+        assert not translate(output)
+        after = execute(nirpy.loads(output), [array("I", [10, 2, 6])]).argument(0)
+        assert array("I", bytes(after))[2] == 1307
 
 
 def test_pocl_runs_vectors_made_from_vectors_and_generated_c(tools, pocl, tmp_path):

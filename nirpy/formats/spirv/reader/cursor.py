@@ -46,6 +46,9 @@ class Cursor:
         variable = self.module.variables.get(id)
         if variable is None:
             raise self.module.error(f"%{id} is not a value defined before this point")
+        if variable in self.module.stray_tables:
+            variable = variable.copy()
+            self.function.locals.append(variable)
         root = Deref(DEREF_VAR, variable.pointer_type, [])
         root.variable = variable
         body, last = self.function.body, self.last_root

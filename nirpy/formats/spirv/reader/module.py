@@ -33,6 +33,9 @@ class Module:
         self.types: dict[int, Type] = {}
         self.values: dict[int, Value] = {}
         self.variables: dict[int, Variable] = {}
+        # llvm-spirv declares the constant part of a local's initializer outside any function,
+        # but in their storage class. Each function that reads such a table gets its own.
+        self.stray_tables: set[Variable] = set()
         self.functions: dict[int, Function] = {}
         self.strings: dict[int, str] = {}
         self.sets: dict[int, str] = {}

@@ -20,6 +20,7 @@ from nirpy.formats.spirv.reader.functions import declare_function, read_function
 from nirpy.formats.spirv.reader.module import Module, open_module
 from nirpy.formats.spirv.reader.types import read_forward_pointer, read_type
 from nirpy.ir.instructions import Instr
+from nirpy.ir.modes import FUNCTION_TEMP
 from nirpy.ir.shader import EntryPoint, Function, Shader
 from nirpy.ir.values import Const, Declaration, Decoration, Variable
 from nirpy.limits import MAX_ID_BOUND, MAX_INPUT_BYTES
@@ -194,7 +195,11 @@ class _Sections:
         elif Op.ConstantTrue <= opcode <= Op.SpecConstantOp:
             read_constant(module, opcode, at, end)
         elif opcode == Op.Variable:
-            module.shader.variables.append(read_variable(module, at, end))
+            variable = read_variable(module, at, end)
+            if variable.mode == FUNCTION_TEMP and variable.initializer is not None:
+                module.stray_tables.add(variable)
+            else:
+                module.shader.variables.append(variable)
             self.variables.append(at)
         elif opcode in _PREAMBLE:
             self._read_preamble(opcode, at, end)
@@ -300,7 +305,8 @@ class _Sections:
         entry = EntryPoint(module.string(at + 3, end), stage, self._function(words[at + 2]))
         for id in dict.fromkeys(words[module.after_string(at + 3) : end]):
             variable = module.operand(id)
-            if isinstance(variable, Variable):  # the writer finds untyped ones itself
+            # The writer finds untyped ones itself.
+            if isinstance(variable, Variable) and variable not in module.stray_tables:
                 entry.interface.append(variable)
         if stage in ("compute", "task", "mesh", "kernel"):
             entry.workgroup_size = module.fixed_workgroup_size
