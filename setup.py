@@ -49,15 +49,15 @@ RARE = ["passes/lower_ubo_reference/*", "passes/raise_descriptors.py", "passes/r
 
 # Where the time goes, by folder. The rest is compiled at -O1, in under half the time.
 HOT = {
-    "ir": "builder control instructions shader ssa types values",
-    "analysis": "conditions dominance effects locations offsets references volatility",
+    "ir": "builder control instructions layout numbers shader ssa types values",
+    "analysis": "calls conditions dominance effects lanes locations offsets references volatility",
     "rewrite": "rules",
-    "validate": "alu control functions memory target",
+    "validate": "alu control functions memory rows target",
     "manager": "runner",
     "passes": "copy_prop cse dce dead_components dead_write_vars simplify",
     "passes/vars_to_ssa": "promotion",
     "passes/copy_prop_vars": "facts forwarding memory",
-    "formats/spirv/reader": "cursor functions instructions module sections",
+    "formats/spirv/reader": "arithmetic cursor functions instructions memory module sections",
     "formats/spirv/writer": "arithmetic blocks control declarations operands output values",
     "formats/text": "tokens",
     "formats/text/mesa": "framing plain_lines",

@@ -88,6 +88,16 @@ PyObject *fast_attribute(PyObject *object, PyObject *name);
 #define PyDict_Contains fast_has_key
 #define CPyObject_GetAttr fast_attribute
 
+/* Half the fields of an instruction are None, which the cycle collector need not be shown. */
+#undef Py_VISIT
+#define Py_VISIT(object)                                                        \
+    do {                                                                        \
+        PyObject *field = (PyObject *)(object);                                 \
+        int status = field == NULL || field == Py_None ? 0 : visit(field, arg); \
+        if (status != 0)                                                        \
+            return status;                                                      \
+    } while (0)
+
 /* Before 3.13, Python's guard against freeing too deeply takes four calls. It can start later. */
 #if PY_VERSION_HEX < 0x030D0000
 #undef CPy_TRASHCAN_BEGIN

@@ -7,7 +7,7 @@ address then equals only itself, and may overlap anything in its root.
 
 from __future__ import annotations
 
-from typing import Final, TypeAlias, final
+from typing import Final, TypeAlias, cast, final
 
 from nirpy.analysis.cache import cached
 from nirpy.analysis.offsets import chain_of, step_offset, steps_after
@@ -33,9 +33,25 @@ FAR: Final = 1 << 60  # beyond every offset
 Terms: TypeAlias = tuple[tuple[Value, int], ...]
 
 
+class Frame:
+    """A root plus run-time terms. Within one frame, addresses differ by known bytes."""
+
+    def __init__(self, root: Root | None, terms: Terms) -> None:
+        self._root = root
+        self.terms = terms
+
+    @property
+    def root(self) -> Root:
+        root = self._root
+        return cast(Root, self) if root is None else root
+
+
 @final
-class Root:
-    """Where addresses start: a variable, one buffer of a binding array, or a pointer value."""
+class Root(Frame):
+    """Where addresses start: a variable, one buffer of a binding array, or a pointer value.
+
+    It is its own frame without terms. Two objects would make a cycle, which is slow to free.
+    """
 
     def __init__(self, modes: int, variable: Variable | None, pointer: Value | None) -> None:
         self.modes = modes
@@ -44,17 +60,11 @@ class Root:
         self.is_restrict = False
         self.is_read_only = not modes & ~READ_ONLY_MODES
         self.is_isolated = False  # a local that nothing but its own derefs can reach
-        self.indexed_frames: dict[Terms, Frame] = {}
-        self.frame = Frame(self, ())
+        super().__init__(None, ())
 
-
-@final
-class Frame:
-    """A root plus run-time terms. Within one frame, addresses differ by known bytes."""
-
-    def __init__(self, root: Root, terms: Terms) -> None:
-        self.root = root
-        self.terms = terms
+    @property
+    def frame(self) -> Frame:
+        return self
 
 
 @final
@@ -82,7 +92,7 @@ class Location:
 
     @property
     def is_direct(self) -> bool:
-        return self.frame is self.frame.root.frame
+        return not self.frame.terms
 
 
 @final
@@ -95,6 +105,7 @@ class Locations:
         self.resolved: dict[Deref, Location] = {}
         self.starts: dict[object, Location] = {}
         self.pointer_roots: dict[Value, Root] = {}
+        self.indexed_frames: dict[tuple[Frame, Value, int], Frame] = {}
         self.volatility = cached(function, Volatility)
 
     def of(self, deref: Deref) -> Location:
@@ -136,7 +147,7 @@ class Locations:
             root = self.pointer_roots[pointer] = Root(modes, None, pointer)
             root.is_restrict = isinstance(pointer, Param) and bool(pointer.access & RESTRICT)
         known = self._is_known(deref.pointee, modes)
-        location = Location(root.frame if known else _frame(root.frame, deref, 1), 0)
+        location = Location(root.frame if known else self._frame(root.frame, deref, 1), 0)
         location.has_known_bytes, location.is_punned = known, True
         self.starts[key] = location
         return location
@@ -151,11 +162,11 @@ class Locations:
             return self._pointer_step(base, deref)
         return self._element(base, deref, outer.element)
 
-    def _cast(self, base: Location, cast: Deref, old: Type) -> Location:
-        if cast.pointee is old and is_same_view(old, cast.modes):
+    def _cast(self, base: Location, view: Deref, old: Type) -> Location:
+        if view.pointee is old and is_same_view(old, view.modes):
             return base
-        known = self._is_known(cast.pointee, cast.modes)
-        location = _unbounded(base, cast, 0 if known and base.has_known_bytes else 1)
+        known = self._is_known(view.pointee, view.modes)
+        location = self._unbounded(base, view, 0 if known and base.has_known_bytes else 1)
         location.has_known_bytes = known
         return location
 
@@ -163,12 +174,12 @@ class Locations:
         if constant_int(deref.srcs[1]) == 0:
             return base
         if not base.has_known_bytes:
-            return _unbounded(base, deref, 1)
-        location = _unbounded(base, deref, 0)
+            return self._unbounded(base, deref, 1)
+        location = self._unbounded(base, deref, 0)
         distance, stride = step_offset(deref)
         location.offset += distance
         if stride:
-            _add_index(location, deref.srcs[1], stride)
+            self._add_index(location, deref.srcs[1], stride)
         return location
 
     def _element(self, base: Location, deref: Deref, outer: Type) -> Location:
@@ -180,7 +191,7 @@ class Locations:
         if number is not None:
             if not is_past_end(number, outer):
                 return base.moved(base.frame, base.offset + step_offset(deref)[0])
-            return _unbounded(base, deref, 1)
+            return self._unbounded(base, deref, 1)
         location = base.moved(base.frame, base.offset)
         # C lets a run-time index leave an inner array; the graphics languages do not.
         if base.is_direct and (deref.step != DEREF_ARRAY or not self.target.casts):
@@ -188,7 +199,7 @@ class Locations:
         elif self.target.casts and deref.step == DEREF_ARRAY:
             location.low, location.high = -FAR, FAR
         location.has_wildcard = base.has_wildcard or deref.step != DEREF_ARRAY
-        _add_index(location, index, layout.step)
+        self._add_index(location, index, layout.step)
         return location
 
     def _buffer(self, base: Location, index: Value) -> Location:
@@ -202,35 +213,35 @@ class Locations:
             location.has_wildcard = base.has_wildcard or index.kind == DEREF
         return location
 
+    def _frame(self, base: Frame, index: Value, stride: int) -> Frame:
+        terms = base.terms + ((index, stride),)
+        if len(terms) > 16:  # keeps a long walk of a pointer linear; equal to nothing but itself
+            return Frame(base.root, ((Undef(index.type), 1),))
+        key = (base, index, stride)
+        frame = self.indexed_frames.get(key)
+        if frame is None:
+            frame = self.indexed_frames[key] = Frame(base.root, terms)
+        return frame
+
+    def _unbounded(self, base: Location, step: Deref, stride: int) -> Location:
+        """A view that may reach anywhere in the root. With a stride, `step` moves it unknowably."""
+        location = base.moved(
+            self._frame(base.frame, step, stride) if stride else base.frame, base.offset
+        )
+        location.low, location.high, location.is_punned = -FAR, FAR, True
+        return location
+
+    def _add_index(self, location: Location, index: Value, stride: int) -> None:
+        # `i + 1` is a neighbour of `i`: had the sum wrapped, one of the two would be out of bounds.
+        if isinstance(index, Alu) and index.op is IADD and index.type.bit_size >= 32:
+            addend = constant_int(index.srcs[1])
+            if addend is not None and index.srcs[0].type.components == 1 and abs(addend) < 1 << 16:
+                location.offset += addend * stride
+                index = index.srcs[0]
+        location.frame = self._frame(location.frame, index, stride)
+
     def _is_known(self, type: Type, modes: int) -> bool:
         return has_known_bytes(type, modes, self.target.natural_layout)
-
-
-def _frame(base: Frame, index: Value, stride: int) -> Frame:
-    terms = base.terms + ((index, stride),)
-    if len(terms) > 16:  # keeps a long walk of a pointer linear; equal to nothing but itself
-        return Frame(base.root, ((Undef(index.type), 1),))
-    frame = base.root.indexed_frames.get(terms)
-    if frame is None:
-        frame = base.root.indexed_frames[terms] = Frame(base.root, terms)
-    return frame
-
-
-def _unbounded(base: Location, step: Deref, stride: int) -> Location:
-    """A view that may reach anywhere in the root. With a stride, `step` moves it unknowably."""
-    location = base.moved(_frame(base.frame, step, stride) if stride else base.frame, base.offset)
-    location.low, location.high, location.is_punned = -FAR, FAR, True
-    return location
-
-
-def _add_index(location: Location, index: Value, stride: int) -> None:
-    # `i + 1` is a neighbour of `i`: had the sum wrapped, one of the two would be out of bounds.
-    if isinstance(index, Alu) and index.op is IADD and index.type.bit_size >= 32:
-        addend = constant_int(index.srcs[1])
-        if addend is not None and index.srcs[0].type.components == 1 and abs(addend) < 1 << 16:
-            location.offset += addend * stride
-            index = index.srcs[0]
-    location.frame = _frame(location.frame, index, stride)
 
 
 def _is_binding_array(array: Deref | None) -> bool:

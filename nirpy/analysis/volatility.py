@@ -66,6 +66,9 @@ class Volatility:
         """The qualifiers that are met on the way to `deref`."""
         if deref.variable is not None:
             return _of_name(deref.variable)
+        parent = deref.parent
+        if parent is not None and parent.variable is not None and deref.step != DEREF_CAST:
+            return _of_name(parent.variable) | deref.member_access & UNSTABLE
         found = self.chains.get(deref, -1)
         if found >= 0:
             return found

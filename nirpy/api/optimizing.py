@@ -48,7 +48,7 @@ def optimize(
         if assume_restrict:
             restrict_bindings(shader)
         runner.validate = flag(validate, "validate")
-        watching = runner.observers = _observers(observers)
+        watching = runner.observers = [] if observers == () else _observers(observers)
         verifier = remarker = counter = None
         if verify:
             from nirpy.manager.verify import Verifier

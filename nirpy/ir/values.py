@@ -121,6 +121,8 @@ class Value:
     def drop_use(self) -> None:
         if not self.kind & MODULE_KINDS:
             self.use_count -= 1
+            if self.use_count == 0:  # which frees the removed instructions among them now
+                self.first_user = self.more_users = None
 
     def users(self) -> list[Instr]:
         """Each instruction that reads this parameter or instruction, once."""

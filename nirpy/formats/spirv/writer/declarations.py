@@ -217,15 +217,15 @@ def _describe_member(out: Output, id: int, index: int, member: types.Member) -> 
 
 def scalar_id(out: Output, type: Type, bits: int) -> int:
     type_word = type_id(out, type)
-    key = (type_word, bits)
-    found = out.interned.get(key)
+    known = out.scalar_ids.setdefault(type_word, {})
+    found = known.get(bits)
     if found is None:
         if type is types.I32 or type is types.U32:
             found = out.open_indices.pop(bits, 0) or out.new_id()
             out.index_ids.setdefault(bits, found)
         else:
             found = out.new_id()
-        out.interned[key] = found
+        known[bits] = found
         if type.base == types.BOOL:
             put(out.globals, Op.ConstantTrue if bits else Op.ConstantFalse, [type_word, found])
         else:

@@ -108,6 +108,7 @@ class Output:
         self.string_ids: dict[str, int] = {}
         self.type_ids: dict[Type, int] = {}
         self.interned: dict[object, int] = {}
+        self.scalar_ids: dict[int, dict[int, int]] = {}  # by the id of the type, and the bits
         self.index_ids: dict[int, int] = {}
         self.open_indices: dict[int, int] = {}  # constants whose signedness is still to be chosen
         self.value_ids: dict[Value, int] = {}
