@@ -10,18 +10,16 @@ from __future__ import annotations
 import argparse
 import fnmatch
 import gc
-import multiprocessing
 import os
 import re
 import sys
 import tempfile
-import tracemalloc
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
 from growth_shapes import SHAPES, Shape
-from harness import Bench, Failed, Missing, program, run
+from harness import Bench, Failed, Missing, peak_heap, program, run
 
 import nirpy
 
@@ -46,20 +44,7 @@ def sources(shape: Shape, size: int | None) -> list[str | bytes]:
 
 
 def peak_bytes(shape: Shape, source: str | bytes) -> int:
-    """In a process of its own. Compiled code reuses the objects of earlier runs, unseen."""
-
-    def report() -> None:
-        gc.collect()
-        tracemalloc.start()
-        compile_shape(shape, source)
-        theirs.send(tracemalloc.get_traced_memory()[1])
-
-    ours, theirs = multiprocessing.Pipe(duplex=False)
-    child = multiprocessing.get_context("fork").Process(target=report)
-    child.start()
-    theirs.close()
-    child.join()
-    return int(ours.recv())
+    return peak_heap(lambda: compile_shape(shape, source))
 
 
 def lines_run(shape: Shape, source: str | bytes) -> int:

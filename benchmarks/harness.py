@@ -5,11 +5,13 @@ from __future__ import annotations
 import gc
 import importlib
 import json
+import multiprocessing
 import os
 import shutil
 import subprocess
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -101,6 +103,26 @@ def cpu_seconds(action: Callable[[], object]) -> float:
     seconds = time.process_time() - start
     del result  # freeing it is no part of the work
     return seconds
+
+
+def peak_heap(action: Callable[[], object]) -> int:
+    """The bytes that `action` allocates at its height, in a process of its own.
+
+    Compiled code reuses the objects of earlier runs, unseen, so call this before any large one.
+    """
+
+    def report() -> None:
+        gc.collect()
+        tracemalloc.start()
+        action()
+        theirs.send(tracemalloc.get_traced_memory()[1])
+
+    ours, theirs = multiprocessing.Pipe(duplex=False)
+    child = multiprocessing.get_context("fork").Process(target=report)
+    child.start()
+    theirs.close()
+    child.join()
+    return int(ours.recv())
 
 
 def ratio(value: float, base: float) -> str:

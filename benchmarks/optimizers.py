@@ -14,11 +14,10 @@ import json
 import re
 import sys
 import time
-import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import Failed, spirv_opt_library, tool
+from harness import Failed, peak_heap, spirv_opt_library, tool
 
 
 def run_nirpy(code: bytes, passes: str = "O") -> tuple[bytes, float]:
@@ -53,23 +52,15 @@ def _peak_mib() -> float:
     return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
-def _heap_mib(code: bytes) -> float:
-    """What one compilation allocates at its height, without the program's own size."""
-    gc.collect()
-    tracemalloc.start()
-    run_nirpy(code)
-    return tracemalloc.get_traced_memory()[1] / 2**20
-
-
 def main(name: str, module: str, warm_up: str, repeat: str) -> None:
     optimize, code = OPTIMIZERS[name], Path(module).read_bytes()
     optimize(Path(warm_up).read_bytes())
+    heap = peak_heap(lambda: optimize(code)) / 2**20 if optimize is run_nirpy else 0.0
     seconds = optimize(code)[1]
     peak = _peak_mib()
     for _ in range(int(repeat) - 1):
         gc.collect()
         seconds = min(seconds, optimize(code)[1])
-    heap = _heap_mib(code) if optimize is run_nirpy else 0.0
     print(json.dumps({"seconds": seconds, "peak_mib": peak, "heap_mib": heap}))
 
 
