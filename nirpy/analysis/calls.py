@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Final, TypeVar
+
 from nirpy.errors import ValidationError
 from nirpy.ir import Call, Function, Instr, Intrinsic, Shader
+
+_T = TypeVar("_T")
+_FEW_MENTIONS: Final = 16
 
 
 def calls_in(function: Function) -> list[Call]:
@@ -67,3 +73,16 @@ def callees_first(shader: Shader) -> list[Function]:
             elif not is_ordered[call.callee]:
                 raise ValidationError(f"function {name} is called recursively", call, caller)
     return ordered
+
+
+def looked_through(mentions: list[_T], mentions_of: Callable[[_T], list[_T] | None]) -> list[_T]:
+    """Replace each callee that mentions little by what it mentions. What gives None stays.
+
+    Many entry points may share one long chain of calls, which each would otherwise walk.
+    """
+    found: dict[_T, None] = {}
+    for each in mentions:
+        inner = mentions_of(each)
+        for kept in inner if inner is not None and len(inner) <= _FEW_MENTIONS else [each]:
+            found[kept] = None
+    return list(found)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final, TypeAlias
 
-from nirpy.analysis.calls import callees_first
+from nirpy.analysis.calls import callees_first, looked_through
 from nirpy.formats.spirv import opcodes as Op
 from nirpy.formats.spirv.meanings import STAGES
 from nirpy.formats.spirv.writer.declarations import declaration_id, encode, operand_id
@@ -22,8 +22,7 @@ from nirpy.ir.shader import EntryPoint, Function
 from nirpy.ir.values import Declaration, Decoration, Operand, Variable
 
 _MODELS: Final = {stage: model for model, stage in reversed(STAGES.items())}
-_FEW_MENTIONS: Final = 16
-_Mentions: TypeAlias = dict[Function, list[Variable | Function]]
+_Mentions: TypeAlias = dict[Variable | Function, list[Variable | Function]]  # of each function
 
 
 def write_entry_points(out: Output, written: dict[Function, Values]) -> list[int]:
@@ -67,18 +66,9 @@ def _mentions(out: Output, written: dict[Function, Values]) -> _Mentions:
             if isinstance(variable.initializer, Declaration):
                 own += [v for v in variable.initializer.operands if isinstance(v, Variable)]
         mentions[function] = own + list(values.callees)
-    # Entry points may share a long chain of calls, so look through callees that mention little.
     for function in callees_first(out.shader) if len(out.shader.entry_points) > 1 else []:
-        if function not in written or not written[function].callees:
-            continue
-        found: dict[Variable | Function, None] = {}
-        for each in mentions[function]:
-            if isinstance(each, Function) and len(mentions[each]) <= _FEW_MENTIONS:
-                for inner in mentions[each]:
-                    found[inner] = None
-            else:
-                found[each] = None
-        mentions[function] = list(found)
+        if function in written and written[function].callees:
+            mentions[function] = looked_through(mentions[function], mentions.get)
     return mentions
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirpy.analysis.calls import looked_through
 from nirpy.formats.wgsl import types
 from nirpy.formats.wgsl.check import attributes
 from nirpy.formats.wgsl.check.context import Context
@@ -25,7 +26,6 @@ _SAMPLINGS: Final = {
     "linear": ("center", "centroid", "sample"),
     "flat": ("first", "either"),
 }
-_FEW_MENTIONS: Final = 16
 
 
 def read_port(context: Context, found: dict[str, Node], type: Type, at: int) -> Port | None:
@@ -139,19 +139,13 @@ def _check_ports(ports: list[Port], stage: str, direction: str) -> None:
 
 
 def shorten_mentions(symbol: Symbol) -> None:
-    """Look through the functions that matter only for the few things that they mention.
+    symbol.mentions = looked_through(symbol.mentions, _mentions_if_idle)
 
-    Many entry points may share one long chain of calls, which each would otherwise walk.
-    """
-    found: dict[Symbol, None] = {}
-    for other in symbol.mentions:
-        is_idle = other.routine is not None and not other.routine.stage_needs
-        if is_idle and len(other.mentions) <= _FEW_MENTIONS:
-            for inner in other.mentions:
-                found[inner] = None
-        else:
-            found[other] = None
-    symbol.mentions = list(found)
+
+def _mentions_if_idle(symbol: Symbol) -> list[Symbol] | None:
+    """A function that needs no particular stage matters only for what it mentions."""
+    is_idle = symbol.routine is not None and not symbol.routine.stage_needs
+    return symbol.mentions if is_idle else None
 
 
 def check_uses(entry: Symbol, routine: Routine) -> int:
