@@ -212,8 +212,9 @@ class _EntryPair:
         world.add_arguments(self.entries[0].function, trusts_restrict)
         runs = [Run(world, self.shaders[side], side, self.entries[side].stage) for side in (0, 1)]
         assume_launch(runs[0], self.entries[0])
+        checks_reads = synchronizes(self.shaders[0])
         for run, entry in zip(runs, self.entries):
-            run.checks_reads = synchronizes(self.shaders[0])
+            run.checks_reads = checks_reads
             executor = LoopExecutor(run, unroll, bound, guards)
             try:
                 executor.execute(entry)
